@@ -1,0 +1,197 @@
+"""The Lineage manifest. Field docstrings become `kubectl explain` and the field reference."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+GROUP = "plasticity.dev"
+VERSION = "v1alpha1"
+NAME_PATTERN = r"^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$"
+
+ADJUSTABLE = frozenset({"rounds", "budget", "parallelism", "suspend", "model.apiKeySecretRef"})
+"""Paths under `spec` that may change after the start. All others define the experiment."""
+
+Provider = Literal["anthropic", "openai", "google", "openai-compatible", "baseline"]
+Price = Annotated[float, Field(ge=0, le=100_000)]
+Seconds = Annotated[int, Field(ge=1, le=86_400)]
+Template = Annotated[str, Field(min_length=1, max_length=65_536)]
+
+
+class Resource(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        serialize_by_alias=True,
+        extra="forbid",
+        strict=True,
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+    )
+
+
+class SecretKeyRef(Resource):
+    name: str = Field(pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$", max_length=253)
+    """A Secret in the Lineage's namespace."""
+    key: str = Field("api-key", pattern=r"^[-._a-zA-Z0-9]+$", max_length=253)
+    """The entry of that Secret that holds the key."""
+
+
+class Prices(Resource):
+    input: Price
+    """USD per million input tokens that no cache served."""
+    output: Price
+    """USD per million output tokens, reasoning included."""
+    cache_read: Price | None = None
+    """USD per million tokens read from the cache. Defaults to `input`."""
+    cache_write: Price | None = None
+    """USD per million tokens written to the cache. Defaults to `input`."""
+
+
+class ModelSpec(Resource):
+    provider: Provider
+    """Whose API to call. `baseline` is a free scripted agent and no language model."""
+    name: str = Field(min_length=1, max_length=200)
+    """The provider's name for the model. For `baseline`: `random` or `learner`."""
+    api_key_secret_ref: SecretKeyRef | None = None
+    """Where a cluster run finds its key. A local run reads the provider's usual variable instead."""
+    base_url: str | None = Field(None, pattern=r"^https?://[^\s@/?#]+(/[^\s?#]*)?$", max_length=2000)
+    """Another endpoint, without credentials. A local run sends it `PLASTICITY_API_KEY` and no other key."""
+    max_output_tokens: int | None = Field(None, ge=16, le=2_000_000)
+    """The output limit of one call. Defaults to the model's maximum."""
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    """How hard the model thinks. Defaults to the provider's own default."""
+    text_tool_calls: bool = False
+    """Also accept a tool call written as text after `FINAL_TOOL_CALL_JSON:`."""
+    prices: Prices | None = None
+    """Replaces the built-in price list. Required for a model that the list lacks."""
+
+    @model_validator(mode="after")
+    def _check_provider(self) -> Self:
+        if self.provider == "openai-compatible" and self.base_url is None:
+            raise ValueError("baseUrl is required for provider openai-compatible")
+        if self.provider == "baseline" and self.name not in ("random", "learner"):
+            raise ValueError("name must be random or learner for provider baseline")
+        return self
+
+
+class SplitSpec(Resource):
+    games: int | None = Field(None, ge=0, le=10_000)
+    """Games per checkpoint. Defaults to the preset's."""
+    levels: list[int] | None = Field(None, min_length=1, max_length=64)
+    """Opponent strengths: Stockfish skills or Hex nodes per move. Games cycle over levels and sides."""
+
+
+class EnvironmentSpec(Resource):
+    preset: str = Field(min_length=1, max_length=63)
+    """The game, with the paper's settings for it."""
+    train: SplitSpec = SplitSpec()
+    """The games that reflection learns from."""
+    id: SplitSpec = SplitSpec()
+    """Held-out games at the training difficulty."""
+    ood: SplitSpec = SplitSpec()
+    """Held-out games against stronger opponents."""
+
+
+class Budget(Resource):
+    max_usd: float = Field(gt=0, le=100_000_000)
+    """The most that the lineage may spend. It pauses there, and goes on when this is raised."""
+
+
+class SandboxSpec(Resource):
+    cpu: float = Field(1, ge=0.05, le=256)
+    """Cores for each sandbox, as a number. It decides how deep an agent's own engine can search."""
+    memory: str = Field("2Gi", pattern=r"^([1-9][0-9]{2,5}Mi|[1-9][0-9]{0,2}Gi)$", max_length=8)
+    """Memory for each sandbox, in `Mi` (at least 100) or `Gi`."""
+    allow_imports: bool = False
+    """Lets the actor's Python interpreter import the standard library and open files."""
+
+    @property
+    def memory_bytes(self) -> int:
+        return int(self.memory[:-2]) << {"Mi": 20, "Gi": 30}[self.memory[-2:]]
+
+
+class ActorSpec(Resource):
+    max_calls: int | None = Field(None, ge=1, le=100_000)
+    """Model calls per game. Defaults to the preset's."""
+    tool_timeout_seconds: Seconds | None = None
+    """How long one Bash or Python call may run. Defaults to the preset's."""
+    max_output_tokens: int | None = Field(None, ge=1)
+    """Output tokens per game, after which it is forfeited. Unlimited by default."""
+
+
+class ReflectionSpec(Resource):
+    max_calls: int | None = Field(None, ge=1, le=100_000)
+    """Model calls per attempt. Defaults to the preset's."""
+    tool_timeout_seconds: Seconds | None = None
+    """How long one Bash call may run. Defaults to the preset's."""
+    max_attempts: int | None = Field(None, ge=1, le=20)
+    """Attempts per round before the inventory is kept as it was. Defaults to the preset's."""
+
+
+class Prompts(Resource):
+    system: Template | None = None
+    """The system prompt of every call."""
+    actor: Template | None = None
+    """Opens a game. May use `{side}`, `{max_calls}` and `{tool_seconds}`."""
+    actor_budget: Template | None = None
+    """Precedes each actor call. May use `{used}`, `{maximum}` and `{remaining}`."""
+    recovery: Template | None = None
+    """Follows a tool time-out, in games that allow one recovery call."""
+    reflection: Template | None = None
+    """Opens a reflection. May use `{max_calls}` and `{tool_seconds}`."""
+    reflection_budget: Template | None = None
+    """Precedes each reflection call. May use `{used}`, `{maximum}` and `{remaining}`."""
+    reflection_final: Template | None = None
+    """Precedes the last reflection call instead. May use `{used}`, `{maximum}` and `{remaining}`."""
+    retry: Template | None = None
+    """Follows the reflection prompt after a rejected attempt. May use `{latest_error}`."""
+    text_tool_calls: Template | None = None
+    """Follows the system prompt when `model.textToolCalls` is on."""
+
+
+class LineageSpec(Resource):
+    model: ModelSpec
+    """The frozen model that plays and reflects."""
+    environment: EnvironmentSpec
+    """What it plays."""
+    rounds: int = Field(20, ge=0, le=200)
+    """Rounds of reflection, giving checkpoints 0 to `rounds`. Raising it extends a finished lineage."""
+    budget: Budget | None = None
+    """Required for every provider but `baseline`."""
+    parallelism: int = Field(16, ge=1, le=1024)
+    """Sandboxes at once."""
+    seed: int = Field(0, ge=0, le=2**31 - 1)
+    """Every game's seed derives from this."""
+    suspend: bool = False
+    """Pauses the lineage with its games intact."""
+    sandbox: SandboxSpec = SandboxSpec()
+    """What each game and reflection runs in."""
+    actor: ActorSpec = ActorSpec()
+    """Limits of one game."""
+    reflection: ReflectionSpec = ReflectionSpec()
+    """Limits of one round's reflection."""
+    prompts: Prompts = Prompts()
+    """Your own templates, in place of the built-in ones."""
+
+    @model_validator(mode="after")
+    def _check_budget(self) -> Self:
+        if self.budget is None and self.model.provider != "baseline":
+            raise ValueError("budget.maxUsd is required for every provider but baseline")
+        return self
+
+
+class Metadata(Resource):
+    name: str = Field(pattern=NAME_PATTERN)
+    namespace: str | None = None
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+
+
+class Lineage(Resource):
+    """One frozen model that plays, reflects and hands its inventory from checkpoint to checkpoint."""
+
+    api_version: Literal["plasticity.dev/v1alpha1"]
+    kind: Literal["Lineage"]
+    metadata: Metadata
+    spec: LineageSpec

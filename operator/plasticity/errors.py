@@ -1,0 +1,13 @@
+"""Problems that a person must fix. The command line prints them; a cluster shows a `Stalled` condition."""
+
+
+class Stalled(Exception):
+    """Retrying will not help. `reason` is one CamelCase word; the message names the cause and the fix."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class BadInput(Stalled):
+    """A fault in the manifest, an argument or the set-up."""

@@ -1,0 +1,1 @@
+"""Running on a cluster: the only code that knows Kubernetes."""

@@ -1,0 +1,1 @@
+"""Running on one machine, in bubblewrap sandboxes."""

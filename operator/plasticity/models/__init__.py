@@ -1,0 +1,1 @@
+"""Provider calls, prices and the ledger."""

@@ -1,0 +1,110 @@
+"""One model call, in terms that are the same for every provider."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+
+class Tool(Struct, frozen=True):
+    name: str
+    description: str
+    parameter: str | None = None
+    """Every tool takes one required string, or nothing."""
+
+
+class ToolCall(Struct, frozen=True):
+    id: str
+    name: str
+    arguments: dict[str, Any] | None
+    """None when they were cut off, or were not a JSON object."""
+
+
+class ToolResult(Struct, frozen=True):
+    call: ToolCall
+    text: str
+
+
+class Prompt(Struct, frozen=True):
+    """Our turn: a result for each tool call of the last reply, then text."""
+
+    results: tuple[ToolResult, ...]
+    text: str
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    """Tokens in disjoint buckets."""
+
+    input: int = 0
+    cache_read: int = 0
+    cache_write_5m: int = 0
+    cache_write_1h: int = 0
+    output: int = 0
+    """Reasoning included."""
+
+    @property
+    def all_input(self) -> int:
+        return self.input + self.cache_read + self.cache_write_5m + self.cache_write_1h
+
+    @property
+    def total(self) -> int:
+        return self.all_input + self.output
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(getattr(self, name) + getattr(other, name) for name in self.__struct_fields__))
+
+
+class Reply(Struct, frozen=True, omit_defaults=True):
+    model: str
+    """The id that the provider says it served."""
+    usage: Usage
+    text: str = ""
+    reasoning: str = ""
+    """The readable part, for transcripts."""
+    calls: tuple[ToolCall, ...] = ()
+    stop: Literal["done", "truncated", "refused"] = "done"
+    native: Any = None
+    """JSON from which the provider's own message is rebuilt unchanged, signatures included."""
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    tools: Sequence[Tool]
+    messages: Sequence[Prompt | Reply]
+    """They alternate, beginning and ending with a `Prompt`, and only ever grow."""
+    seed: int
+    """The same throughout an episode. For scripted agents; a provider never sees it."""
+
+
+class CallFailed(Exception):
+    """A failure that is worth another try. The message holds no key."""
+
+    def __init__(
+        self,
+        cause: Literal["rate-limit", "overloaded", "server-error", "connection", "stalled-stream"],
+        message: str,
+        *,
+        maybe_billed: bool,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.cause = cause
+        self.maybe_billed = maybe_billed
+        self.retry_after = retry_after
+
+
+class ContextOverflow(Exception):
+    """The provider turned the request away, unbilled, as longer than the model's context."""
+
+
+class Model(Protocol):
+    async def call(self, request: Request) -> Reply:
+        """One try, with no retries. Raises `CallFailed`, `ContextOverflow`, or `Stalled`.
+
+        `BadInput` means that the provider refused the request and billed nothing. After any other
+        `Stalled` the call may have been billed.
+        """
+
+    async def close(self) -> None: ...

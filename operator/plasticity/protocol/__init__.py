@@ -1,0 +1,1 @@
+"""What a checkpoint does, and which work is due next."""

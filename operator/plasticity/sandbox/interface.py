@@ -1,0 +1,131 @@
+"""What the agent loops ask of a sandbox, wherever it comes from."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+from plasticity.files import FileChanges, Files
+
+INVENTORY = "/workspace/inventory"
+FEEDBACK = "/workspace/feedback"
+SESSION = "/session"
+
+Role = Literal["actor", "reflection"]
+
+
+class SandboxLost(Exception):
+    """The sandbox went away, and the agent is not known to be at fault."""
+
+    def __init__(self, message: str, *, explained: bool = False) -> None:
+        super().__init__(message)
+        self.explained = explained
+        """True when something outside is known to have ended it, such as an eviction."""
+
+
+class SandboxWrecked(Exception):
+    """The agent ran its sandbox out of memory, or made it break the rules of the wire."""
+
+    def __init__(self, cause: Literal["out-of-memory", "sandbox-wrecked"], message: str) -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
+class UnsafeFiles(Exception):
+    """A folder holds a link or special file, or passes a limit. The message names the path."""
+
+
+@dataclass(frozen=True)
+class BoardCode:
+    """A game's analysis board, which runs inside the sandbox on the standard library alone.
+
+    `modules` are loaded in order and may import earlier ones by name, but the agent cannot import them.
+    The last one defines `Board()`, with `reset(moves)`, which sets up the position after those moves, and
+    `functions()`, a dictionary that stays valid across resets. The interpreter shows that dictionary as
+    `api_name`, with `submit_name` added.
+    """
+
+    api_name: str
+    submit_name: str
+    modules: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class SandboxRequest:
+    name: str
+    """Sixteen hex digits, never used for another sandbox, that say nothing of the game."""
+    role: Role
+    checkpoint: int
+    inventory: Files
+    """Placed under `INVENTORY`: read-only for an actor, writable for a reflection."""
+    feedback: Files = field(default_factory=dict)
+    """Placed under `FEEDBACK`, for a reflection."""
+    board: BoardCode | None = None
+    allow_imports: bool = False
+
+
+class Verdict(Struct, frozen=True):
+    """The referee's answer to a move submitted from the interpreter."""
+
+    moves: list[str]
+    """The real game's moves now. Unless there is an error, the analysis board is reset to them."""
+    result: dict[str, Any] | None = None
+    error: str | None = None
+    """Raised in the interpreter as a `ValueError`."""
+    over: bool = False
+    """The game has ended, so the call has only a few seconds left."""
+    halt: bool = False
+    """Ends the call at once, keeping the interpreter's globals."""
+
+
+Submit = Callable[[str], Awaitable[Verdict]]
+
+
+class ToolOutput(Struct, frozen=True, omit_defaults=True):
+    text: str
+    """What the model is shown: bounded, valid Unicode, with any exit status or traceback."""
+    timed_out: bool = False
+    interpreter_lost: bool = False
+    """The interpreter was ended during this call, so the next one starts with fresh globals."""
+    cpu_seconds: float = 0
+    changes: FileChanges = FileChanges()
+
+
+class Sandbox(Protocol):
+    """One call at a time. Any of them may raise `SandboxLost` or `SandboxWrecked`."""
+
+    last_step: int | None
+    """The `step` of the last call that ran to its end here: 0 before any, None if one was cut off."""
+
+    async def bash(self, step: int, command: str, seconds: float) -> ToolOutput: ...
+
+    async def python(
+        self, step: int, code: str, seconds: float, moves: Sequence[str], submit: Submit
+    ) -> ToolOutput:
+        """Resets the analysis board first if `moves` is news to it.
+
+        Time in `submit` is not counted. No `submit` outlives the call, and its exceptions pass through.
+        """
+
+    async def restore(self, changes: FileChanges) -> None:
+        """Applies a snapshot. Later calls report changes from this state."""
+
+    async def read_folder(self, path: str, max_files: int, max_bytes: int) -> Files:
+        """Its regular files by relative path, or `UnsafeFiles`."""
+
+    async def close(self) -> None:
+        """Ends the sandbox for good. Never raises."""
+
+
+class Sandboxes(Protocol):
+    """Where sandboxes come from: bubblewrap on one machine, pods on a cluster."""
+
+    async def prepare(self) -> dict[str, str]:
+        """Returns the versions that define these sandboxes, or raises `Stalled` if none can be sealed."""
+
+    async def open(self, request: SandboxRequest) -> Sandbox:
+        """A fresh sandbox that is known to be sealed. Waits for room. `Stalled` if it is not sealed."""
+
+    async def reattach(self, request: SandboxRequest) -> Sandbox | None:
+        """The sandbox that an earlier runner opened for this request, if it is still alive."""

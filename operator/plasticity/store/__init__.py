@@ -1,0 +1,1 @@
+"""A lineage's records, in a folder or in S3."""

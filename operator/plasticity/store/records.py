@@ -1,0 +1,87 @@
+"""What is kept of a lineage and of each finished episode. An episode is a game or a reflection attempt."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from plasticity.api.splits import Split
+from plasticity.games.interface import GameSetup, Limits, SplitPlan
+from plasticity.models.ledger import LedgerLine, Phase
+from plasticity.models.prices import PriceList
+
+FORMAT = 1
+
+Forfeit = Literal[
+    "calls-exhausted",
+    "output-exhausted",
+    "context-exhausted",
+    "tool-timeout",
+    "out-of-memory",
+    "sandbox-wrecked",
+    "no-tool-call",
+    "refusal",
+]
+
+
+class Experiment(Struct, frozen=True):
+    """All that is frozen when a lineage starts."""
+
+    format: int
+    name: str
+    started: str
+    spec: dict[str, Any]
+    """The manifest's spec with its defaults, less the fields that may be adjusted."""
+    splits: dict[Split, SplitPlan]
+    limits: Limits
+    prices: PriceList
+    max_output_tokens: int
+    prompts: dict[str, str]
+    versions: dict[str, str]
+    """Engines, rule sets and sandboxes."""
+    departures: list[str]
+    """Each way in which this run differs from the paper."""
+
+
+class GameResult(Struct, frozen=True, tag="game"):
+    setup: GameSetup
+    inventory: str
+    score: float
+    ending: str
+    forfeit: Forfeit | None
+    moves: list[str]
+
+
+class ReflectionResult(Struct, frozen=True, tag="reflection"):
+    attempt: int
+    """From 1."""
+    parent: str
+    evidence: dict[str, str]
+    """The hash of each transcript that it was shown, by episode."""
+    inventory: str | None
+    """The accepted inventory, or None."""
+    error: str | None
+
+
+class EpisodeKey(Struct, frozen=True):
+    checkpoint: int
+    part: Split | Literal["reflection"]
+    number: int
+    """A game's index, or an attempt."""
+
+    @property
+    def id(self) -> str:
+        return f"checkpoint_{self.checkpoint:03d}_{self.part}_{self.number:03d}"
+
+    @property
+    def phase(self) -> Phase:
+        return "evaluation" if self.part in ("id", "ood") else self.part
+
+
+class EpisodeRecord(Struct, frozen=True):
+    key: EpisodeKey
+    result: GameResult | ReflectionResult
+    ledger: list[LedgerLine]
+    cpu_seconds: float
+    tool_seconds: float
+    transcript: str
+    """The SHA-256 of its stored events."""

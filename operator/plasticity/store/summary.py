@@ -1,0 +1,62 @@
+"""Running totals for each checkpoint, so that results never have to read every game."""
+
+from itertools import accumulate
+
+from msgspec import Struct
+
+from plasticity.api.splits import Split
+from plasticity.models.ledger import Accounts, Spend, book, learning
+from plasticity.store.records import EpisodeRecord, Experiment, Forfeit, GameResult
+
+
+class Tally(Struct):
+    games: int = 0
+    wins: int = 0
+    draws: int = 0
+    losses: int = 0
+    points: float = 0
+    forfeits: dict[Forfeit, int] = {}
+
+    @property
+    def score(self) -> float:
+        return 100 * self.points / self.games
+
+    def add(self, result: GameResult) -> None:
+        self.games += 1
+        self.wins += result.score == 1
+        self.draws += result.score == 0.5
+        self.losses += result.score == 0
+        self.points += result.score
+        if result.forfeit:
+            self.forfeits[result.forfeit] = self.forfeits.get(result.forfeit, 0) + 1
+
+
+class CheckpointSummary(Struct):
+    """Finished episodes alone. A checkpoint exists from the moment that its inventory is settled."""
+
+    index: int
+    inventory: str
+    splits: dict[Split, Tally] = {}
+    accounts: Accounts = {}
+    attempts: int = 0
+    rejections: int = 0
+
+    def finished(self, split: Split, experiment: Experiment) -> bool:
+        return self.splits.get(split, Tally()).games >= experiment.splits[split].games
+
+
+def add_record(checkpoints: list[CheckpointSummary], record: EpisodeRecord, experiment: Experiment) -> None:
+    checkpoint, result = checkpoints[record.key.checkpoint], record.result
+    book(checkpoint.accounts, record.ledger, record.key.phase)
+    if isinstance(result, GameResult):
+        checkpoint.splits.setdefault(result.setup.split, Tally()).add(result)
+        return
+    checkpoint.attempts += 1
+    checkpoint.rejections += result.inventory is None
+    if result.inventory or checkpoint.attempts == experiment.limits.reflection_attempts:
+        checkpoints.append(CheckpointSummary(checkpoint.index + 1, result.inventory or result.parent))
+
+
+def learning_costs(checkpoints: list[CheckpointSummary]) -> list[Spend]:
+    """The paper's C_t for each checkpoint: the training and reflection of all earlier ones."""
+    return list(accumulate((learning(earlier.accounts) for earlier in checkpoints[:-1]), initial=Spend()))
