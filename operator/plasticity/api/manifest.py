@@ -41,18 +41,24 @@ _KEY_ADVICE = (
     "keys never go in a manifest. Name a Secret in spec.model.apiKeySecretRef, "
     "or for a local run set the provider's environment variable"
 )
+_SYNTAX_ADVICE = {
+    "```": "Remove the Markdown fence",
+    "\xa0": "Replace the no-break space with a plain one",
+    "\t": "Indent with spaces, not tabs",
+}
 _TYPE_ADVICE = {
+    "invalid_key": "is not a field's name. Write numbers without commas",
     "missing": "is required",
     "model_type": "must be a mapping of fields",
     "dict_type": "must be a mapping",
     "list_type": "must be a list, such as [1, 2]",
     "string_type": "must be text; put it in quotes",
-    "int_type": "must be a whole number, without quotes",
+    "int_type": "must be a whole number, without quotes or a decimal point",
     "float_type": "must be a plain number, without quotes, units or separators",
     "bool_type": "must be true or false, without quotes",
 }
 _PATTERN_ADVICE = {
-    "name": "must be lower-case letters, digits, dots and hyphens, and no longer than 63",
+    "name": "must be up to 63 of a-z, 0-9, dots and hyphens, with a letter or digit at each end",
     "memory": "must be a whole number of Mi (at least 100) or Gi, such as 512Mi or 2Gi",
     "baseUrl": "must be an http:// or https:// URL without credentials or a query",
 }
@@ -113,16 +119,21 @@ def _documents(text: str) -> list[Any]:
             _check_node(node, (), values)
         return list(yaml.load_all(text, _Loader))
     except yaml.MarkedYAMLError as error:
-        # Only a constructor's complaint quotes the file.
-        problem = "unsupported tag" if isinstance(error, yaml.constructor.ConstructorError) else error.problem
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise _Fault(
-            f"line {line} is not valid YAML ({problem}). Check its quotes and brackets, and indent with spaces"
-        ) from None
+        raise _Fault(_syntax_fault(error, text)) from None
     except yaml.YAMLError:
         raise _Fault("it holds a control character, which YAML does not allow") from None
     except (ValueError, LookupError, TypeError):
         raise _Fault("a value is not of the type that YAML takes it for. Put it in quotes") from None
+
+
+def _syntax_fault(error: yaml.MarkedYAMLError, text: str) -> str:
+    # Only a constructor's complaint quotes the file.
+    problem = "unsupported tag" if isinstance(error, yaml.constructor.ConstructorError) else error.problem
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    nearby = "\n".join(text.splitlines()[max(line - 2, 0) : line])
+    fixes = (fix for mark, fix in _SYNTAX_ADVICE.items() if mark in nearby)
+    fix = next(fixes, "Check the indentation, quotes and brackets up to there")
+    return f"line {line} is not valid YAML ({problem}). {fix}"
 
 
 def _check_extent(depth: int, values: int) -> None:
