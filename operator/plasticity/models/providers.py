@@ -1,0 +1,72 @@
+"""From a manifest's `model` to something that can be called. Only the provider in use is imported."""
+
+import re
+from importlib import import_module
+
+from plasticity.api.lineage import ModelSpec
+from plasticity.errors import BadInput
+from plasticity.models.interface import Model
+
+KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "google": "GEMINI_API_KEY"}
+BASELINE_OUTPUT_LIMIT = 8192
+# pydantic-ai knows Anthropic's maxima alone, and genai-prices knows none.
+OUTPUT_LIMITS = {
+    "openai": (r"gpt-5(\.\d)?(-(mini|nano|codex|sol|terra|luna))?(-\d{4}-\d\d-\d\d)?", 128_000),
+    "google": (r"gemini-(2\.5|3(\.\d)?)-(pro|flash|flash-lite)(-preview)?", 65_536),
+}
+
+
+def key_variable(spec: ModelSpec) -> str | None:
+    """A `baseUrl` has its own variable, so that a manifest cannot send a provider's key elsewhere."""
+    if spec.provider == "baseline":
+        return None
+    return "PLASTICITY_API_KEY" if spec.base_url else KEY_VARIABLES[spec.provider]
+
+
+def needs_key(spec: ModelSpec) -> bool:
+    return spec.provider != "baseline" and spec.base_url is None
+
+
+def output_limit(spec: ModelSpec) -> int:
+    """Never a guess: too low a limit forfeits games, and too high a one is refused."""
+    limit = spec.max_output_tokens or _maximum_output(spec)
+    if limit is None:
+        raise BadInput(
+            "UnknownOutputLimit",
+            f"spec.model.maxOutputTokens is required: the output limit of {spec.name!r} is not known.",
+        )
+    return limit
+
+
+def connect(
+    spec: ModelSpec, api_key: str | None, max_output_tokens: int, *, stall_seconds: float | None = None
+) -> Model:
+    """Checks the key's form and the reasoning effort, and sends nothing."""
+    if spec.provider == "baseline":
+        raise ValueError("a baseline agent has no provider to connect to")
+    key = (api_key or "").strip()
+    if needs_key(spec) and not key:
+        raise BadInput(
+            "MissingKey",
+            f"{spec.provider} needs a key: set {key_variable(spec)}, "
+            "or spec.model.apiKeySecretRef on a cluster.",
+        )
+    if not re.fullmatch(r"[!-~]*", key):
+        raise BadInput("BadKey", "The API key holds a space, a line break or a character outside ASCII.")
+
+    from plasticity.models.calling import ProviderModel
+
+    wire = import_module(f"plasticity.models.wires.{spec.provider.replace('-', '_')}").WIRE
+    return ProviderModel(wire, spec, key, max_output_tokens, stall_seconds)
+
+
+def _maximum_output(spec: ModelSpec) -> int | None:
+    if spec.provider == "baseline":
+        return BASELINE_OUTPUT_LIMIT
+    if spec.provider == "anthropic":
+        from pydantic_ai.profiles.anthropic import anthropic_model_profile
+
+        known = (anthropic_model_profile(spec.name) or {}).get("anthropic_max_output_tokens")
+        return known if isinstance(known, int) else None
+    names, limit = OUTPUT_LIMITS.get(spec.provider, ("", None))
+    return limit if re.fullmatch(names, spec.name) else None
