@@ -1,0 +1,126 @@
+import asyncio
+import json
+import resource
+import subprocess
+import sys
+
+import pytest
+
+from plasticity.api.lineage import ModelSpec
+from plasticity.errors import BadInput
+from plasticity.models.interface import Prompt, Request
+from plasticity.models.providers import connect, key_variable, needs_key, output_limit
+from tests.support.model_server import Answer
+
+AMBIENT = [
+    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID"),
+    *("OPENAI_PROJECT_ID", "GOOGLE_API_KEY", "GEMINI_API_KEY", "GOOGLE_CLOUD_PROJECT"),
+]
+
+
+def spec(provider, name, **fields):
+    return ModelSpec.model_validate({"provider": provider, "name": name, **fields})
+
+
+def test_a_base_url_never_gets_the_providers_key():
+    specs = [spec("openai", "m"), spec("openai", "m", baseUrl="http://lab/v1"), spec("baseline", "random")]
+    assert [key_variable(each) for each in specs] == ["OPENAI_API_KEY", "PLASTICITY_API_KEY", None]
+    assert [needs_key(each) for each in specs] == [True, False, False]
+
+
+@pytest.mark.parametrize("key", [None, " ", "sk-1\nsk-2", "sk-é"])
+def test_a_missing_or_mangled_key_is_refused_at_once(key):
+    with pytest.raises(BadInput, match="key"):
+        connect(spec("anthropic", "claude-opus-5"), key, 1000)
+
+
+async def test_nothing_is_taken_from_the_environment(server, start, provider, monkeypatch):
+    for name in AMBIENT:
+        monkeypatch.setenv(name, "ambient")
+    for name in ("ANTHROPIC", "OPENAI", "GOOGLE_GEMINI"):
+        monkeypatch.setenv(f"{name}_BASE_URL", f"http://{server.host}:{server.port}/ambient")
+        monkeypatch.setenv(f"{name}_CUSTOM_HEADERS", "x-team: ambient")
+    monkeypatch.setenv("GOOGLE_GENAI_USE_VERTEXAI", "true")
+    server.key = None
+    await start(provider, key=None).step()
+    headers = server.requests[0].headers
+    assert "ambient" not in str(headers)
+    assert not {"authorization", "x-api-key", "x-goog-api-key"} & set(headers)
+
+
+def test_output_limits():
+    assert output_limit(spec("anthropic", "claude-opus-5")) == 128_000
+    assert output_limit(spec("openai", "gpt-5.6-sol")) == 128_000
+    assert output_limit(spec("google", "gemini-3.1-pro-preview")) == 65_536
+    assert output_limit(spec("google", "unheard-of", maxOutputTokens=99)) == 99
+
+
+def test_an_unknown_output_limit_is_not_guessed(provider):
+    with pytest.raises(BadInput, match=r"spec\.model\.maxOutputTokens"):
+        output_limit(spec(provider, "unheard-of", baseUrl="http://lab/v1"))
+
+
+@pytest.mark.parametrize(
+    ("provider", "name", "effort", "sent"),
+    [
+        ("anthropic", "claude-opus-5", "xhigh", '"effort": "xhigh"'),
+        ("anthropic", "claude-opus-5", "max", '"effort": "max"'),
+        ("anthropic", "claude-opus-5", "none", '"thinking": {"type": "disabled"}'),
+        ("anthropic", "claude-sonnet-4-5", "high", '"budget_tokens": 16384'),
+        ("openai", "gpt-5.5", "none", '"effort": "none"'),
+        ("openai", "gpt-5.5", "xhigh", '"effort": "xhigh"'),
+        ("openai", "gpt-5.6-luna", "max", '"effort": "max"'),
+        ("google", "gemini-3.1-pro-preview", "medium", 'level": "medium"'),
+        ("openai-compatible", "local-model", "high", '"reasoning_effort": "high"'),
+    ],
+)
+async def test_reasoning_effort_is_sent(server, start, provider, name, effort, sent):
+    await start(provider, name=name, reasoningEffort=effort).step()
+    assert sent in json.dumps(server.requests[0].body).lower()
+
+
+@pytest.mark.parametrize(
+    ("provider", "name", "effort"),
+    [
+        ("anthropic", "claude-opus-4-6", "xhigh"),
+        ("anthropic", "claude-opus-5", "minimal"),
+        ("anthropic", "claude-fable-5", "none"),
+        ("openai", "gpt-5.5", "max"),
+        ("openai", "gpt-5.5", "minimal"),
+        ("openai", "gpt-4.1", "low"),
+        ("google", "gemini-3.1-pro-preview", "none"),
+        ("google", "gemini-3.1-pro-preview", "xhigh"),
+    ],
+)
+def test_an_unsupported_effort_is_refused(provider, name, effort):
+    with pytest.raises(BadInput, match=r"spec\.model\.reasoningEffort"):
+        connect(spec(provider, name, reasoningEffort=effort), "key", 1000)
+
+
+async def test_a_thousand_calls_can_be_in_flight(server, start):
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    everyone = asyncio.Barrier(1024)
+
+    async def wait_for_all(_):
+        await everyone.wait()
+        return Answer("Here.", reasoning="")
+
+    server.policy = wait_for_all
+    model, request = start("openai-compatible").model, Request("", [], [Prompt((), "Hello.")], 0)
+    async with asyncio.timeout(120):
+        replies = await asyncio.gather(*(model.call(request) for _ in range(1024)))
+    assert {reply.text for reply in replies} == {"Here."}
+
+
+def test_only_the_provider_in_use_is_imported():
+    program = """
+import sys
+from plasticity.models import prices, providers
+heavy = {"genai_prices", "pydantic_ai", "anthropic", "openai", "google.genai"}
+print(sorted(heavy & set(sys.modules)))
+providers.connect(prices.ModelSpec(provider="anthropic", name="claude-opus-5"), "key", 1000)
+print(sorted(heavy & set(sys.modules) - {"genai_prices"}))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.splitlines() == ["[]", "['anthropic', 'pydantic_ai']"]
