@@ -1,0 +1,167 @@
+"""Sandboxes on one machine."""
+
+import asyncio
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from plasticity.api.lineage import SandboxSpec
+from plasticity.errors import BadInput, Stalled
+from plasticity.local import sandbox_command
+from plasticity.local.cgroups import Cgroup, writable_cgroup
+from plasticity.local.sandbox_folders import SandboxFolders
+from plasticity.sandbox.client import GuestSandbox
+from plasticity.sandbox.connection import Connection, out_of_memory
+from plasticity.sandbox.interface import SandboxLost, SandboxRequest, SandboxWrecked
+from plasticity.sandbox.root import MissingPart
+
+_REQUIREMENTS = (
+    "Local runs need bubblewrap 0.8 or later, and user namespaces for ordinary users: see the sysctls "
+    "user.max_user_namespaces, kernel.unprivileged_userns_clone and "
+    "kernel.apparmor_restrict_unprivileged_userns."
+)
+
+
+@dataclass(frozen=True)
+class _Host:
+    bwrap: str
+    setpriv: str | None
+    folders: SandboxFolders
+    cgroup: Cgroup | None
+
+
+def _find_program(name: str, package: str) -> str:
+    if found := shutil.which(name):
+        return found
+    raise BadInput(
+        "SandboxUnavailable", f"Local runs need Linux and `{name}`. Install the package {package}."
+    )
+
+
+def _inspect_host() -> _Host:
+    bwrap = _find_program("bwrap", "bubblewrap")
+    setpriv = _find_program("setpriv", "util-linux") if os.geteuid() == 0 else None
+    try:
+        folders = SandboxFolders()
+    except (MissingPart, OSError) as error:
+        raise BadInput(
+            "SandboxUnavailable", f"The sandbox's root folder could not be made: {error}"
+        ) from None
+    if cgroup := writable_cgroup():
+        cgroup.remove_abandoned_children()
+    return _Host(bwrap, setpriv, folders, cgroup)
+
+
+class _Bubble:
+    """One bubblewrap process, and all that the host holds for it. Making and ending one both block."""
+
+    def __init__(self, host: _Host, spec: SandboxSpec, request: SandboxRequest) -> None:
+        with ExitStack() as held:
+            self.cgroup = inventory = None
+            if host.cgroup:
+                memory = spec.memory_bytes + sandbox_command.given_bytes(request)
+                self.cgroup = host.cgroup.child(memory, sandbox_command.MAX_PROCESSES, spec.cpu)
+                held.callback(self.cgroup.remove)
+            if request.role == "actor":
+                inventory = host.folders.place_inventory(request.inventory)
+                held.callback(shutil.rmtree, inventory, ignore_errors=True)
+            self._errors = held.enter_context(tempfile.TemporaryFile())
+            self.socket, theirs = socket.socketpair()
+            held.enter_context(self.socket)
+            with theirs:
+                self._process = subprocess.Popen(
+                    [
+                        *sandbox_command.launcher(self.cgroup, host.setpriv),
+                        host.bwrap,
+                        *sandbox_command.bubblewrap_arguments(
+                            spec, request, host.folders.root, inventory, self.cgroup
+                        ),
+                    ],
+                    stdin=theirs,
+                    stdout=subprocess.DEVNULL,
+                    stderr=self._errors,
+                    cwd="/",
+                    env={},
+                    start_new_session=True,
+                )
+            held.callback(self._stop)
+            self._held = held.pop_all()
+
+    def _stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def end(self) -> None:
+        self._held.close()
+
+    async def explain(self) -> SandboxLost | SandboxWrecked | None:
+        if self.cgroup and self.cgroup.ran_out_of_memory():
+            return out_of_memory()
+        said = os.pread(self._errors.fileno(), 2000, 0).decode(errors="replace").strip()
+        return SandboxLost(f"The sandbox ended: {said}") if said else None
+
+
+class BubblewrapSandboxes:
+    def __init__(self, spec: SandboxSpec) -> None:
+        self._spec = spec
+        self._host: _Host | None = None
+        self._inspecting = asyncio.Lock()
+        # A sandbox dies with the thread that started it, so these live as long as any sandbox does.
+        self._threads = ThreadPoolExecutor(8, "bubblewrap")
+
+    async def prepare(self) -> dict[str, str]:
+        try:
+            trial = await self.open(SandboxRequest("0" * 16, "actor", 0, {}))
+            try:
+                output = await trial.bash(1, "cat /proc/net/dev", 30)
+            finally:
+                await trial.close()
+        except (SandboxLost, SandboxWrecked) as error:
+            raise BadInput("SandboxUnavailable", f"{error}\n{_REQUIREMENTS}") from None
+        if " lo:" not in output.text:
+            raise Stalled("SandboxUnavailable", f"Programs do not run in the sandbox: {output.text}")
+        python = f"{sys.version_info.major}.{sys.version_info.minor}"
+        return {"sandbox": "bubblewrap", "sandbox-python": python}
+
+    async def open(self, request: SandboxRequest) -> GuestSandbox:
+        bubble = await self._launch(request)
+
+        async def release() -> None:
+            await asyncio.shield(asyncio.wrap_future(self._threads.submit(bubble.end)))
+
+        connection = None
+        try:
+            reader, writer = await asyncio.open_unix_connection(sock=bubble.socket.dup())
+            connection = Connection(reader, writer, bubble.explain)
+            sandbox = GuestSandbox(connection, await connection.greet(), release)
+            confinement = sandbox_command.confinement(self._spec, request, bubble.cgroup is not None)
+            await sandbox.set_up(request, confinement, sidecar=False)
+        except BaseException:
+            if connection:
+                connection.close()
+            await release()
+            raise
+        return sandbox
+
+    async def reattach(self, request: SandboxRequest) -> None:
+        """A local sandbox dies with its runner."""
+
+    async def _launch(self, request: SandboxRequest) -> _Bubble:
+        async with self._inspecting:
+            self._host = self._host or await asyncio.to_thread(_inspect_host)
+        launching = self._threads.submit(_Bubble, self._host, self._spec, request)
+        try:
+            return await asyncio.wrap_future(launching)
+        except asyncio.CancelledError:
+            launching.add_done_callback(
+                lambda done: done.cancelled() or done.exception() or done.result().end()
+            )
+            raise
+        except OSError as error:
+            raise SandboxLost(f"A sandbox could not be started: {error}", explained=True) from error

@@ -1,0 +1,74 @@
+"""The host's folders that local sandboxes are made from: the cached root, and each actor's inventory."""
+
+import fcntl
+import os
+import shutil
+import tempfile
+import weakref
+from pathlib import Path
+
+from plasticity.files import Files
+from plasticity.local import leftovers
+from plasticity.sandbox import packing, root
+
+NOBODY = 65534
+"""The host's user and group for the sandboxes of a runner that is root."""
+
+
+def cached_root() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "plasticity/roots"
+    finished = cache / root.fingerprint()
+    if finished.exists():
+        return finished
+    cache.mkdir(parents=True, exist_ok=True)
+    with (cache / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not finished.exists():
+            unfinished = cache / "unfinished"
+            shutil.rmtree(unfinished, ignore_errors=True)
+            root.build(unfinished)
+            unfinished.rename(finished)
+    return finished
+
+
+def _open_to_all(folder: Path) -> bool:
+    return all(path.stat().st_mode & 0o001 for path in (folder, *folder.parents))
+
+
+def _remove_if_maker(folder: Path, maker: int) -> None:
+    if os.getpid() == maker:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class SandboxFolders:
+    """Its temporary folder goes when it does, or else when the next runner starts."""
+
+    def __init__(self) -> None:
+        as_root = os.geteuid() == 0
+        temporary = Path(tempfile.gettempdir()).resolve()
+        if as_root and not _open_to_all(temporary):
+            temporary = Path("/tmp")
+        for folder in leftovers.abandoned(temporary):
+            shutil.rmtree(folder, ignore_errors=True)
+        self._scratch = temporary / leftovers.new_name()
+        self._scratch.mkdir(0o700)
+        weakref.finalize(self, _remove_if_maker, self._scratch, os.getpid())
+        self.root = cached_root().resolve()
+        if as_root:
+            os.chown(self._scratch, 0, NOBODY)
+            self._scratch.chmod(0o710)
+            if not _open_to_all(self.root):  # Bubblewrap runs as `NOBODY`, who cannot enter root's home.
+                same_disk = self.root.stat().st_dev == self._scratch.stat().st_dev
+                copy = os.link if same_disk else shutil.copy
+                self.root = shutil.copytree(self.root, self._scratch / "root", True, copy_function=copy)
+
+    def place_inventory(self, files: Files) -> Path:
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        for name, file in packing.below(str(folder), files).items():
+            path = Path(name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(file.data)
+            path.chmod(0o755 if file.executable else 0o644)
+        for below, _, _ in os.walk(folder):
+            os.chmod(below, 0o755)
+        return folder

@@ -1,0 +1,167 @@
+"""`Sandbox` over a connection to a guest, for bubblewrap and pods alike."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from plasticity.errors import Stalled
+from plasticity.files import FileChanges, Files
+from plasticity.sandbox import packing, replies
+from plasticity.sandbox.connection import SMALL_FRAME_BYTES, Connection
+from plasticity.sandbox.guest import limits
+from plasticity.sandbox.interface import (
+    FEEDBACK,
+    INVENTORY,
+    SandboxRequest,
+    SandboxWrecked,
+    Submit,
+    ToolOutput,
+    UnsafeFiles,
+)
+
+Release = Callable[[], Awaitable[None]]
+
+_OUTPUT_FRAME_BYTES = limits.SNAPSHOT_BYTES_PER_CALL + (1 << 20)
+_WORST_OVERBOOKING = 200
+"""How many times its time-out a call may take on shared cores, before the guest is no longer believed."""
+
+
+class Confinement(Struct, frozen=True):
+    """Limits that the guest applies to itself. A pod needs none."""
+
+    shared_cores: float | None = None
+    """The sandbox's share of a machine, where waiting for a core does not count towards a time-out."""
+    rlimits: dict[str, int] = {}
+    watchdog_bytes: int | None = None
+
+
+class GuestSandbox:
+    """Call `set_up` on a fresh guest, or `adopt` on one that an earlier engine set up."""
+
+    _request: SandboxRequest
+
+    def __init__(self, connection: Connection, hello: replies.Hello, release: Release | None = None) -> None:
+        self.last_step = hello.last_step
+        self._connection = connection
+        self._hello = hello
+        self._release = release
+        self._time_factor = 1
+        self._interpreter_prepared = False
+        self._snapshot_bytes = self._snapshot_entries = 0
+
+    @property
+    def fresh(self) -> bool:
+        """Whether the guest had not been set up when this connection began."""
+        return self._hello.name is None
+
+    async def reaches(self, host: str, port: int, seconds: float = 1) -> bool:
+        """Whether a TCP connection from inside the sandbox opens in that time."""
+        request = {"kind": "probe", "address": (host, port), "seconds": seconds}
+        reply, _ = await self._connection.ask(request, replies.Probed, seconds=seconds)
+        return reply.reached
+
+    async def set_up(
+        self, request: SandboxRequest, confinement: Confinement | None = None, *, sidecar: bool = True
+    ) -> None:
+        """Without a `sidecar`, an actor's inventory must be mounted already."""
+        if not self.fresh:
+            raise Stalled("SandboxNotSealed", "A sandbox that had been used before was offered as fresh.")
+        confinement = confinement or Confinement()
+        inventory = packing.below(INVENTORY, request.inventory)
+        if request.role == "reflection":
+            files = inventory | packing.below(FEEDBACK, request.feedback)
+            await self._send_files("write", FileChanges(files, folders=[INVENTORY, FEEDBACK]))
+        elif sidecar:
+            await self._send_files("hand_over", FileChanges(inventory))
+        start = {"name": request.name, "role": request.role, "confinement": msgspec.to_builtins(confinement)}
+        try:
+            await self._connection.ask({"kind": "start", **start}, replies.Done)
+        except UnsafeFiles as error:
+            raise Stalled("SandboxNotSealed", f"The sandbox is not sealed: {error}.") from None
+        self._request = request
+        self._time_factor = _WORST_OVERBOOKING if confinement.shared_cores else 1
+
+    def adopt(self, request: SandboxRequest) -> bool:
+        """Takes over, if this guest was fully set up for that request."""
+        self._request = request
+        return self._hello.name == request.name
+
+    async def bash(self, step: int, command: str, seconds: float) -> ToolOutput:
+        return await self._call(step, {"tool": "bash", "text": command}, seconds)
+
+    async def python(
+        self, step: int, code: str, seconds: float, moves: Sequence[str], submit: Submit
+    ) -> ToolOutput:
+        if not self._interpreter_prepared:
+            await self._prepare_interpreter()
+        return await self._call(step, {"tool": "python", "text": code, "moves": list(moves)}, seconds, submit)
+
+    async def restore(self, changes: FileChanges) -> None:
+        await self._send_files("write", changes)
+        await self._connection.ask({"kind": "restored"}, replies.Done)
+
+    async def read_folder(self, path: str, max_files: int, max_bytes: int) -> Files:
+        request = {"path": path.rstrip("/"), "max_files": max_files, "max_bytes": max_bytes}
+        frame_bytes = max_bytes + max_files * limits.name_cost("x" * limits.PATH_BYTES) + SMALL_FRAME_BYTES
+        reply, data = await self._connection.ask(
+            {"kind": "read_folder", **request}, replies.Folder, max_bytes=frame_bytes
+        )
+        try:
+            return replies.checked_folder(reply, data, max_files, max_bytes)
+        except SandboxWrecked as error:
+            raise self._connection.end(error) from None
+
+    def detach(self) -> None:
+        """Hangs up, and leaves a listening guest for the next engine."""
+        self._connection.close()
+
+    async def close(self) -> None:
+        self.detach()
+        release, self._release = self._release, None
+        if release:
+            with suppress(Exception):
+                await release()
+
+    async def _send_files(self, kind: str, changes: FileChanges) -> None:
+        for batch, data in packing.batches(changes):
+            await self._connection.ask({"kind": kind, **batch}, replies.Done, data)
+
+    async def _prepare_interpreter(self) -> None:
+        request = {"kind": "prepare_interpreter", "allow_imports": self._request.allow_imports}
+        modules = b""
+        if board := self._request.board:
+            request |= {"api_name": board.api_name, "submit_name": board.submit_name}
+            modules = packing.board_modules(board.modules, self._hello.magic)
+        await self._connection.ask(request, replies.Done, modules)
+        self._interpreter_prepared = True
+
+    async def _call(
+        self, step: int, tool: dict[str, Any], seconds: float, submit: Submit | None = None
+    ) -> ToolOutput:
+        self.last_step = None
+        reply, data = await self._connection.ask(
+            {"kind": "call", "step": step, "seconds": seconds, **tool},
+            replies.Output,
+            max_bytes=_OUTPUT_FRAME_BYTES,
+            seconds=seconds * self._time_factor,
+            submit=submit,
+        )
+        try:
+            changes = self._accept_changes(reply, data)
+        except SandboxWrecked as error:
+            raise self._connection.end(error) from None
+        self.last_step = step
+        return ToolOutput(reply.text, reply.timed_out, reply.interpreter_lost, reply.cpu_seconds, changes)
+
+    def _accept_changes(self, reply: replies.Output, data: bytes) -> FileChanges:
+        self._snapshot_bytes += len(data)
+        self._snapshot_entries += replies.entry_count(reply)
+        if (
+            self._snapshot_bytes > limits.SNAPSHOT_BYTES_PER_SANDBOX
+            or self._snapshot_entries > limits.SNAPSHOT_ENTRIES_PER_SANDBOX
+        ):
+            raise replies.breach("its snapshots passed the limit for one sandbox")
+        return replies.checked_changes(reply, data, limits.WRITABLE[self._request.role])

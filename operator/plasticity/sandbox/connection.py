@@ -1,0 +1,129 @@
+"""The engine's end of the wire."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import msgspec
+
+from plasticity.sandbox import replies
+from plasticity.sandbox.guest.wire import LENGTHS, pack
+from plasticity.sandbox.interface import SandboxLost, SandboxWrecked, Submit, UnsafeFiles
+
+Explain = Callable[[], Awaitable[SandboxLost | SandboxWrecked | None]]
+"""Asked once when a sandbox goes away or falls silent. What it returns is raised; None means not known."""
+
+SILENCE_SECONDS = 60
+"""A guest at work sends a heartbeat every few seconds."""
+SMALL_FRAME_BYTES = 1 << 16
+
+R = TypeVar("R", bound=replies.Reply)
+
+
+def out_of_memory() -> SandboxWrecked:
+    return SandboxWrecked("out-of-memory", "The sandbox ran out of memory.")
+
+
+class Connection:
+    """After any failure or cancellation in mid-request it is closed, since the two ends may disagree."""
+
+    def __init__(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, explain: Explain | None = None
+    ) -> None:
+        self._reader, self._writer = reader, writer
+        self._explain = explain
+        self._requests = 0
+        self._busy = False
+        self._ended: SandboxLost | SandboxWrecked | None = None
+
+    async def greet(self, token: str | None = None) -> replies.Hello:
+        try:
+            if token is not None:
+                self._writer.write(pack({"kind": "token"}, token.encode()))
+            hello, _ = await self._receive(SMALL_FRAME_BYTES, SILENCE_SECONDS)
+            if not isinstance(hello, replies.Hello):
+                raise replies.breach("it did not say hello")
+        except BaseException:
+            self.close()
+            raise
+        return hello
+
+    async def ask(
+        self,
+        request: dict[str, Any],
+        expected: type[R],
+        data: bytes = b"",
+        *,
+        max_bytes: int = SMALL_FRAME_BYTES,
+        seconds: float = 0,
+        submit: Submit | None = None,
+    ) -> tuple[R, bytes]:
+        """`seconds` is how long heartbeats may stand in for the reply."""
+        if self._ended:
+            raise self._ended
+        if self._busy:
+            raise RuntimeError("A sandbox takes one call at a time.")
+        self._busy = True
+        self._requests += 1
+        try:
+            self._writer.write(pack({**request, "id": self._requests}, data))
+            reply, data = await self._await_reply(max_bytes, seconds, submit)
+        except BaseException:
+            self.close()
+            raise
+        finally:
+            self._busy = False
+        if isinstance(reply, expected):
+            return reply, data
+        if isinstance(reply, replies.Unsafe) and request["kind"] in ("read_folder", "start"):
+            raise UnsafeFiles(reply.message)
+        if isinstance(reply, replies.OutOfMemory):
+            raise self.end(out_of_memory())
+        if isinstance(reply, replies.Failed):
+            raise self.end(SandboxLost(f"The sandbox could not carry out a request: {reply.message}"))
+        raise self.end(replies.breach("it sent the wrong kind of reply"))
+
+    async def _await_reply(
+        self, max_bytes: int, seconds: float, submit: Submit | None
+    ) -> tuple[replies.Reply, bytes]:
+        deadline = time.monotonic() + seconds + SILENCE_SECONDS
+        while True:
+            message, data = await self._receive(max_bytes, min(SILENCE_SECONDS, deadline - time.monotonic()))
+            if isinstance(message, replies.Reply) and message.id == self._requests:
+                return message, data
+            if isinstance(message, replies.Submission) and submit:
+                asked = time.monotonic()
+                verdict = msgspec.to_builtins(await submit(message.move))
+                self._writer.write(pack({"kind": "verdict", "id": message.id, **verdict}))
+                deadline += time.monotonic() - asked
+            elif not isinstance(message, replies.Heartbeat):
+                raise self.end(replies.breach("it spoke out of turn"))
+
+    async def _receive(self, max_bytes: int, seconds: float) -> tuple[replies.Message, bytes]:
+        try:
+            if seconds <= 0:
+                raise TimeoutError
+            async with asyncio.timeout(seconds):
+                await self._writer.drain()
+                head_size, data_size = LENGTHS.unpack(await self._reader.readexactly(LENGTHS.size))
+                if head_size + data_size > max_bytes:
+                    raise replies.breach(f"it announced a frame of {head_size + data_size:,} bytes")
+                message = replies.decode(await self._reader.readexactly(head_size))
+                return message, await self._reader.readexactly(data_size)
+        except SandboxWrecked as error:
+            raise self.end(error) from None
+        except (OSError, EOFError, RuntimeError) as error:  # uvloop raises the last on a closed transport
+            what = "stopped answering" if isinstance(error, TimeoutError) else "closed its connection"
+        explanation = await self._explain() if self._explain and not self._ended else None
+        raise self.end(explanation or SandboxLost(f"The sandbox {what}."))
+
+    def end(self, error: SandboxLost | SandboxWrecked) -> SandboxLost | SandboxWrecked:
+        """Closes the connection, and returns the error that every request raises from now on."""
+        self._ended = self._ended or error
+        self.close()
+        return self._ended
+
+    def close(self) -> None:
+        self._ended = self._ended or SandboxLost("The connection to the sandbox was closed.", explained=True)
+        self._writer.transport.abort()

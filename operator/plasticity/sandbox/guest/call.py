@@ -1,0 +1,102 @@
+"""One tool call in progress: its output, its clock, and the checks that run while it does."""
+
+from __future__ import annotations
+
+import os
+import select
+import time
+
+from .clock import Clock
+from .memory import KernelLimit, Watchdog
+from .output import Output
+from .processes import Processes
+from .wire import Channel
+
+TICK_SECONDS = 0.1
+HEARTBEAT_SECONDS = 2
+
+
+def output_pipe() -> tuple[int, int]:
+    reading, writing = os.pipe()
+    os.set_blocking(reading, False)
+    return reading, writing
+
+
+class Call:
+    def __init__(
+        self,
+        engine: Channel,
+        processes: Processes,
+        memory: KernelLimit | Watchdog,
+        shared_cores: float | None,
+        seconds: float,
+    ) -> None:
+        self.engine = engine
+        self.processes = processes
+        self.seconds = seconds
+        self.output = Output()
+        self.note = ""
+        self.timed_out = False
+        self.clock = Clock(shared_cores, running=False)
+        self._memory = memory
+        self._shared_cores = shared_cores
+        self._closed_pipe: int | None = None
+        self._ticked = self._beat = time.monotonic()
+
+    def restart_clock(self) -> None:
+        self.clock = Clock(self._shared_cores, running=True)
+
+    def time_out(self) -> None:
+        self.timed_out = True
+        self.note = f"timed out after {self.seconds:g} seconds"
+
+    def wait(self, pipe: int, control: Channel | None = None) -> None:
+        """Deals with whatever happens next, within one tick."""
+        sources: list[int | Channel] = [self.engine, self.processes.child_ended]
+        if pipe != self._closed_pipe:
+            sources.append(pipe)
+        if control:
+            sources.append(control)
+        ready = select.select(sources, [], [], TICK_SECONDS)[0]
+        if pipe in ready:
+            self._read(pipe)
+        if self.processes.child_ended in ready:
+            os.read(self.processes.child_ended, 4096)
+            self.processes.reap()
+        if self.engine in ready:
+            self.engine.fill()
+        self._tick()
+        if control and control in ready:
+            control.fill()
+
+    def drain(self, pipe: int) -> None:
+        """Reads what is left, once nothing can write any more."""
+        while self._read(pipe):
+            pass
+
+    def _read(self, pipe: int) -> bool:
+        try:
+            chunk = os.read(pipe, 1 << 16)
+        except BlockingIOError:
+            return False
+        if not chunk:
+            self._closed_pipe = pipe
+        self.output.add(chunk)
+        return bool(chunk)
+
+    def _tick(self) -> None:
+        now = time.monotonic()
+        if now - self._ticked < TICK_SECONDS:
+            return
+        self._ticked = now
+        self.clock.sample()
+        self._memory.check()
+        if now - self._beat >= HEARTBEAT_SECONDS:
+            self._beat = now
+            self.engine.send({"kind": "heartbeat"})
+
+    def has_used(self, seconds: float) -> bool:
+        if self.clock.seconds() < seconds:
+            return False
+        self.clock.sample()
+        return self.clock.seconds() >= seconds

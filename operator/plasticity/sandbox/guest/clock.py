@@ -1,0 +1,54 @@
+"""The time that counts towards a call's time-out."""
+
+import os
+import time
+
+from .processes import others, read_proc
+
+
+def charged_seconds(wall: float, waited: float, cpu: float, cores: float) -> float:
+    """Waiting for a core is free, unless the call was waiting behind its own share of `cores`."""
+    return min(wall, max(wall - waited, cpu / cores))
+
+
+class Clock:
+    """With `shared_cores`, the sandbox's share of a machine that may be overbooked; else plain wall time."""
+
+    def __init__(self, shared_cores: float | None, running: bool) -> None:
+        self._cores = shared_cores
+        self._started = time.monotonic()
+        self._waited = self._cpu = 0.0
+        self._threads = _schedule_statistics() if shared_cores and running else {}
+
+    def leave_out(self, seconds: float) -> None:
+        self._started += seconds
+
+    def sample(self) -> None:
+        if not self._cores:
+            return
+        threads = _schedule_statistics()
+        longest_wait = 0
+        for thread, (ran, waited) in threads.items():
+            ran_before, waited_before = self._threads.get(thread, (0, 0))
+            self._cpu += max(0, ran - ran_before) / 1e9
+            longest_wait = max(longest_wait, waited - waited_before)
+        self._waited += longest_wait / 1e9
+        self._threads = threads
+
+    def seconds(self) -> float:
+        wall = time.monotonic() - self._started
+        return charged_seconds(wall, self._waited, self._cpu, self._cores) if self._cores else wall
+
+
+def _schedule_statistics() -> dict[str, tuple[int, int]]:
+    """Nanoseconds on a core and in the queue for one, by thread."""
+    found = {}
+    for pid in others():
+        try:
+            threads = os.listdir(f"/proc/{pid}/task")
+        except OSError:
+            continue
+        for thread in threads:
+            if fields := read_proc(f"{pid}/task/{thread}/schedstat").split():
+                found[thread] = (int(fields[0]), int(fields[1]))
+    return found

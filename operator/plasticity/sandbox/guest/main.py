@@ -1,0 +1,68 @@
+"""The guest's modes. Each imports only what it needs."""
+
+import os
+import sys
+
+PORT_VARIABLE = "PLASTICITY_PORT"
+HOST_VARIABLE = "PLASTICITY_HOST"
+TOKEN_VARIABLE = "PLASTICITY_TOKEN_SHA256"
+PORT = 7000
+
+_PR_SET_DUMPABLE = 4
+
+
+def _seal() -> None:
+    """Keeps the agent, which runs as the same user, out of this process's memory and descriptors."""
+    import ctypes
+
+    if ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0):
+        raise SystemExit("The guest could not make itself undumpable.")
+    os.umask(0o022)
+    nothing = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+
+
+def _attached() -> None:
+    from .server import Server
+    from .wire import Channel
+
+    engine = Channel(os.dup(0))
+    _seal()
+    Server().serve(engine)
+    os._exit(0)
+
+
+def _listen() -> None:
+    from .network import Door
+    from .server import Server
+    from .wire import Channel
+
+    _seal()
+    server = Server()
+    port = int(os.environ.get(PORT_VARIABLE, PORT))
+    door = Door(os.environ.get(HOST_VARIABLE, ""), port, os.environ[TOKEN_VARIABLE])
+    while True:
+        with door.next_engine() as peer:
+            server.serve(Channel(peer.fileno()))
+
+
+def _take_inventory() -> None:
+    from .handover import take_inventory
+
+    take_inventory()
+
+
+def _interpret() -> None:
+    from .repl import Repl
+
+    sys.path.pop()  # The guest's own folder.
+    Repl().serve()
+
+
+def main() -> None:
+    modes = {"attached": _attached, "listen": _listen, "inventory": _take_inventory, "interpret": _interpret}
+    if len(sys.argv) != 2 or sys.argv[1] not in modes:
+        raise SystemExit(f"usage: {sys.argv[0]} {'|'.join(modes)}")
+    os.closerange(4 if sys.argv[1] == "interpret" else 3, 1024)
+    modes[sys.argv[1]]()

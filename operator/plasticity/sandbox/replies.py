@@ -1,0 +1,147 @@
+"""All that a sandbox may say, and the checks that stand between it and the engine."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from plasticity.files import File, FileChanges
+from plasticity.sandbox.guest import limits
+from plasticity.sandbox.interface import SandboxWrecked
+
+Name = Annotated[str, Meta(min_length=1, max_length=limits.PATH_BYTES)]
+Count = Annotated[int, Meta(ge=0, le=2**53)]
+Sentence = Annotated[str, Meta(max_length=2000)]
+Listing = list[tuple[Name, Count, bool]]
+"""Path, size and whether it is executable. The contents follow in the frame, in this order."""
+
+
+class Message(Struct, tag_field="kind", forbid_unknown_fields=True, frozen=True):
+    pass
+
+
+class Hello(Message, tag="hello"):
+    magic: Sentence
+    name: Sentence | None
+    last_step: int | None
+
+
+class Heartbeat(Message, tag="heartbeat"):
+    pass
+
+
+class Submission(Message, tag="submit"):
+    id: Count
+    move: Annotated[str, Meta(max_length=limits.MOVE_CHARACTERS)]
+
+
+class Reply(Message):
+    id: Count
+
+
+class Done(Reply, tag="done"):
+    pass
+
+
+class Failed(Reply, tag="failed"):
+    message: Sentence
+
+
+class OutOfMemory(Reply, tag="out-of-memory"):
+    pass
+
+
+class Unsafe(Reply, tag="unsafe"):
+    message: Sentence
+
+
+class Probed(Reply, tag="probed"):
+    reached: bool
+
+
+class Folder(Reply, tag="folder"):
+    files: Listing
+
+
+class Output(Reply, tag="output"):
+    text: Annotated[str, Meta(max_length=limits.OUTPUT_BYTES + 1000)]
+    timed_out: bool
+    interpreter_lost: bool
+    cpu_seconds: Annotated[float, Meta(ge=0, le=1e9)]
+    complete: bool
+    files: Listing = []
+    folders: list[Name] = []
+    links: dict[Name, Name] = {}
+    removed: list[Name] = []
+
+
+_decoder: msgspec.json.Decoder[Message] = msgspec.json.Decoder(
+    Hello | Heartbeat | Submission | Done | Failed | OutOfMemory | Unsafe | Probed | Folder | Output
+)
+
+
+def breach(what: str) -> SandboxWrecked:
+    return SandboxWrecked("sandbox-wrecked", f"The sandbox broke the rules of the wire: {what}.")
+
+
+def decode(head: bytes) -> Message:
+    try:
+        return _decoder.decode(head)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise breach(f"it sent a malformed message ({str(error)[:200]!a})") from None
+
+
+def is_plain(path: str) -> bool:
+    """Whether a relative path is normalised, and so stays below where it starts."""
+    return "\0" not in path and not {"", ".", ".."}.intersection(path.split("/"))
+
+
+def _split(listing: Listing, data: bytes) -> dict[str, File]:
+    if sum(size for _, size, _ in listing) != len(data):
+        raise breach("its files do not match their stated sizes")
+    files, offset = {}, 0
+    for path, size, executable in listing:
+        files[path] = File(data[offset : offset + size], executable)
+        offset += size
+    if len(files) != len(listing):
+        raise breach("it listed a file twice")
+    return files
+
+
+def _check_nothing_below(leaves: Iterable[str], paths: Iterable[str]) -> None:
+    """A path below a file or a link could not be written, or would be written somewhere else."""
+    forbidden, checked = set(leaves), {""}
+    for path in paths:
+        while (path := path.rpartition("/")[0]) not in checked:
+            if path in forbidden:
+                raise breach(f"it listed something below the file {path!r}")
+            checked.add(path)
+
+
+def checked_folder(reply: Folder, data: bytes, max_files: int, max_bytes: int) -> dict[str, File]:
+    if len(reply.files) > max_files or len(data) > max_bytes:
+        raise breach("it sent a folder past the limit")
+    files = _split(reply.files, data)
+    if not all(map(is_plain, files)):
+        raise breach("it sent a path that leaves its folder")
+    _check_nothing_below(files, files)
+    return dict(sorted(files.items()))
+
+
+def entry_count(reply: Output) -> int:
+    return len(reply.files) + len(reply.folders) + len(reply.links) + len(reply.removed)
+
+
+def checked_changes(reply: Output, data: bytes, roots: tuple[str, ...]) -> FileChanges:
+    if entry_count(reply) > limits.SNAPSHOT_ENTRIES_PER_CALL or len(data) > limits.SNAPSHOT_BYTES_PER_CALL:
+        raise breach("it sent a snapshot past the limit")
+    written = _split(reply.files, data)
+    present = [*written, *reply.folders, *reply.links]
+    prefixes = tuple(f"{root}/" for root in roots)
+    if not all(path.startswith(prefixes) and is_plain(path[1:]) for path in (*present, *reply.removed)):
+        raise breach("it sent a path outside its writable folders")
+    if len(set(present)) != len(present) or any("\0" in target for target in reply.links.values()):
+        raise breach("it sent a snapshot that no folder could hold")
+    _check_nothing_below([*written, *reply.links], present)
+    return FileChanges(written, reply.folders, reply.links, reply.removed, reply.complete)
