@@ -1,0 +1,106 @@
+"""Referees chess games against a shared pool of Stockfish processes."""
+
+import inspect
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import Any
+
+import chess
+
+from plasticity.api.splits import Split
+from plasticity.errors import BadInput
+from plasticity.games.baseline import tool_source
+from plasticity.games.chess import rules
+from plasticity.games.chess.feedback import review
+from plasticity.games.chess.stockfish import BINARY_VARIABLE, StockfishPool, find_stockfish
+from plasticity.games.cores import usable_cores
+from plasticity.games.interface import (
+    Environment,
+    Game,
+    GameSetup,
+    IllegalMove,
+    OpponentFailed,
+    Outcome,
+    SplitPlan,
+)
+from plasticity.sandbox.interface import BoardCode
+
+# Each takes about 133 MB.
+MOST_PROCESSES = 4
+
+_LADDER = [{"NODES": nodes} for nodes in (0, 300, 1500, 6000, 20_000)]
+
+
+class ChessGame(Game):
+    def __init__(self, setup: GameSetup, pool: StockfishPool) -> None:
+        self._skill = setup.level
+        self._actor = setup.side == "white"
+        self._pool = pool
+        self._board = chess.Board()
+        self.moves = []
+
+    def parse(self, text: str) -> str:
+        try:
+            return self._board.san(rules.parse(self._board, text))
+        except ValueError as error:
+            raise IllegalMove(str(error)) from None
+
+    async def play(self, move: str) -> None:
+        self._board.push_san(move)
+        self.moves.append(move)
+
+    def actor_to_move(self) -> bool:
+        return self._board.turn == self._actor
+
+    async def opponent_move(self) -> str:
+        return self._board.san(await self._pool.choose(self._board, self._skill))
+
+    def outcome(self) -> Outcome | None:
+        ending = rules.ending(self._board)
+        if ending is None:
+            return None
+        if ending == "checkmate":
+            return Outcome(float(not self.actor_to_move()), ending)
+        return Outcome(0.0 if ending == rules.MOVE_LIMIT else 0.5, ending)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "fen": self._board.fen(),
+            "turn": chess.COLOR_NAMES[self._board.turn],
+            "ending": rules.ending(self._board),
+        }
+
+    def legal_moves(self) -> list[str]:
+        return rules.legal_moves(self._board)
+
+    async def feedback(self) -> list[dict[str, Any]]:
+        return await review(list(self.moves), self._actor, self._pool)
+
+
+class ChessEnvironment(Environment):
+    def __init__(self) -> None:
+        self._pool = StockfishPool(usable_cores(MOST_PROCESSES))
+
+    async def prepare(self, splits: Mapping[Split, SplitPlan]) -> dict[str, str]:
+        try:
+            await self._pool.choose(chess.Board(), skill=0)
+            return {"stockfish": await self._pool.version(), "python-chess": chess.__version__}
+        except OpponentFailed as error:
+            problem = f"{find_stockfish()} cannot play ({error}). Set {BINARY_VARIABLE} to one that can"
+            raise BadInput("EngineBroken", problem) from error
+
+    def new_game(self, setup: GameSetup) -> Game:
+        return ChessGame(setup, self._pool)
+
+    def board_code(self) -> BoardCode:
+        modules = {"chess": inspect.getsource(chess), "chess_rules": inspect.getsource(rules)}
+        return BoardCode("board_api", "submit_move", modules)
+
+    def actor_prompt(self) -> str:
+        return files(__package__).joinpath("actor.txt").read_text()
+
+    def baseline_tool(self, strength: int) -> str:
+        return tool_source(__package__, _LADDER, strength)
+
+    async def close(self) -> None:
+        await self._pool.close()

@@ -1,0 +1,106 @@
+"""A small pool of Stockfish processes, shared by every game of a lineage."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import chess
+from chess.engine import INFO_SCORE, EngineError, Limit, PlayResult, Score, UciProtocol, popen_uci
+
+from plasticity.errors import BadInput
+from plasticity.games.interface import OpponentFailed
+
+NODES = 20_000
+FULL_SKILL = 20
+BINARY_VARIABLE = "PLASTICITY_STOCKFISH"
+
+
+def find_stockfish() -> str:
+    if named := os.environ.get(BINARY_VARIABLE):
+        found = shutil.which(named)
+        problem = f"{BINARY_VARIABLE} names {named!r}, which is not an executable file"
+    else:
+        found = shutil.which("stockfish") or shutil.which("stockfish", path="/usr/games")
+        problem = f"Chess needs Stockfish: run `apt-get install stockfish`, or set {BINARY_VARIABLE}"
+    if found is None:
+        raise BadInput("EngineMissing", problem)
+    return found
+
+
+class StockfishPool:
+    """Starts processes as they are needed, and lends each for one search."""
+
+    def __init__(self, size: int) -> None:
+        self.patience_seconds: float = 60
+        self._idle: list[UciProtocol] = []
+        self._running: set[UciProtocol] = set()
+        self._turns = asyncio.Semaphore(size)
+        # Feedback queues here first, so that a game's move waits for at most one of its searches.
+        self._feedback_turns = asyncio.Semaphore(size)
+
+    async def version(self) -> str:
+        async with self._engine() as engine:
+            return engine.id.get("name", "unnamed")
+
+    async def choose(self, board: chess.Board, skill: int) -> chess.Move:
+        move, _ = await self._search(board, skill)
+        return move
+
+    async def evaluate(self, board: chess.Board, only: chess.Move | None = None) -> tuple[chess.Move, Score]:
+        """The best move, or the `only` one considered, and its value to the mover. Repeatable."""
+        async with self._feedback_turns:
+            return await self._search(board, FULL_SKILL, only)
+
+    async def close(self) -> None:
+        self._idle.clear()
+        await asyncio.gather(*map(self._stop, list(self._running)))
+
+    async def _search(
+        self, board: chess.Board, skill: int, only: chess.Move | None = None
+    ) -> tuple[chess.Move, Score]:
+        async with self._engine() as engine:
+            result: PlayResult = await engine.play(
+                board,
+                Limit(nodes=NODES),
+                game=object(),  # a new game each time, which clears all that the engine has learned
+                info=INFO_SCORE,
+                root_moves=[only] if only else None,
+                options={"Skill Level": skill},
+            )
+            if not result.move or "score" not in result.info:
+                raise EngineError("it gave no move or no score")
+            return result.move, result.info["score"].relative
+
+    @asynccontextmanager
+    async def _engine(self) -> AsyncIterator[UciProtocol]:
+        async with self._turns:
+            engine = self._idle.pop() if self._idle else None
+            try:
+                async with asyncio.timeout(self.patience_seconds):
+                    engine = engine or await self._start()
+                    yield engine
+                self._idle.append(engine)
+            except TimeoutError:
+                raise OpponentFailed(f"Stockfish gave no answer in {self.patience_seconds:g} s") from None
+            except (EngineError, OSError) as error:
+                raise OpponentFailed(f"Stockfish failed: {error}") from error
+            finally:
+                if engine and engine not in self._idle:
+                    await self._stop(engine)
+
+    async def _start(self) -> UciProtocol:
+        # Its own session keeps a terminal's Ctrl-C from it. It still ends with us, when its input closes.
+        _, engine = await popen_uci(
+            find_stockfish(), env={}, start_new_session=True, stderr=subprocess.DEVNULL
+        )
+        self._running.add(engine)
+        return engine
+
+    async def _stop(self, engine: UciProtocol) -> None:
+        self._running.discard(engine)
+        assert engine.transport is not None
+        engine.transport.close()  # kills the process
+        await asyncio.wait([engine.returncode], timeout=self.patience_seconds)

@@ -1,0 +1,109 @@
+"""Referees Hex games, and runs their opponents' searches on a few shared threads."""
+
+import asyncio
+import hashlib
+from collections.abc import Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
+from importlib.resources import files
+from typing import Any
+
+from plasticity.api.splits import Split
+from plasticity.errors import BadInput
+from plasticity.games.baseline import tool_source
+from plasticity.games.cores import usable_cores
+from plasticity.games.hex.feedback import review
+from plasticity.games.hex.openings import BANKS, PLIES, bank
+from plasticity.games.hex.rules import PLAYERS, Position
+from plasticity.games.interface import Environment, Game, GameSetup, IllegalMove, Outcome, SplitPlan
+from plasticity.sandbox.interface import BoardCode
+
+# Raise this whenever a change to the rules or the search could alter a move: a lineage freezes it.
+ENGINE_VERSION = "1"
+MOST_THREADS = 8
+
+_LADDER = [
+    {"SAMPLES": samples, "PROOF_NODES": nodes}
+    for samples, nodes in [(0, 0), (4, 0), (30, 0), (300, 300), (1000, 10_000), (2000, 50_000)]
+]
+
+
+def _choose(position: Position, nodes: int) -> str:
+    # Imported here, on a search thread: numba takes a second or more to start, and a replay never needs it.
+    from plasticity.games.hex.search import search
+
+    return search(position, nodes).move
+
+
+class HexGame(Game):
+    def __init__(self, setup: GameSetup, threads: Executor) -> None:
+        self._setup = setup
+        self._threads = threads
+        self._actor = PLAYERS.index(setup.side)
+        self._position = Position(bank(setup.split, setup.side)[setup.index // len(PLAYERS)])
+        self.moves = self._position.moves
+
+    def parse(self, text: str) -> str:
+        try:
+            return self._position.parse(text)
+        except ValueError as error:
+            raise IllegalMove(str(error)) from None
+
+    async def play(self, move: str) -> None:
+        self._position.play(move)
+
+    def actor_to_move(self) -> bool:
+        return self._position.mover == self._actor
+
+    async def opponent_move(self) -> str:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._threads, _choose, Position(self.moves), self._setup.level)
+
+    def outcome(self) -> Outcome | None:
+        winner = self._position.winner
+        return None if winner is None else Outcome(float(winner == self._actor), "connection")
+
+    def state(self) -> dict[str, Any]:
+        return self._position.state()
+
+    def legal_moves(self) -> list[str]:
+        return self._position.legal_moves()
+
+    async def feedback(self) -> list[dict[str, Any]]:
+        return review(self.moves, self._actor, PLIES[self._setup.side])
+
+
+class HexEnvironment(Environment):
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor(usable_cores(MOST_THREADS), "hex-search")
+
+    async def prepare(self, splits: Mapping[Split, SplitPlan]) -> dict[str, str]:
+        for split, plan in splits.items():
+            openings = sum(len(bank(split, side)) for side in PLAYERS)
+            if plan.games > openings:
+                raise BadInput(
+                    "InvalidSpec",
+                    f"spec.environment.{split}.games: {plan.games} is more than the {openings} Hex "
+                    "openings of this split",
+                )
+        # Compile now, so that a broken numba shows before any money is spent.
+        await asyncio.get_running_loop().run_in_executor(self._threads, _choose, Position(), 1)
+        return {
+            "hex-engine": ENGINE_VERSION,
+            "hex-openings": hashlib.sha256(BANKS.read_bytes()).hexdigest()[:12],
+        }
+
+    def new_game(self, setup: GameSetup) -> Game:
+        return HexGame(setup, self._threads)
+
+    def board_code(self) -> BoardCode:
+        rules = files(__package__).joinpath("rules.py").read_text()
+        return BoardCode("game_api", "submit_action", {"hex_rules": rules})
+
+    def actor_prompt(self) -> str:
+        return files(__package__).joinpath("actor.txt").read_text()
+
+    def baseline_tool(self, strength: int) -> str:
+        return tool_source(__package__, _LADDER, strength)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._threads.shutdown, cancel_futures=True)
