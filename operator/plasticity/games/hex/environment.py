@@ -23,7 +23,7 @@ MOST_THREADS = 8
 
 _LADDER = [
     {"SAMPLES": samples, "PROOF_NODES": nodes}
-    for samples, nodes in [(0, 0), (4, 0), (30, 0), (300, 300), (1000, 10_000), (2000, 50_000)]
+    for samples, nodes in [(0, 0), (4, 0), (30, 0), (1000, 1000), (2000, 10_000), (2000, 50_000)]
 ]
 
 
