@@ -2,13 +2,15 @@ import json
 
 import msgspec
 import pytest
+from aiohttp import web
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plasticity.errors import BadInput
-from plasticity.models.interface import Tool, ToolCall
+from plasticity.models.interface import Tool, ToolCall, Usage
 from plasticity.models.text_calls import find_text_call
 from tests.support.model_server import Answer, Call
+from tests.support.model_server.server import frame
 
 MARKER = "FINAL_TOOL_CALL_JSON:"
 
@@ -51,6 +53,64 @@ async def test_the_server_notices_an_unanswered_call(start, provider):
     episode.messages[-1] = msgspec.structs.replace(reply, calls=(ToolCall("other", "bash", {}),))
     with pytest.raises(BadInput, match="were followed by results"):
         await episode.step()
+
+
+async def test_arguments_go_back_as_they_were_written(server, start, provider):
+    arguments = {"snake_case": {"camelCase": [1, None]}, "command": "é"}
+    server.policy = lambda _: Answer(calls=[Call("bash", arguments)])
+    episode = start(provider)
+    await episode.step()
+    await episode.step()
+    assert server.requests[-1].conversation.turns[1].calls[0].arguments == arguments
+
+
+def stream(*events):
+    return web.Response(text=b"".join(map(frame, events)).decode(), content_type="text/event-stream")
+
+
+async def test_a_prompt_that_gemini_blocks_is_a_refusal(server, start):
+    server.fail(
+        stream({"promptFeedback": {"blockReason": "SAFETY"}, "usageMetadata": {"promptTokenCount": 9}})
+    )
+    reply = await start("google").step()
+    assert (reply.stop, reply.usage) == ("refused", Usage(input=9))
+
+
+async def test_gemini_is_not_asked_to_continue_behind_the_budget(server, start):
+    content = {"role": "model", "parts": [{"text": "So far"}]}
+    candidate = {"content": content, "finishReason": "CONTINUATION", "continuationToken": "YWJj"}
+    usage = {"promptTokenCount": 9, "candidatesTokenCount": 2}
+    server.fail(stream({"candidates": [candidate], "usageMetadata": usage}))
+    assert ((await start("google").step()).stop, len(server.requests)) == ("truncated", 1)
+
+
+async def test_running_totals_count_once_and_hidden_reasoning_is_output(server, start):
+    def chunk(written, finish):
+        choice = {"index": 0, "delta": {"content": "a"}, "finish_reason": finish}
+        usage = {"prompt_tokens": 9, "completion_tokens": written, "total_tokens": 9 + written + 100}
+        return {"id": "1", "model": "local-model", "choices": [choice], "usage": usage}
+
+    server.fail(stream(chunk(1, None), chunk(2, "stop")))
+    assert (await start("openai-compatible").step()).usage == Usage(input=9, output=102)
+
+
+async def test_one_hour_cache_writes_have_their_own_bucket(server, start):
+    usage = {
+        "input_tokens": 1,
+        "cache_read_input_tokens": 2,
+        "cache_creation_input_tokens": 7,
+        "output_tokens": 1,
+    }
+    usage["cache_creation"] = {"ephemeral_5m_input_tokens": 3, "ephemeral_1h_input_tokens": 4}
+    message = {"id": "1", "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage}
+    server.fail(
+        stream(
+            {"type": "message_start", "message": message},
+            {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 5}},
+            {"type": "message_stop"},
+        )
+    )
+    assert (await start("anthropic").step()).usage == Usage(1, 2, 3, 4, 5)
 
 
 async def test_parallel_calls_keep_their_order(server, start, provider):

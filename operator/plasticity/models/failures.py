@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from email.utils import mktime_tz, parsedate_tz
 
 import httpx2
+from pydantic_ai.exceptions import ModelConnectionError, UserError
 
 from plasticity.errors import BadInput, Stalled
 from plasticity.models.interface import CallFailed, ContextOverflow
@@ -35,6 +36,8 @@ NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, ht
 
 def explain(error: Exception, key: str, *, first_call: bool) -> Exception:
     """The interface's exception for whatever an SDK raised. Its message holds no key."""
+    if isinstance(error, UserError):
+        return BadInput("RequestRefused", f"spec.model cannot be used as it is: {_detail(str(error), key)}")
     for cause in _causes(error):
         if isinstance(cause, HttpError):
             return _http_failure(cause, key, first_call)
@@ -44,6 +47,8 @@ def explain(error: Exception, key: str, *, first_call: bool) -> Exception:
                 return CallFailed("stalled-stream", "The provider fell silent.", maybe_billed=True)
             sent = not isinstance(cause, NEVER_SENT)
             return CallFailed("connection", f"The connection failed: {detail}", maybe_billed=sent)
+    if isinstance(error, ModelConnectionError):
+        return CallFailed("connection", _detail(str(error), key), maybe_billed=True)
     return _stream_failure(" | ".join(f"{type(cause).__name__}: {cause}" for cause in _causes(error)), key)
 
 

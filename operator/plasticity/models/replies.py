@@ -12,12 +12,10 @@ from plasticity.models.history import NO_NATIVE_CALL, to_native
 from plasticity.models.interface import Reply, Request, ToolCall, Usage
 from plasticity.models.text_calls import find_text_call
 
+Stop = Literal["done", "truncated", "refused"]
 # Gemini reports these in place of the call itself.
 UNPARSED_CALL = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL")
-STOPS: dict[str | None, Literal["truncated", "refused"]] = {
-    "length": "truncated",
-    "content_filter": "refused",
-}
+STOPS: dict[str | None, Stop] = {"length": "truncated", "content_filter": "refused"}
 
 
 def provider_stop(response: ModelResponse) -> str | None:
@@ -42,7 +40,7 @@ def to_usage(usage: RequestUsage) -> Usage:
 
 
 def to_reply(response: ModelResponse, request: Request, *, text_calls: bool) -> Reply:
-    stop = STOPS.get(response.finish_reason, "done")
+    stop: Stop = STOPS.get(response.finish_reason, "done")
     parts = [_nameable(part) for part in response.parts]
     text = "".join(part.content for part in parts if isinstance(part, TextPart))
     calls = [
@@ -79,9 +77,10 @@ def _arguments(call: ToolCallPart, interrupted: bool) -> dict[str, Any] | None:
 
 def _nameable(part: ModelResponsePart) -> ModelResponsePart:
     """A model can invent a tool name that its provider then refuses in the history."""
-    if isinstance(part, ToolCallPart):
-        return replace(part, tool_name=re.sub(r"[^a-zA-Z0-9_-]", "_", part.tool_name)[:64] or "_")
-    return part
+    if not isinstance(part, ToolCallPart):
+        return part
+    call: ToolCallPart = part
+    return replace(call, tool_name=re.sub(r"[^a-zA-Z0-9_-]", "_", call.tool_name)[:64] or "_")
 
 
 def _sendable(parts: list[ModelResponsePart]) -> list[ModelResponsePart]:

@@ -32,6 +32,8 @@ def read(body, headers):
     tools, items = body.get("tools", []), body["input"]
     conversation = Conversation(body.get("instructions") or "", [tool["name"] for tool in tools])
     for item, following in zip(items, [*items[1:], {}], strict=True):
+        # As strict as llama.cpp.
+        require("type" in item or item["role"] != "assistant", "Cannot determine type of 'item'")
         match item.get("type", "message"):
             case "message" if item["role"] in ("system", "developer"):
                 conversation.system += text_of(item["content"])

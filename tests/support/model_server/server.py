@@ -219,10 +219,10 @@ class ModelServer:
             for _ in range(pauses if said.answer.delay else 0):
                 await asyncio.sleep(said.answer.delay / pauses)
                 if wire.PING:
-                    await response.write(_frame(wire.PING))
+                    await response.write(frame(wire.PING))
             # Booked first, since the client may read the bill as soon as it has the reply.
             record.answered = fault is None
-            await response.write(b"".join(map(_frame, events)))
+            await response.write(b"".join(map(frame, events)))
             if fault == "stalled":
                 await asyncio.Event().wait()
             if fault == "dropped":
@@ -234,7 +234,7 @@ def _setting(conversation):
     return hash((conversation.system, *conversation.tools))
 
 
-def _frame(event):
+def frame(event):
     if isinstance(event, str):
         return f"data: {event}\n\n".encode()
     name = f"event: {event['type']}\n" if "type" in event else ""

@@ -23,7 +23,11 @@ def _pass_through(resource: Any, field: str) -> None:
     create = resource.create
 
     async def create_directly(**arguments: Any) -> Any:
-        body = {**(arguments.get("extra_body") or {}), field: arguments[field]}
+        history = arguments[field]
+        if field == "input":
+            # OpenAI infers a message's type. llama.cpp does not.
+            history = [{"type": "message", **item} for item in history]
+        body = {**(arguments.get("extra_body") or {}), field: history}
         return await create(**{**arguments, field: [], "extra_body": body})
 
     resource.create = create_directly

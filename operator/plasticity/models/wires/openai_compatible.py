@@ -19,6 +19,7 @@ def _open(spec: ModelSpec, url: str, http: httpx2.AsyncClient) -> Client:
         ),
         openai_chat_streaming_requires_finish_reason=True,
         openai_chat_streaming_repeats_usage_totals=True,
+        openai_chat_completion_tokens_omit_reasoning=True,
     )
     model = OpenAIChatModel(spec.name, provider=provider(url, http), profile=profile)
     # Only the server knows which efforts its model has.
