@@ -1,0 +1,30 @@
+{{- $name := printf "%s-operator" .Release.Name }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "plasticity.labels" . | nindent 4 }}
+---
+# Across the cluster the operator only looks, and says why a Lineage is not being run.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "plasticity.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [plasticity.dev], resources: [lineages, checkpoints], verbs: [list, watch]}
+  - {apiGroups: [plasticity.dev], resources: [lineages/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [services], verbs: [get]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "plasticity.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}

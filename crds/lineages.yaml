@@ -1,0 +1,638 @@
+# Written by scripts/generate. Edit the models in operator/plasticity/api/ instead.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: lineages.plasticity.dev
+spec:
+  group: plasticity.dev
+  scope: Namespaced
+  names:
+    kind: Lineage
+    plural: lineages
+    singular: lineage
+    categories:
+    - plasticity
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Model
+      type: string
+      jsonPath: .spec.model.name
+      priority: 0
+    - name: Environment
+      type: string
+      jsonPath: .spec.environment.preset
+      priority: 0
+    - name: Checkpoint
+      type: integer
+      jsonPath: .status.checkpoint
+      priority: 0
+    - name: Held-out
+      type: number
+      jsonPath: .status.heldOutScore
+      priority: 0
+    - name: Spend-USD
+      type: number
+      jsonPath: .status.spendUsd
+      priority: 0
+    - name: State
+      type: string
+      jsonPath: .status.state
+      priority: 0
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+      priority: 0
+    - name: Forecast-USD
+      type: number
+      jsonPath: .status.forecastUsd
+      priority: 1
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: One frozen model that plays, reflects and hands its inventory from checkpoint to checkpoint.
+        required:
+        - spec
+        properties:
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                pattern: ^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$
+          spec:
+            properties:
+              model:
+                properties:
+                  provider:
+                    description: Whose API to call. `baseline` is a free scripted agent and no language model.
+                    enum:
+                    - anthropic
+                    - openai
+                    - google
+                    - openai-compatible
+                    - baseline
+                    type: string
+                  name:
+                    description: 'The provider''s name for the model. For `baseline`: `random` or `learner`.'
+                    maxLength: 200
+                    minLength: 1
+                    type: string
+                  apiKeySecretRef:
+                    properties:
+                      name:
+                        description: A Secret in the Lineage's namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      key:
+                        default: api-key
+                        description: The entry of that Secret that holds the key.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                    description: Where a cluster run finds its key. A local run reads the provider's usual variable
+                      instead.
+                  baseUrl:
+                    maxLength: 2000
+                    pattern: ^https?://[^\s@/?#]+(/[^\s?#]*)?$
+                    type: string
+                    description: Another endpoint, without credentials. A local run sends it `PLASTICITY_API_KEY`
+                      and no other key.
+                  maxOutputTokens:
+                    maximum: 2000000
+                    minimum: 16
+                    type: integer
+                    description: The output limit of one call. Defaults to the model's maximum.
+                  reasoningEffort:
+                    enum:
+                    - none
+                    - minimal
+                    - low
+                    - medium
+                    - high
+                    - xhigh
+                    - max
+                    type: string
+                    description: How hard the model thinks. Defaults to the provider's own default.
+                  textToolCalls:
+                    default: false
+                    description: Also accept a tool call written as text after `FINAL_TOOL_CALL_JSON:`.
+                    type: boolean
+                  prices:
+                    properties:
+                      input:
+                        description: USD per million input tokens that no cache served.
+                        maximum: 100000
+                        minimum: 0
+                        type: number
+                      output:
+                        description: USD per million output tokens, reasoning included.
+                        maximum: 100000
+                        minimum: 0
+                        type: number
+                      cacheRead:
+                        maximum: 100000
+                        minimum: 0
+                        type: number
+                        description: USD per million tokens read from the cache. Defaults to `input`.
+                      cacheWrite:
+                        maximum: 100000
+                        minimum: 0
+                        type: number
+                        description: USD per million tokens written to the cache. Defaults to `input`.
+                    required:
+                    - input
+                    - output
+                    type: object
+                    description: Replaces the built-in price list. Required for a model that the list lacks.
+                required:
+                - provider
+                - name
+                type: object
+                description: The frozen model that plays and reflects.
+                x-kubernetes-validations:
+                - rule: self.provider != 'openai-compatible' || has(self.baseUrl)
+                  message: baseUrl is required for provider openai-compatible
+                - rule: self.provider != 'baseline' || self.name in ['random', 'learner']
+                  message: name must be random or learner for provider baseline
+                - rule: 'has(self.provider) ? has(oldSelf.provider) && self.provider == oldSelf.provider : !has(oldSelf.provider)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .provider
+                - rule: 'has(self.name) ? has(oldSelf.name) && self.name == oldSelf.name : !has(oldSelf.name)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .name
+                - rule: 'has(self.baseUrl) ? has(oldSelf.baseUrl) && self.baseUrl == oldSelf.baseUrl : !has(oldSelf.baseUrl)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .baseUrl
+                - rule: 'has(self.maxOutputTokens) ? has(oldSelf.maxOutputTokens) && self.maxOutputTokens == oldSelf.maxOutputTokens
+                    : !has(oldSelf.maxOutputTokens)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .maxOutputTokens
+                - rule: 'has(self.reasoningEffort) ? has(oldSelf.reasoningEffort) && self.reasoningEffort == oldSelf.reasoningEffort
+                    : !has(oldSelf.reasoningEffort)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .reasoningEffort
+                - rule: 'has(self.textToolCalls) ? has(oldSelf.textToolCalls) && self.textToolCalls == oldSelf.textToolCalls
+                    : !has(oldSelf.textToolCalls)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .textToolCalls
+                - rule: 'has(self.prices) ? has(oldSelf.prices) && self.prices == oldSelf.prices : !has(oldSelf.prices)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .prices
+              environment:
+                properties:
+                  preset:
+                    description: The game, with the paper's settings for it.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                    enum:
+                    - chess-easy
+                    - chess-hard
+                    - hex
+                  train:
+                    properties:
+                      games:
+                        maximum: 10000
+                        minimum: 0
+                        type: integer
+                        description: Games per checkpoint. Defaults to the preset's.
+                      levels:
+                        items:
+                          type: integer
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                        description: 'Opponent strengths: Stockfish skills or Hex nodes per move. Games cycle over
+                          levels and sides.'
+                    type: object
+                    default: {}
+                    description: The games that reflection learns from.
+                  id:
+                    properties:
+                      games:
+                        maximum: 10000
+                        minimum: 0
+                        type: integer
+                        description: Games per checkpoint. Defaults to the preset's.
+                      levels:
+                        items:
+                          type: integer
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                        description: 'Opponent strengths: Stockfish skills or Hex nodes per move. Games cycle over
+                          levels and sides.'
+                    type: object
+                    default: {}
+                    description: Held-out games at the training difficulty.
+                  ood:
+                    properties:
+                      games:
+                        maximum: 10000
+                        minimum: 0
+                        type: integer
+                        description: Games per checkpoint. Defaults to the preset's.
+                      levels:
+                        items:
+                          type: integer
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                        description: 'Opponent strengths: Stockfish skills or Hex nodes per move. Games cycle over
+                          levels and sides.'
+                    type: object
+                    default: {}
+                    description: Held-out games against stronger opponents.
+                required:
+                - preset
+                type: object
+                description: What it plays.
+                x-kubernetes-validations:
+                - rule: self.preset != 'chess-easy' || !has(self.train.levels) || self.train.levels.all(n, n >=
+                    0 && n <= 20)
+                  message: must be from 0 to 20 for chess-easy
+                  fieldPath: .train.levels
+                - rule: self.preset != 'chess-easy' || !has(self.id.levels) || self.id.levels.all(n, n >= 0 && n
+                    <= 20)
+                  message: must be from 0 to 20 for chess-easy
+                  fieldPath: .id.levels
+                - rule: self.preset != 'chess-easy' || !has(self.ood.levels) || self.ood.levels.all(n, n >= 0 &&
+                    n <= 20)
+                  message: must be from 0 to 20 for chess-easy
+                  fieldPath: .ood.levels
+                - rule: self.preset != 'chess-hard' || !has(self.train.levels) || self.train.levels.all(n, n >=
+                    0 && n <= 20)
+                  message: must be from 0 to 20 for chess-hard
+                  fieldPath: .train.levels
+                - rule: self.preset != 'chess-hard' || !has(self.id.levels) || self.id.levels.all(n, n >= 0 && n
+                    <= 20)
+                  message: must be from 0 to 20 for chess-hard
+                  fieldPath: .id.levels
+                - rule: self.preset != 'chess-hard' || !has(self.ood.levels) || self.ood.levels.all(n, n >= 0 &&
+                    n <= 20)
+                  message: must be from 0 to 20 for chess-hard
+                  fieldPath: .ood.levels
+                - rule: self.preset != 'hex' || !has(self.train.levels) || self.train.levels.all(n, n >= 1 && n
+                    <= 10000000)
+                  message: must be from 1 to 10000000 for hex
+                  fieldPath: .train.levels
+                - rule: self.preset != 'hex' || !has(self.id.levels) || self.id.levels.all(n, n >= 1 && n <= 10000000)
+                  message: must be from 1 to 10000000 for hex
+                  fieldPath: .id.levels
+                - rule: self.preset != 'hex' || !has(self.ood.levels) || self.ood.levels.all(n, n >= 1 && n <= 10000000)
+                  message: must be from 1 to 10000000 for hex
+                  fieldPath: .ood.levels
+              rounds:
+                default: 20
+                description: Rounds of reflection, giving checkpoints 0 to `rounds`. Raising it extends a finished
+                  lineage.
+                maximum: 200
+                minimum: 0
+                type: integer
+                x-kubernetes-validations:
+                - rule: self >= oldSelf
+                  message: can be raised but not lowered
+              budget:
+                properties:
+                  maxUsd:
+                    description: The most that the lineage may spend. It pauses there, and goes on when this is
+                      raised.
+                    exclusiveMinimum: true
+                    maximum: 100000000
+                    type: number
+                    minimum: 0
+                required:
+                - maxUsd
+                type: object
+                description: Required for every provider but `baseline`.
+              parallelism:
+                default: 16
+                description: Sandboxes at once.
+                maximum: 1024
+                minimum: 1
+                type: integer
+              seed:
+                default: 0
+                description: Every game's seed derives from this.
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              suspend:
+                default: false
+                description: Pauses the lineage with its games intact.
+                type: boolean
+              sandbox:
+                properties:
+                  cpu:
+                    default: 1
+                    description: Cores for each sandbox, as a number. It decides how deep an agent's own engine
+                      can search.
+                    maximum: 256
+                    minimum: 0.05
+                    type: number
+                  memory:
+                    default: 2Gi
+                    description: Memory for each sandbox, in `Mi` (at least 100) or `Gi`.
+                    maxLength: 8
+                    pattern: ^([1-9][0-9]{2,5}Mi|[1-9][0-9]{0,2}Gi)$
+                    type: string
+                  allowImports:
+                    default: false
+                    description: Lets the actor's Python interpreter import the standard library and open files.
+                    type: boolean
+                type: object
+                default: {}
+                description: What each game and reflection runs in.
+              actor:
+                properties:
+                  maxCalls:
+                    maximum: 100000
+                    minimum: 1
+                    type: integer
+                    description: Model calls per game. Defaults to the preset's.
+                  toolTimeoutSeconds:
+                    maximum: 86400
+                    minimum: 1
+                    type: integer
+                    description: How long one Bash or Python call may run. Defaults to the preset's.
+                  maxOutputTokens:
+                    minimum: 1
+                    type: integer
+                    description: Output tokens per game, after which it is forfeited. Unlimited by default.
+                type: object
+                default: {}
+                description: Limits of one game.
+              reflection:
+                properties:
+                  maxCalls:
+                    maximum: 100000
+                    minimum: 1
+                    type: integer
+                    description: Model calls per attempt. Defaults to the preset's.
+                  toolTimeoutSeconds:
+                    maximum: 86400
+                    minimum: 1
+                    type: integer
+                    description: How long one Bash call may run. Defaults to the preset's.
+                  maxAttempts:
+                    maximum: 20
+                    minimum: 1
+                    type: integer
+                    description: Attempts per round before the inventory is kept as it was. Defaults to the preset's.
+                type: object
+                default: {}
+                description: Limits of one round's reflection.
+              prompts:
+                properties:
+                  system:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: The system prompt of every call.
+                  actor:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Opens a game. May use `{side}`, `{max_calls}` and `{tool_seconds}`.
+                  actorBudget:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Precedes each actor call. May use `{used}`, `{maximum}` and `{remaining}`.
+                  recovery:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Follows a tool time-out, in games that allow one recovery call.
+                  reflection:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Opens a reflection. May use `{max_calls}` and `{tool_seconds}`.
+                  reflectionBudget:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Precedes each reflection call. May use `{used}`, `{maximum}` and `{remaining}`.
+                  reflectionFinal:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Precedes the last reflection call instead. May use `{used}`, `{maximum}` and `{remaining}`.
+                  retry:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Follows the reflection prompt after a rejected attempt. May use `{latest_error}`.
+                  textToolCalls:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Follows the system prompt when `model.textToolCalls` is on.
+                type: object
+                default: {}
+                description: Your own templates, in place of the built-in ones.
+            required:
+            - model
+            - environment
+            type: object
+            description: The experiment, and how fast and far to run it.
+            x-kubernetes-validations:
+            - rule: self.model.provider == 'baseline' || has(self.budget)
+              message: budget.maxUsd is required for every provider but baseline
+            - rule: 'has(self.environment) ? has(oldSelf.environment) && self.environment == oldSelf.environment
+                : !has(oldSelf.environment)'
+              message: 'is immutable, as it defines the experiment: use a new Lineage'
+              fieldPath: .environment
+            - rule: 'has(self.seed) ? has(oldSelf.seed) && self.seed == oldSelf.seed : !has(oldSelf.seed)'
+              message: 'is immutable, as it defines the experiment: use a new Lineage'
+              fieldPath: .seed
+            - rule: 'has(self.sandbox) ? has(oldSelf.sandbox) && self.sandbox == oldSelf.sandbox : !has(oldSelf.sandbox)'
+              message: 'is immutable, as it defines the experiment: use a new Lineage'
+              fieldPath: .sandbox
+            - rule: 'has(self.actor) ? has(oldSelf.actor) && self.actor == oldSelf.actor : !has(oldSelf.actor)'
+              message: 'is immutable, as it defines the experiment: use a new Lineage'
+              fieldPath: .actor
+            - rule: 'has(self.reflection) ? has(oldSelf.reflection) && self.reflection == oldSelf.reflection : !has(oldSelf.reflection)'
+              message: 'is immutable, as it defines the experiment: use a new Lineage'
+              fieldPath: .reflection
+            - rule: 'has(self.prompts) ? has(oldSelf.prompts) && self.prompts == oldSelf.prompts : !has(oldSelf.prompts)'
+              message: 'is immutable, as it defines the experiment: use a new Lineage'
+              fieldPath: .prompts
+          status:
+            properties:
+              observedGeneration:
+                type: integer
+                description: The generation of the spec that this status speaks of.
+              state:
+                enum:
+                - Starting
+                - Running
+                - Pausing
+                - Suspended
+                - BudgetReached
+                - Stalled
+                - Complete
+                type: string
+                description: The conditions in one word.
+              conditions:
+                description: '`Ready`, `Reconciling`, `Stalled`, `Paused` and `Complete`.'
+                items:
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      enum:
+                      - Ready
+                      - Reconciling
+                      - Stalled
+                      - Paused
+                      - Complete
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      description: The cause, as one CamelCase word.
+                      type: string
+                    message:
+                      description: The cause in plain words, with the fix if one is needed.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that it speaks of.
+                      type: integer
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - observedGeneration
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              startedAt:
+                type: string
+                description: When the experiment was frozen, with its `store` and `images`.
+              store:
+                type: string
+                description: 'Where the records are: the value for `--store`.'
+              images:
+                properties:
+                  engine:
+                    type: string
+                    description: The engine's image, by digest where the node reports one.
+                  sandbox:
+                    type: string
+                    description: The sandboxes' image, likewise.
+                type: object
+                description: What the lineage runs on.
+              checkpoint:
+                type: integer
+                description: The latest checkpoint whose inventory is settled.
+              heldOutScore:
+                type: number
+                description: The latest score of `id`, rounded.
+              scores:
+                additionalProperties:
+                  properties:
+                    checkpoint:
+                      description: The latest checkpoint at which the split has finished.
+                      type: integer
+                    score:
+                      description: Its score there, from 0 to 100.
+                      type: number
+                  required:
+                  - checkpoint
+                  - score
+                  type: object
+                type: object
+                description: The latest score of each split.
+              spendUsd:
+                type: number
+                description: All that counts against the budget, rounded.
+              accountsUsd:
+                additionalProperties:
+                  type: number
+                type: object
+                description: The same by account, as `plasticity costs` gives it.
+              learningCostUsd:
+                type: number
+                description: What it cost to learn the latest checkpoint.
+              forecastUsd:
+                type: number
+                description: The expected final spend, once there is enough to go on.
+              running:
+                type: integer
+                description: Games and reflections in progress.
+              lastExit:
+                properties:
+                  podUid:
+                    description: The engine pod.
+                    type: string
+                  at:
+                    description: When the operator heard of it.
+                    type: string
+                  generation:
+                    description: The generation of the spec that the engine started with.
+                    type: integer
+                  outcome:
+                    description: How it ended.
+                    enum:
+                    - complete
+                    - budget
+                    - suspended
+                    - stalled
+                    type: string
+                  reason:
+                    description: The cause, as one CamelCase word.
+                    type: string
+                  message:
+                    description: The cause in plain words.
+                    type: string
+                  rounds:
+                    type: integer
+                    description: The rounds that a complete lineage has finished.
+                  tries:
+                    default: 1
+                    description: How many engines in a row have stalled.
+                    type: integer
+                  retry:
+                    default: true
+                    description: False if another try could cost money, so that it waits for a change to the spec.
+                    type: boolean
+                  duringStart:
+                    default: false
+                    description: Whether it stalled before it was ready to play.
+                    type: boolean
+                required:
+                - podUid
+                - at
+                - generation
+                - outcome
+                - reason
+                - message
+                type: object
+                description: How the last engine ended, until another gets further.
+            type: object
+            description: A summary of the records in the store.

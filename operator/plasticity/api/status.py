@@ -1,0 +1,96 @@
+"""A Lineage's status: a summary of the store, whose size does not grow with the lineage's history."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from plasticity.api.lineage import Resource
+from plasticity.api.splits import Split
+
+State = Literal["Starting", "Running", "Pausing", "Suspended", "BudgetReached", "Stalled", "Complete"]
+Outcome = Literal["complete", "budget", "suspended", "stalled"]
+
+
+class Condition(Resource):
+    type: Literal["Ready", "Reconciling", "Stalled", "Paused", "Complete"]
+    """What the condition is about."""
+    status: Literal["True", "False"]
+    """Whether it holds."""
+    reason: str
+    """The cause, as one CamelCase word."""
+    message: str
+    """The cause in plain words, with the fix if one is needed."""
+    observed_generation: int
+    """The generation of the spec that it speaks of."""
+    last_transition_time: str
+    """When `status` last changed."""
+
+
+class Score(Resource):
+    checkpoint: int
+    """The latest checkpoint at which the split has finished."""
+    score: float
+    """Its score there, from 0 to 100."""
+
+
+class Images(Resource):
+    engine: str | None = None
+    """The engine's image, by digest where the node reports one."""
+    sandbox: str | None = None
+    """The sandboxes' image, likewise."""
+
+
+class EngineExit(Resource):
+    pod_uid: str
+    """The engine pod."""
+    at: str
+    """When the operator heard of it."""
+    generation: int
+    """The generation of the spec that the engine started with."""
+    outcome: Outcome
+    """How it ended."""
+    reason: str
+    """The cause, as one CamelCase word."""
+    message: str
+    """The cause in plain words."""
+    rounds: int | None = None
+    """The rounds that a complete lineage has finished."""
+    tries: int = 1
+    """How many engines in a row have stalled."""
+    retry: bool = True
+    """False if another try could cost money, so that it waits for a change to the spec."""
+    during_start: bool = False
+    """Whether it stalled before it was ready to play."""
+
+
+class LineageStatus(Resource):
+    observed_generation: int | None = None
+    """The generation of the spec that this status speaks of."""
+    state: State | None = None
+    """The conditions in one word."""
+    conditions: list[Condition] = Field(default=[])
+    """`Ready`, `Reconciling`, `Stalled`, `Paused` and `Complete`."""
+    started_at: str | None = None
+    """When the experiment was frozen, with its `store` and `images`."""
+    store: str | None = None
+    """Where the records are: the value for `--store`."""
+    images: Images | None = None
+    """What the lineage runs on."""
+    checkpoint: int | None = None
+    """The latest checkpoint whose inventory is settled."""
+    held_out_score: float | None = None
+    """The latest score of `id`, rounded."""
+    scores: dict[Split, Score] | None = None
+    """The latest score of each split."""
+    spend_usd: float | None = None
+    """All that counts against the budget, rounded."""
+    accounts_usd: dict[str, float] | None = None
+    """The same by account, as `plasticity costs` gives it."""
+    learning_cost_usd: float | None = None
+    """What it cost to learn the latest checkpoint."""
+    forecast_usd: float | None = None
+    """The expected final spend, once there is enough to go on."""
+    running: int | None = None
+    """Games and reflections in progress."""
+    last_exit: EngineExit | None = None
+    """How the last engine ended, until another gets further."""

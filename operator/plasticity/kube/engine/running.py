@@ -1,0 +1,77 @@
+"""Runs the lineage as the operator orders, and says how it goes."""
+
+import asyncio
+import logging
+
+from plasticity.api.lineage import Lineage
+from plasticity.errors import BadInput, Stalled
+from plasticity.kube.engine.grants import Grants
+from plasticity.kube.engine.sandboxes import PodSandboxes
+from plasticity.kube.link import Farewell, Orders, Report
+from plasticity.protocol.progress import Progress
+from plasticity.protocol.runner import Runner
+from plasticity.store.opening import open_store
+
+logger = logging.getLogger(__name__)
+
+
+def _answered_calls(progress: Progress) -> int:
+    return sum(spend.calls for account, spend in progress.accounts.items() if account != "unconfirmed")
+
+
+class Engine:
+    def __init__(self, address: str) -> None:
+        self.news = asyncio.Event()
+        self.terminated = asyncio.Event()
+        self._grants = Grants(self.news.set)
+        self._sandboxes = PodSandboxes(self._grants, address)
+        self._orders: Orders | None = None
+        self._awake = asyncio.Event()
+        self._runner: Runner | None = None
+        self._farewell: Farewell | None = None
+        self._calls_at_start: int | None = None
+
+    def obey(self, orders: Orders | None) -> None:
+        self._grants.hear(orders.sandboxes if orders else None)
+        if orders:
+            earlier, self._orders = self._orders, orders
+            self._awake.set()
+            if earlier and earlier.generation != orders.generation:
+                self._adjust()
+
+    def terminate(self) -> None:
+        self._sandboxes.hand_over()
+        self.terminated.set()
+        self._awake.set()
+        self._adjust()
+        logger.info("Letting the calls in flight land, as the pod is being deleted.")
+
+    def report(self) -> Report:
+        progress = self._runner.progress() if self._runner else None
+        if progress and self._calls_at_start is None:
+            self._calls_at_start = _answered_calls(progress)
+        answered = progress is not None and _answered_calls(progress) != self._calls_at_start
+        return Report(self._grants.wanted, self._grants.held, progress, answered, self._farewell)
+
+    async def run(self, store: str, api_key: str | None, seat: str) -> None:
+        await self._awake.wait()
+        if self._orders is None or self.terminated.is_set():
+            return
+        # The generation at the start: an edit that comes as the run ends is then never taken for obeyed.
+        generation, lineage = self._orders.generation, Lineage.model_validate_json(self._orders.manifest)
+        try:
+            self._runner = Runner(lineage, open_store(store), self._sandboxes, api_key=api_key, seat=seat)
+            ending = await self._runner.run()
+        except Stalled as stall:
+            free = isinstance(stall, BadInput) or stall is self._sandboxes.stall or not self.report().progress
+            self._farewell = Farewell(generation, "stalled", stall.reason, str(stall), retry=free)
+        else:
+            progress = self._runner.progress()
+            self._farewell = Farewell(generation, ending, message=(progress and progress.notice) or "")
+        logger.info("The run has ended: %s", self._farewell)
+        self.news.set()
+
+    def _adjust(self) -> None:
+        if self._runner and self._orders and not self._farewell:
+            spec = Lineage.model_validate_json(self._orders.manifest).spec
+            self._runner.adjust(spec.model_copy(update={"suspend": spec.suspend or self.terminated.is_set()}))

@@ -1,0 +1,157 @@
+"""`Sandboxes` as pods, which the operator makes on request."""
+
+import asyncio
+import logging
+import secrets
+import time
+from contextlib import suppress
+from functools import partial
+
+from plasticity.errors import Stalled
+from plasticity.kube.engine.grants import Grants
+from plasticity.kube.link import CANARY_PORT, Ended, Grant, Want
+from plasticity.sandbox import remote
+from plasticity.sandbox.client import GuestSandbox
+from plasticity.sandbox.connection import out_of_memory
+from plasticity.sandbox.interface import SandboxLost, SandboxRequest, SandboxWrecked
+
+logger = logging.getLogger(__name__)
+
+ORPHAN_SECONDS = 15
+"""How long an earlier engine's pods wait to be reattached, once the runner has asked for its first."""
+LATE_POLICY_SECONDS = 10
+ADMISSION_SECONDS = 300
+"""Long enough for an autoscaler to add a node."""
+FAILED_STARTS = 3
+
+
+def fault_of(ended: Ended) -> SandboxLost | SandboxWrecked:
+    if ended.cause == "out-of-memory":
+        return out_of_memory()
+    if ended.cause == "out-of-storage":
+        return SandboxWrecked("sandbox-wrecked", f"The sandbox filled its disk. {ended.message}")
+    return SandboxLost(ended.message, explained=ended.cause == "removed")
+
+
+class PodSandboxes:
+    def __init__(self, grants: Grants, engine_address: str) -> None:
+        self.stall: Stalled | None = None
+        """The last one raised here. It costs nothing to try again after it."""
+        self._grants = grants
+        self._address = engine_address
+        self._failed_starts = 0
+        self._handing_over = False
+        self._sweep: asyncio.TimerHandle | None = None
+
+    async def prepare(self) -> dict[str, str]:
+        """An engine that gets no sandbox gives up its own room, lest engines alone fill a quota."""
+        while True:
+            name = secrets.token_hex(8)
+            with suppress(SandboxLost):
+                trial = await self._open(SandboxRequest(name, "actor", 0, {}), ADMISSION_SECONDS)
+                try:
+                    output = await trial.bash(
+                        1, "python3 -c 'import sys; print(*sys.version_info[:2], sep=\".\")'", 60
+                    )
+                finally:
+                    await trial.close()
+                return {"sandbox": "pod", "sandbox-python": output.text.strip()}
+
+    async def open(self, request: SandboxRequest) -> GuestSandbox:
+        self._plan_sweep()
+        return await self._open(request, None)
+
+    async def reattach(self, request: SandboxRequest) -> GuestSandbox | None:
+        self._plan_sweep()
+        if grant := self._grants.inherit(request.name):
+            with suppress(SandboxLost, SandboxWrecked):
+                sandbox = await self._dial(request.name, grant)
+                if sandbox.adopt(request):
+                    logger.info("Reattached the sandbox %s.", request.name)
+                    return sandbox
+                await sandbox.close()
+            await self._release(request.name)
+        return None
+
+    def hand_over(self) -> None:
+        """From now on a closed sandbox keeps its pod, for the next engine."""
+        self._handing_over = True
+
+    async def _open(self, request: SandboxRequest, patience: float | None) -> GuestSandbox:
+        name, sandbox = request.name, None
+        try:
+            sandbox = await self._dial(name, await self._obtain(request, patience))
+            await self._demand_seal(sandbox)
+            await sandbox.set_up(request)
+        except BaseException as error:
+            if sandbox:
+                sandbox.detach()
+            self._grants.release(name)
+            if isinstance(error, SandboxLost | SandboxWrecked):
+                raise self._failed_start(error) from error
+            raise
+        self._failed_starts = 0
+        return sandbox
+
+    async def _obtain(self, request: SandboxRequest, patience: float | None) -> Grant:
+        try:
+            async with asyncio.timeout(patience):
+                state = await self._grants.obtain(request.name, Want(request.role, request.checkpoint))
+        except TimeoutError:
+            why = self._grants.why_pending(request.name)
+            raise self._stalled(
+                "SandboxUnavailable", f"No sandbox started within {patience} s. {why}"
+            ) from None
+        if isinstance(state, Ended):
+            raise fault_of(state)
+        return state
+
+    async def _dial(self, name: str, grant: Grant) -> GuestSandbox:
+        async def explain() -> SandboxLost | SandboxWrecked | None:
+            ended = await self._grants.verdict(name)
+            return fault_of(ended) if ended else None
+
+        release = partial(self._release, name)
+        dialling = asyncio.create_task(
+            remote.dial(grant.address, remote.PORT, grant.token, explain=explain, release=release)
+        )
+        ending = asyncio.create_task(self._grants.ending(name))
+        try:
+            await asyncio.wait([dialling, ending], return_when=asyncio.FIRST_COMPLETED)
+            if dialling.done():
+                return dialling.result()
+            raise fault_of(ending.result())
+        finally:
+            dialling.cancel()
+            ending.cancel()
+
+    async def _demand_seal(self, sandbox: GuestSandbox) -> None:
+        deadline = time.monotonic() + LATE_POLICY_SECONDS
+        while await sandbox.reaches(self._address, CANARY_PORT):
+            if time.monotonic() > deadline:
+                raise self._stalled(
+                    "NetworkPolicyNotEnforced",
+                    "A sandbox opened a connection that its NetworkPolicy forbids, so nothing was run in "
+                    "it. Use a network plugin that enforces NetworkPolicy, such as Calico or Cilium.",
+                )
+            await asyncio.sleep(0.25)
+
+    def _failed_start(self, error: SandboxLost | SandboxWrecked) -> SandboxLost | Stalled:
+        """No agent has run there yet, so the agent is never at fault."""
+        self._failed_starts += not (isinstance(error, SandboxLost) and error.explained)
+        if self._failed_starts >= FAILED_STARTS:
+            return self._stalled("SandboxUnavailable", f"Sandboxes keep failing to start. {error}")
+        return SandboxLost(str(error), explained=True)
+
+    def _stalled(self, reason: str, message: str) -> Stalled:
+        self.stall = Stalled(reason, message)
+        return self.stall
+
+    def _plan_sweep(self) -> None:
+        self._sweep = self._sweep or asyncio.get_running_loop().call_later(
+            ORPHAN_SECONDS, self._grants.release_orphans
+        )
+
+    async def _release(self, name: str) -> None:
+        if not self._handing_over:
+            self._grants.release(name)

@@ -1,0 +1,71 @@
+"""What the operator and an engine tell each other, over a WebSocket that the operator opens.
+
+Each message is the whole of its sender's view, never a change to it. So either side can restart or lose the
+connection at any moment, and the next message puts everything right. The operator speaks first.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from plasticity.api.status import Outcome
+from plasticity.protocol.progress import Progress
+from plasticity.sandbox.interface import Role
+
+LINK_PORT = 7100
+CANARY_PORT = 7101
+HEARTBEAT_SECONDS = 30
+MAX_MESSAGE_BYTES = 8 << 20
+POD_UID_HEADER = "Plasticity-Pod-Uid"
+
+
+class Grant(Struct, frozen=True, tag=True):
+    uid: str
+    address: str
+    token: str
+
+
+class Pending(Struct, frozen=True, tag=True):
+    why: str
+
+
+class Ended(Struct, frozen=True, tag=True):
+    cause: Literal["out-of-memory", "out-of-storage", "removed", "exited"]
+    """The first two are the agent's doing, `removed` is the cluster's, and `exited` could be either."""
+    message: str
+
+
+PodState = Grant | Pending | Ended
+
+
+class Orders(Struct, frozen=True):
+    generation: int
+    manifest: str
+    """The Lineage, as JSON."""
+    sandboxes: dict[str, PodState]
+    """Every sandbox that has a pod or is wanted."""
+
+
+class Want(Struct, frozen=True):
+    role: Role
+    checkpoint: int
+
+
+class Farewell(Struct, frozen=True):
+    generation: int
+    outcome: Outcome
+    reason: str = ""
+    message: str = ""
+    retry: bool = True
+
+
+class Report(Struct, frozen=True):
+    wanted: dict[str, Want] = {}
+    """Sandboxes to create."""
+    held: dict[str, str] = {}
+    """Sandboxes to keep, with their pods' UIDs. One that is gone is never made again. All others go."""
+    progress: Progress | None = None
+    answered: bool = False
+    """Whether the model has answered this engine."""
+    farewell: Farewell | None = None
+    """Set once the run is over. The engine then waits to be deleted."""

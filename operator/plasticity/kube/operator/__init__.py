@@ -1,0 +1,1 @@
+"""The operator: reconciles Lineages into Checkpoints, pods and NetworkPolicies."""

@@ -1,0 +1,63 @@
+"""Starts the operator. Kopf only watches: it keeps no progress, writes no status and adds no finalizer."""
+
+import asyncio
+import json
+import logging
+import os
+from typing import Any
+
+import kopf
+from kubernetes import client, config
+
+from plasticity.kube.operator.api import DEADLINE_SECONDS, Api
+from plasticity.kube.operator.cache import Cache
+from plasticity.kube.operator.controlling import Controller
+from plasticity.kube.operator.metrics import serve_metrics
+from plasticity.kube.operator.objects import WATCHED, Kind
+from plasticity.kube.operator.settings import Settings
+
+
+async def watch(controller: Controller) -> None:
+    registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
+    settings.posting.enabled = False
+    settings.scanning.disabled = True
+    settings.networking.request_timeout = settings.networking.connect_timeout = DEADLINE_SECONDS
+    settings.watching.server_timeout = 300
+    settings.watching.client_timeout = 330
+
+    async def observe(event: kopf.RawEvent, param: Kind, **_: Any) -> None:
+        controller.observe(param, dict(event["object"]), deleted=event["type"] == "DELETED")
+
+    async def login(**arguments: Any) -> kopf.ConnectionInfo | None:
+        return kopf.login_with_service_account(**arguments)
+
+    kopf.on.login(registry=registry)(login)
+    for kind in WATCHED:
+        resource = kind.group, kind.version, kind.plural
+        kopf.on.event(*resource, id=kind.plural, param=kind, registry=registry)(observe)  # type: ignore[arg-type]
+        if kind.selector:
+            settings.watching.label_selectors[resource] = kind.selector
+    await kopf.operator(registry=registry, settings=settings, clusterwide=True, standalone=True)
+
+
+async def operate() -> None:
+    values = json.loads(os.environ["PLASTICITY_SETTINGS"]) | {"tokenKey": os.environ["PLASTICITY_TOKEN_KEY"]}
+    settings, cache = Settings.model_validate_json(json.dumps(values)), Cache()
+    configuration = client.Configuration()
+    config.load_incluster_config(configuration)  # type: ignore[no-untyped-call]
+    controller = Controller(settings, Api(configuration, cache), cache)
+    await controller.resync()
+    server = await serve_metrics(cache, controller)
+    resyncing = asyncio.create_task(controller.keep_resyncing())
+    try:
+        await watch(controller)
+    finally:
+        resyncing.cancel()
+        await controller.close()
+        await server.cleanup()
+
+
+if __name__ == "__main__":
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("kopf.objects").setLevel(logging.WARNING)
+    asyncio.run(operate())

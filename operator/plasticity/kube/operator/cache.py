@@ -1,0 +1,76 @@
+"""The operator's copy of the cluster. Watches, listings and its own writes all feed it, in any order."""
+
+from collections.abc import Iterable
+
+from plasticity.kube.operator.objects import (
+    LINEAGE_UID,
+    LINEAGES,
+    POLICIES,
+    WATCHED,
+    Kind,
+    Object,
+    labels_of,
+    namespace_of,
+    uid_of,
+)
+
+Key = tuple[str, str]
+"""A namespace and a Lineage's UID. For policies, which any lineage there may meet, the UID is empty."""
+
+
+def key_of(kind: Kind, item: Object) -> Key:
+    if kind == POLICIES:
+        return namespace_of(item), ""
+    return namespace_of(item), uid_of(item) if kind == LINEAGES else labels_of(item).get(LINEAGE_UID, "")
+
+
+def _version(item: Object) -> int:
+    return int(item["metadata"]["resourceVersion"])
+
+
+class Cache:
+    def __init__(self) -> None:
+        self._groups: dict[Kind, dict[Key, dict[str, Object]]] = {kind: {} for kind in WATCHED}
+        self._keys: dict[str, Key] = {}
+        # Deleted UIDs are kept for two listings, so that a late answer cannot bring an object back.
+        self._gone: dict[Kind, tuple[set[str], set[str]]] = {kind: (set(), set()) for kind in WATCHED}
+
+    def get(self, kind: Kind, key: Key) -> list[Object]:
+        return list(self._groups[kind].get(key, {}).values())
+
+    def keys(self, kind: Kind) -> list[Key]:
+        return list(self._groups[kind])
+
+    def put(self, kind: Kind, item: Object) -> bool:
+        """Returns whether it was news."""
+        uid = uid_of(item)
+        known = self._groups[kind][self._keys[uid]][uid] if uid in self._keys else None
+        if any(uid in gone for gone in self._gone[kind]) or (known and _version(known) >= _version(item)):
+            return False
+        self._drop(kind, uid)
+        item["metadata"].pop("managedFields", None)
+        self._keys[uid] = key = key_of(kind, item)
+        self._groups[kind].setdefault(key, {})[uid] = item
+        return True
+
+    def remove(self, kind: Kind, item: Object) -> None:
+        self._gone[kind][0].add(uid_of(item))
+        self._drop(kind, uid_of(item))
+
+    def resync(self, kind: Kind, items: Iterable[Object], version: int) -> set[Key]:
+        """Takes in a full listing made at `version`, and returns the keys that the watch had missed."""
+        listed = {uid_of(item): item for item in items}
+        missed = {key_of(kind, item) for item in listed.values() if self.put(kind, item)}
+        self._gone[kind] = (set(), self._gone[kind][0])
+        for key in self.keys(kind):
+            for item in self.get(kind, key):
+                if uid_of(item) not in listed and _version(item) <= version:
+                    self.remove(kind, item)
+                    missed.add(key)
+        return missed
+
+    def _drop(self, kind: Kind, uid: str) -> None:
+        if key := self._keys.pop(uid, None):
+            del self._groups[kind][key][uid]
+            if not self._groups[kind][key]:
+                del self._groups[kind][key]

@@ -1,0 +1,92 @@
+"""Gives each lineage one task that reconciles it, and wakes that task when anything of its changes."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+
+from plasticity.kube.operator.api import Api
+from plasticity.kube.operator.cache import Cache, Key, key_of
+from plasticity.kube.operator.objects import LINEAGES, POLICIES, WATCHED, Kind, Object
+from plasticity.kube.operator.reconciling import Reconciler
+from plasticity.kube.operator.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+RESYNC_SECONDS = 120
+LONGEST_BACKOFF_SECONDS = 30
+
+
+class Controller:
+    def __init__(self, settings: Settings, api: Api, cache: Cache) -> None:
+        self._settings, self._api, self._cache = settings, api, cache
+        self._alarms: dict[Key, asyncio.Event] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self.resynced_at = self.reconciled_at = time.monotonic()
+        self.errors = 0
+
+    async def resync(self) -> None:
+        """Lists everything, since a watch can fall silent. Nothing is reconciled before the first listing."""
+        missed = [(kind, key) for kind in WATCHED for key in await self._api.resync(kind)]
+        for kind, key in missed + [(LINEAGES, key) for key in self._cache.keys(LINEAGES)]:
+            self._wake(kind, key)
+        self.resynced_at = time.monotonic()
+
+    async def keep_resyncing(self) -> None:
+        while True:
+            await asyncio.sleep(RESYNC_SECONDS)
+            try:
+                await self.resync()
+            except Exception:
+                self.errors += 1
+                logger.exception("Listing failed.")
+
+    def observe(self, kind: Kind, item: Object, *, deleted: bool) -> None:
+        if deleted:
+            self._cache.remove(kind, item)
+        else:
+            self._cache.put(kind, item)
+        self._wake(kind, key_of(kind, item))
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _wake(self, kind: Kind, key: Key) -> None:
+        if kind == POLICIES:
+            for (namespace, _), alarm in self._alarms.items():
+                if namespace == key[0]:
+                    alarm.set()
+        elif key in self._alarms:
+            self._alarms[key].set()
+        elif key[1]:
+            self._alarms[key] = asyncio.Event()
+            task = asyncio.create_task(self._work(key))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+
+    async def _work(self, key: Key) -> None:
+        alarm = self._alarms[key]
+        reconciler = Reconciler(key, self._settings, self._api, self._cache, alarm.set)
+        backoff = 0.25
+        try:
+            while True:
+                alarm.clear()
+                try:
+                    rest = await reconciler.reconcile()
+                except Exception:
+                    self.errors += 1
+                    logger.exception("Reconciling the lineage %s/%s failed.", *key)
+                    await asyncio.sleep(backoff)
+                    backoff = min(2 * backoff, LONGEST_BACKOFF_SECONDS)
+                    continue
+                backoff, self.reconciled_at = 0.25, time.monotonic()
+                if rest is None and not alarm.is_set():
+                    return
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(min(rest or RESYNC_SECONDS, RESYNC_SECONDS)):
+                        await alarm.wait()
+        finally:
+            reconciler.close()
+            del self._alarms[key]

@@ -1,0 +1,177 @@
+"""The pods of a lineage. All meet the `restricted` Pod Security level, and none can use the API server."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+from plasticity.api.lineage import GROUP, LineageSpec
+from plasticity.api.status import Images, LineageStatus
+from plasticity.kube.operator.objects import (
+    ROLE,
+    Object,
+    child_metadata,
+    engine_name,
+    labels_of,
+    name_of,
+    namespace_of,
+    uid_of,
+)
+from plasticity.kube.operator.settings import Settings
+from plasticity.sandbox import remote
+from plasticity.sandbox.guest.limits import WRITABLE
+from plasticity.sandbox.interface import INVENTORY, Role
+
+LANDING_SECONDS = 900
+"""How long a deleted engine may wait for calls in flight. A long answer takes minutes."""
+SANDBOX_LIFETIME_SECONDS = 3 * 24 * 3600
+ENGINE_USER = 10_001
+
+# Annotations, since an admission webhook may rewrite the fields themselves.
+_IMAGE = f"{GROUP}/image"
+_ENVIRONMENT = f"{GROUP}/environment-sha256"
+_SIDECAR_RESOURCES = {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"cpu": "1", "memory": "64Mi"}}
+
+
+@dataclass(frozen=True)
+class Blueprints:
+    lineage: Object
+    spec: LineageSpec
+    status: LineageStatus
+    settings: Settings
+
+    def engine(self) -> Object:
+        name = engine_name(self.lineage)
+        container = self._container("engine", self._image("engine"), {"/tmp": False}) | {
+            "env": self._environment("engine", name),
+            "resources": self.settings.engine.resources,
+        }
+        spec = {"terminationGracePeriodSeconds": LANDING_SECONDS}
+        return self._pod(child_metadata(self.lineage, name, "engine"), ENGINE_USER, [container], spec)
+
+    def sandbox(self, checkpoint: Object, name: str, role: Role) -> Object:
+        """Nothing in it depends on the game, so nothing in it can tell of a split or a level."""
+        pod_name, image, sandbox = f"{role}-{name}", self._image(role), self.spec.sandbox
+        shared = [INVENTORY, remote.HANDOVER_FOLDER] if role == "actor" else []
+        mounts = dict.fromkeys(WRITABLE[role], False) | dict.fromkeys(shared, True)
+        room = {
+            "cpu": f"{round(sandbox.cpu * 1000)}m",
+            "memory": sandbox.memory,
+            "ephemeral-storage": self.settings.sandbox.storage,
+        }
+        containers = [
+            self._container("sandbox", image, mounts)
+            | {
+                "command": list(remote.GUEST_COMMAND),
+                "env": self._environment(role, pod_name),
+                "resources": {"requests": room, "limits": room},
+            }
+        ]
+        if shared:
+            sidecar = {"command": list(remote.SIDECAR_COMMAND), "resources": _SIDECAR_RESOURCES}
+            containers.append(self._container("inventory", image, dict.fromkeys(shared, False)) | sidecar)
+        spec = {
+            "hostname": "sandbox",
+            "dnsPolicy": "None",
+            "dnsConfig": {"nameservers": ["127.0.0.1"]},
+            "activeDeadlineSeconds": SANDBOX_LIFETIME_SECONDS,
+            # With 0 the pod would leave the API, and so its policy, before its processes had ended.
+            "terminationGracePeriodSeconds": 1,
+        }
+        return self._pod(
+            child_metadata(self.lineage, pod_name, role, checkpoint), remote.USER_ID, containers, spec
+        )
+
+    def is_outdated(self, pod: Object) -> bool:
+        """True after a change of key, store or token, or of an image that is not frozen yet."""
+        role, annotations = labels_of(pod).get(ROLE, ""), pod["metadata"].get("annotations", {})
+        if annotations.get(_ENVIRONMENT) != _digest(self._environment(role, name_of(pod))):
+            return True
+        return not self.status.started_at and annotations.get(_IMAGE) != self._image(role)
+
+    def _image(self, role: str) -> str:
+        frozen = (self.status.started_at and self.status.images) or Images()
+        if role == "engine":
+            return frozen.engine or self.settings.engine.image
+        return frozen.sandbox or self.settings.sandbox.image
+
+    def _environment(self, role: str, pod_name: str) -> list[Object]:
+        token = self.settings.token(uid_of(self.lineage), pod_name)
+        values = {remote.TOKEN_VARIABLE: remote.token_digest(token)}
+        sources: dict[str, Object] = {}
+        if role == "engine":
+            store, key = self.settings.store, self.spec.model.api_key_secret_ref
+            frozen = self.status.started_at and self.status.store
+            values |= {
+                "PLASTICITY_STORE": frozen or store.location_of(namespace_of(self.lineage)),
+                "PLASTICITY_SEAT": uid_of(self.lineage),
+                "AWS_ENDPOINT_URL": store.endpoint,
+                "AWS_REGION": store.region,
+                "AWS_EC2_METADATA_DISABLED": "true",
+            }
+            # Key by key: taking in a whole Secret would let its author set any variable of a trusted process.
+            sources = {
+                "POD_IP": {"fieldRef": {"fieldPath": "status.podIP"}},
+                "POD_UID": {"fieldRef": {"fieldPath": "metadata.uid"}},
+                "AWS_ACCESS_KEY_ID": _secret(store.credentials_secret, "AWS_ACCESS_KEY_ID"),
+                "AWS_SECRET_ACCESS_KEY": _secret(store.credentials_secret, "AWS_SECRET_ACCESS_KEY"),
+                "AWS_SESSION_TOKEN": _secret(store.credentials_secret, "AWS_SESSION_TOKEN", optional=True),
+            }
+            if key and self.spec.model.provider != "baseline":
+                sources["PLASTICITY_API_KEY"] = _secret(key.name, key.key)
+        return [
+            *({"name": name, "value": value} for name, value in values.items() if value),
+            *({"name": name, "valueFrom": source} for name, source in sources.items()),
+        ]
+
+    def _container(self, name: str, image: str, read_only_by_folder: dict[str, bool]) -> Object:
+        return {
+            "name": name,
+            "image": image,
+            "imagePullPolicy": self.settings.image_pull_policy,
+            "terminationMessagePolicy": "FallbackToLogsOnError",
+            "securityContext": {
+                "allowPrivilegeEscalation": False,
+                "readOnlyRootFilesystem": True,
+                "capabilities": {"drop": ["ALL"]},
+            },
+            "volumeMounts": [
+                {"name": folder.rpartition("/")[2], "mountPath": folder, "readOnly": read_only}
+                for folder, read_only in read_only_by_folder.items()
+            ],
+        }
+
+    def _pod(self, metadata: Object, user: int, containers: list[Object], spec: Object) -> Object:
+        main = containers[0]
+        annotations = {
+            _IMAGE: main["image"],
+            _ENVIRONMENT: _digest(main["env"]),
+            "kubectl.kubernetes.io/default-container": main["name"],
+        }
+        return {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": metadata | {"annotations": annotations},
+            "spec": {
+                "restartPolicy": "Never",
+                "automountServiceAccountToken": False,
+                "enableServiceLinks": False,
+                "imagePullSecrets": [{"name": name} for name in self.settings.image_pull_secrets],
+                "securityContext": {
+                    "runAsNonRoot": True,
+                    "runAsUser": user,
+                    "runAsGroup": user,
+                    "seccompProfile": {"type": "RuntimeDefault"},
+                },
+                "containers": containers,
+                "volumes": [{"name": mount["name"], "emptyDir": {}} for mount in main["volumeMounts"]],
+                **spec,
+            },
+        }
+
+
+def _secret(name: str, key: str, *, optional: bool = False) -> Object:
+    return {"secretKeyRef": {"name": name, "key": key, "optional": optional}}
+
+
+def _digest(environment: list[Object]) -> str:
+    return hashlib.sha256(json.dumps(environment).encode()).hexdigest()

@@ -1,0 +1,50 @@
+"""What the cluster's admin decides, through the chart's values."""
+
+import hmac
+from typing import Any
+
+from pydantic import ConfigDict, Field, SecretStr
+
+from plasticity.api.lineage import Resource
+
+
+class StoreSettings(Resource):
+    location: str = Field(pattern=r"^s3://[^/]+")
+    endpoint: str
+    region: str
+    credentials_secret: str
+
+    def location_of(self, namespace: str) -> str:
+        return f"{self.location.rstrip('/')}/{namespace}"
+
+
+class EngineSettings(Resource):
+    image: str
+    resources: dict[str, Any]
+    extra_egress: list[dict[str, Any]]
+
+
+class SandboxSettings(Resource):
+    image: str
+    storage: str
+
+
+class Settings(Resource):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    namespace: str
+    """The operator's own."""
+    namespaces: list[str]
+    """Those whose Lineages it runs."""
+    store: StoreSettings
+    engine: EngineSettings
+    sandbox: SandboxSettings
+    image_pull_policy: str
+    image_pull_secrets: list[str]
+    cluster_cidrs: list[str]
+    token_key: SecretStr = Field(min_length=32)
+
+    def token(self, lineage_uid: str, pod_name: str) -> str:
+        """Derived, so that a restarted operator knows every token without storing or reading any."""
+        key = self.token_key.get_secret_value().encode()
+        return hmac.digest(key, f"{lineage_uid}/{pod_name}".encode(), "sha256").hex()

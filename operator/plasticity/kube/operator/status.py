@@ -1,0 +1,166 @@
+"""A Lineage's status and its Checkpoints', derived from what is observed. Nothing here does I/O."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from plasticity.api.checkpoint import CheckpointStatus
+from plasticity.api.status import EngineExit, LineageStatus, State
+from plasticity.kube.link import LINK_PORT
+from plasticity.kube.operator.objects import Object, Problem, is_deleting, uid_of
+from plasticity.kube.operator.observing import address_of, pinned_image, problem_of
+from plasticity.kube.operator.planning import MESSAGE_LENGTH, View, is_at_budget, is_complete, timestamp
+from plasticity.models.ledger import ACCOUNTS, Spend, committed_usd
+from plasticity.protocol.progress import Progress
+from plasticity.store.summary import Tally, learning_costs
+
+UNLINKED_SECONDS = 90
+
+_HOLDS: dict[str, tuple[State, ...]] = {
+    "Ready": ("Running", "Complete"),
+    "Reconciling": ("Starting", "Running", "Pausing"),
+    "Stalled": ("Stalled",),
+    "Paused": ("Suspended", "BudgetReached"),
+    "Complete": ("Complete",),
+}
+
+
+class Standing(NamedTuple):
+    state: State
+    reason: str
+    message: str
+
+
+def standing(view: View, last: EngineExit | None, problem: Problem | None) -> Standing:
+    """`problem` is what kept the operator from acting, if anything did."""
+    engine, progress = view.engine, view.report and view.report.progress
+    busy = engine is not None and (last is None or last.pod_uid != uid_of(engine))
+    if is_complete(view, last):
+        return Standing("Complete", "Complete", f"Checkpoints 0 to {view.spec.rounds} are finished.")
+    if view.spec.suspend:
+        if busy:
+            return Standing("Pausing", "Pausing", "Waiting for the calls in flight to land.")
+        return Standing("Suspended", "Suspended", "Set spec.suspend to false to go on.")
+    if last and is_at_budget(view, last):
+        return Standing(
+            "BudgetReached", "BudgetReached", last.message or "Raise spec.budget.maxUsd to go on."
+        )
+
+    pods = [pod for pod in (engine, *view.sandboxes.values()) if pod and not is_deleting(pod)]
+    problems = [found for found in (problem, *map(problem_of, pods)) if found]
+    if stall := next((found for found in problems if found.stalls), None):
+        return Standing("Stalled", stall.reason, stall.message)
+    if view.seconds_unlinked > UNLINKED_SECONDS:
+        message = f"The operator cannot reach the engine pod on port {LINK_PORT}. Check the policies of both."
+        return Standing("Stalled", "EngineUnreachable", message)
+    if last and last.outcome == "stalled":
+        advice = (
+            "" if last.retry else " Another try could cost money: set spec.suspend and lift it to make one."
+        )
+        return Standing("Stalled", last.reason, last.message + advice)
+
+    # Games go on while the operator is away, so a link that is not up yet is no news.
+    unheard = view.report is None and view.status.state == "Running"
+    running = busy and engine and not is_deleting(engine) and address_of(engine) and (progress or unheard)
+    state: State = "Running" if running else "Starting"
+    if problems:
+        return Standing(state, problems[0].reason, problems[0].message)
+    if running:
+        return Standing(state, "Running", (progress and progress.notice) or "Playing and reflecting.")
+    return Standing(state, "Starting", "Starting the engine and checking that sandboxes are sealed.")
+
+
+def restate(status: LineageStatus, now: Standing, generation: int, moment: datetime) -> LineageStatus:
+    since: dict[tuple[str, str], str] = {
+        (condition.type, condition.status): condition.last_transition_time for condition in status.conditions
+    }
+    conditions = [
+        {
+            "type": kind,
+            "status": str(now.state in states),
+            "reason": now.reason,
+            "message": now.message[:MESSAGE_LENGTH] if kind == "Ready" or now.state in states else "",
+            "observedGeneration": generation,
+            "lastTransitionTime": since.get((kind, str(now.state in states)), timestamp(moment)),
+        }
+        for kind, states in _HOLDS.items()
+    ]
+    news = {"observedGeneration": generation, "state": now.state, "conditions": conditions}
+    return LineageStatus.model_validate(status.model_dump() | news)
+
+
+def lineage_status(view: View, last: EngineExit | None, now: Standing) -> LineageStatus:
+    progress = view.report and view.report.progress
+    status = restate(view.status, now, view.generation, view.now).model_dump() | {"lastExit": last}
+    if not view.status.started_at:
+        status |= _to_freeze(view)
+    if progress:
+        status |= _figures(progress)
+    if now.state not in ("Running", "Pausing"):
+        status["running"] = 0
+    return LineageStatus.model_validate(status)
+
+
+def _to_freeze(view: View) -> Object:
+    """Follows the chart's values until the lineage starts, so that a mistake in them can be put right."""
+    images = view.status.images.model_dump() if view.status.images else {}
+    pods = [("engine", view.engine), *(("sandbox", pod) for pod in view.sandboxes.values())]
+    images |= {part: pinned_image(pod) for part, pod in pods if pod and address_of(pod)}
+    return {
+        "images": images or None,
+        "store": view.settings.store.location_of(view.manifest.metadata.namespace or ""),
+        "startedAt": timestamp(view.now) if view.report and view.report.progress else None,
+    }
+
+
+def _figures(progress: Progress) -> Object:
+    scores: dict[str, Any] = {
+        split: {"checkpoint": checkpoint.index, "score": tally.score}
+        for checkpoint in progress.checkpoints
+        for split, tally in checkpoint.splits.items()
+        if tally.games >= progress.games[split] > 0
+    }
+    return {
+        "checkpoint": len(progress.checkpoints) - 1 if progress.checkpoints else None,
+        "scores": scores,
+        "heldOutScore": round(scores["id"]["score"], 1) if "id" in scores else None,
+        "spendUsd": round(float(committed_usd(progress.accounts)), 4),
+        "accountsUsd": {name: float(progress.accounts.get(name, Spend()).usd) for name in ACCOUNTS},
+        "learningCostUsd": float(learning_costs(progress.checkpoints)[-1].usd),
+        "forecastUsd": None if progress.forecast_usd is None else round(float(progress.forecast_usd), 4),
+        "running": progress.running,
+    }
+
+
+def checkpoint_statuses(progress: Progress) -> list[CheckpointStatus]:
+    statuses = []
+    for checkpoint, cost in zip(progress.checkpoints, learning_costs(progress.checkpoints), strict=False):
+        splits = {
+            split: _split_status(checkpoint.splits.get(split, Tally()), planned)
+            for split, planned in progress.games.items()
+            if planned
+        }
+        played = all(split["score"] is not None for split in splits.values())
+        reflected = checkpoint.index + 1 < len(progress.checkpoints) or checkpoint.index >= progress.rounds
+        status = {
+            "state": "Playing" if not played else "Complete" if reflected else "Reflecting",
+            "inventory": checkpoint.inventory,
+            "splits": splits,
+            "learningCostUsd": float(cost.usd),
+            "spendUsd": float(committed_usd(checkpoint.accounts)),
+            "attempts": checkpoint.attempts,
+            "rejections": checkpoint.rejections,
+        }
+        statuses.append(CheckpointStatus.model_validate(status))
+    return statuses
+
+
+def _split_status(tally: Tally, planned: int) -> Object:
+    return {
+        "planned": planned,
+        "games": tally.games,
+        "wins": tally.wins,
+        "draws": tally.draws,
+        "losses": tally.losses,
+        "forfeits": sum(tally.forfeits.values()),
+        "score": tally.score if tally.games >= planned else None,
+    }

@@ -1,0 +1,155 @@
+"""The CustomResourceDefinitions. Rules that span fields are stated again here, in CEL, for the API server."""
+
+from plasticity.api.checkpoint import Checkpoint
+from plasticity.api.lineage import ADJUSTABLE, GROUP, NAME_PATTERN, VERSION, Lineage, LineageSpec
+from plasticity.api.splits import SPLITS
+from plasticity.api.status import LineageStatus
+from plasticity.games.catalog import presets
+from plasticity.kube.schemas.structural import Schema, structural_schema
+
+_AGE = ("Age", "date", ".metadata.creationTimestamp")
+_LINEAGE_COLUMNS = [
+    ("Model", "string", ".spec.model.name"),
+    ("Environment", "string", ".spec.environment.preset"),
+    ("Checkpoint", "integer", ".status.checkpoint"),
+    ("Held-out", "number", ".status.heldOutScore"),
+    ("Spend-USD", "number", ".status.spendUsd"),
+    ("State", "string", ".status.state"),
+    _AGE,
+]
+_LINEAGE_WIDE_COLUMNS = [
+    ("Forecast-USD", "number", ".status.forecastUsd"),
+    ("Message", "string", '.status.conditions[?(@.type=="Ready")].message'),
+]
+_CHECKPOINT_COLUMNS = [
+    *((split, "number", f".status.splits.{split}.score") for split in SPLITS),
+    ("Learning-USD", "number", ".status.learningCostUsd"),
+    ("State", "string", ".status.state"),
+    _AGE,
+]
+
+
+def _require(schema: Schema, rule: str, message: str, field: str | None = None) -> None:
+    entry = {"rule": rule, "message": message} | ({"fieldPath": f".{field}"} if field else {})
+    schema.setdefault("x-kubernetes-validations", []).append(entry)
+
+
+def _freeze(schema: Schema, prefix: str = "") -> None:
+    """The rules sit on the parent, since a rule on an optional field misses its coming and going."""
+    for name, field in schema["properties"].items():
+        if prefix + name in ADJUSTABLE:
+            continue
+        if any(path.startswith(f"{prefix}{name}.") for path in ADJUSTABLE):
+            _freeze(field, f"{prefix}{name}.")
+            continue
+        rule = (
+            f"has(self.{name}) ? has(oldSelf.{name}) && self.{name} == oldSelf.{name} : !has(oldSelf.{name})"
+        )
+        _require(schema, rule, "is immutable, as it defines the experiment: use a new Lineage", name)
+
+
+def _limit_to_presets(environment: Schema) -> None:
+    environment["properties"]["preset"]["enum"] = sorted(presets())
+    for name, preset in sorted(presets().items()):
+        low, high = preset.levels[0], preset.levels[-1]
+        for split in SPLITS:
+            levels = f"self.{split}.levels"
+            _require(
+                environment,
+                f"self.preset != '{name}' || !has({levels}) || {levels}.all(n, n >= {low} && n <= {high})",
+                f"must be from {low} to {high} for {name}",
+                f"{split}.levels",
+            )
+
+
+def spec_schema() -> Schema:
+    spec: Schema = structural_schema(LineageSpec) | {
+        "description": "The experiment, and how fast and far to run it."
+    }
+    model = spec["properties"]["model"]
+    _require(
+        model,
+        "self.provider != 'openai-compatible' || has(self.baseUrl)",
+        "baseUrl is required for provider openai-compatible",
+    )
+    _require(
+        model,
+        "self.provider != 'baseline' || self.name in ['random', 'learner']",
+        "name must be random or learner for provider baseline",
+    )
+    _require(
+        spec,
+        "self.model.provider == 'baseline' || has(self.budget)",
+        "budget.maxUsd is required for every provider but baseline",
+    )
+    _require(spec["properties"]["rounds"], "self >= oldSelf", "can be raised but not lowered")
+    _limit_to_presets(spec["properties"]["environment"])
+    _freeze(spec)
+    return spec
+
+
+def _lineage_schema() -> Schema:
+    status: Schema = structural_schema(LineageStatus) | {
+        "description": "A summary of the records in the store."
+    }
+    status["properties"]["conditions"] |= {
+        "x-kubernetes-list-type": "map",
+        "x-kubernetes-list-map-keys": ["type"],
+    }
+    return {
+        "type": "object",
+        "description": Lineage.__doc__,
+        "required": ["spec"],
+        "properties": {
+            "metadata": {
+                "type": "object",
+                "properties": {"name": {"type": "string", "pattern": NAME_PATTERN}},
+            },
+            "spec": spec_schema(),
+            "status": status,
+        },
+    }
+
+
+def _checkpoint_schema() -> Schema:
+    schema = structural_schema(Checkpoint)
+    _require(schema["properties"]["spec"], "self == oldSelf", "is immutable")
+    return schema
+
+
+def _columns(columns: list[tuple[str, str, str]], priority: int = 0) -> list[Schema]:
+    return [
+        {"name": name, "type": kind, "jsonPath": path, "priority": priority} for name, kind, path in columns
+    ]
+
+
+def _definition(kind: str, schema: Schema, columns: list[Schema]) -> Schema:
+    plural = f"{kind.lower()}s"
+    version = {
+        "name": VERSION,
+        "served": True,
+        "storage": True,
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": columns,
+        "schema": {"openAPIV3Schema": schema},
+    }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{GROUP}"},
+        "spec": {
+            "group": GROUP,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural, "singular": kind.lower(), "categories": ["plasticity"]},
+            "versions": [version],
+        },
+    }
+
+
+def definitions() -> list[Schema]:
+    return [
+        _definition(
+            "Lineage", _lineage_schema(), _columns(_LINEAGE_COLUMNS) + _columns(_LINEAGE_WIDE_COLUMNS, 1)
+        ),
+        _definition("Checkpoint", _checkpoint_schema(), _columns(_CHECKPOINT_COLUMNS)),
+    ]

@@ -1,0 +1,40 @@
+"""Turns a pydantic model into the structural OpenAPI schema that a CRD needs."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+Schema = dict[str, Any]
+
+
+def structural_schema(model: type[BaseModel]) -> Schema:
+    schema = model.model_json_schema()
+    return _convert(schema, schema.pop("$defs", {}))
+
+
+def _convert(source: Schema, definitions: dict[str, Schema]) -> Schema:
+    schema = dict(source)
+    if "anyOf" in schema:  # An optional field. Kubernetes drops a null before it validates.
+        (only,) = (option for option in schema.pop("anyOf") if option != {"type": "null"})
+        schema = only | schema
+    if "$ref" in schema:
+        schema = definitions[schema.pop("$ref").rpartition("/")[2]] | schema
+    schema.pop("title", None)
+    schema.pop("propertyNames", None)
+    if "const" in schema:
+        schema["enum"] = [schema.pop("const")]
+    if "exclusiveMinimum" in schema:
+        schema |= {"minimum": schema["exclusiveMinimum"], "exclusiveMinimum": True}
+    # The API server fills in an object's own defaults, so that a default written out equals one left out.
+    if isinstance(schema.get("default"), dict):
+        schema["default"] = {}
+    elif schema.get("default") in (None, []):
+        schema.pop("default", None)
+    if "properties" in schema:
+        del schema["additionalProperties"]
+        schema["properties"] = {
+            name: _convert(field, definitions) for name, field in schema["properties"].items()
+        }
+    for nested in schema.keys() & {"items", "additionalProperties"}:
+        schema[nested] = _convert(schema[nested], definitions)
+    return schema
