@@ -3,11 +3,12 @@
 import asyncio
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from plasticity.local.cgroups import Cgroup, writable_cgroup
 from plasticity.local.sandbox_folders import SandboxFolders
 from plasticity.sandbox.client import GuestSandbox
 from plasticity.sandbox.connection import Connection, out_of_memory
+from plasticity.sandbox.guest.memory import KernelLimit, MachineOutOfMemory, OutOfMemory
 from plasticity.sandbox.interface import SandboxLost, SandboxRequest, SandboxWrecked
 from plasticity.sandbox.root import MissingPart
 
@@ -83,7 +85,7 @@ class _Bubble:
                             spec, request, host.folders.root, inventory, self.cgroup
                         ),
                     ],
-                    stdin=theirs,
+                    stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=self._errors,
                     cwd="/",
@@ -94,17 +96,28 @@ class _Bubble:
             self._held = held.pop_all()
 
     def _stop(self) -> None:
-        self._process.kill()
+        # The whole group: a child that is still setting up has not yet asked to die with its parent.
+        os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
 
     def end(self) -> None:
         self._held.close()
 
     async def explain(self) -> SandboxLost | SandboxWrecked | None:
-        if self.cgroup and self.cgroup.ran_out_of_memory():
+        try:
+            if self.cgroup:
+                KernelLimit({self.cgroup.version: str(self.cgroup.folders["memory"])}).check()
+        except OutOfMemory:
             return out_of_memory()
+        except MachineOutOfMemory as error:
+            return SandboxLost(str(error), explained=True)
         said = os.pread(self._errors.fileno(), 2000, 0).decode(errors="replace").strip()
         return SandboxLost(f"The sandbox ended: {said}") if said else None
+
+
+def _end_unwanted(launching: Future[_Bubble]) -> None:
+    if not launching.cancelled() and not launching.exception():
+        launching.result().end()
 
 
 class BubblewrapSandboxes:
@@ -119,12 +132,12 @@ class BubblewrapSandboxes:
         try:
             trial = await self.open(SandboxRequest("0" * 16, "actor", 0, {}))
             try:
-                output = await trial.bash(1, "cat /proc/net/dev", 30)
+                output = await trial.bash(1, "echo ready | cat", 30)
             finally:
                 await trial.close()
         except (SandboxLost, SandboxWrecked) as error:
             raise BadInput("SandboxUnavailable", f"{error}\n{_REQUIREMENTS}") from None
-        if " lo:" not in output.text:
+        if output.text != "ready\n":
             raise Stalled("SandboxUnavailable", f"Programs do not run in the sandbox: {output.text}")
         python = f"{sys.version_info.major}.{sys.version_info.minor}"
         return {"sandbox": "bubblewrap", "sandbox-python": python}
@@ -159,9 +172,7 @@ class BubblewrapSandboxes:
         try:
             return await asyncio.wrap_future(launching)
         except asyncio.CancelledError:
-            launching.add_done_callback(
-                lambda done: done.cancelled() or done.exception() or done.result().end()
-            )
+            launching.add_done_callback(_end_unwanted)
             raise
         except OSError as error:
             raise SandboxLost(f"A sandbox could not be started: {error}", explained=True) from error

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plasticity.local import leftovers
-from plasticity.sandbox.guest.memory import oom_kills
 
 CONTROLLERS = ("memory", "pids", "cpu")
 _PERIOD_MICROSECONDS = 100_000
@@ -54,19 +53,13 @@ class Cgroup:
             path / ("tasks" if self.version == 1 else "cgroup.procs") for path in {*self.folders.values()}
         ]
 
-    @property
-    def kill_counter(self) -> Path:
-        return self.folders["memory"] / ("memory.oom_control" if self.version == 1 else "memory.events")
-
-    def ran_out_of_memory(self) -> bool:
-        return oom_kills(self.kill_counter.read_bytes()) > 0
-
     def child(self, memory_bytes: int, processes: int, cores: float) -> "Cgroup":
         name = leftovers.new_name()
         child = Cgroup(self.version, {controller: path / name for controller, path in self.folders.items()})
         try:
             for folder in {*child.folders.values()}:
                 folder.mkdir()
+                folder.chmod(0o755)
             for file, value in settings(self.version, memory_bytes, processes, cores).items():
                 parent = child.folders.get(file.partition(".")[0])
                 if parent and (parent / file).exists():
@@ -122,8 +115,9 @@ def writable_cgroup() -> Cgroup | None:
     try:
         own = own_cgroups(Path("/proc/self/cgroup").read_text(), Path("/proc/self/mountinfo").read_text())
         writable = {name: own[name] for name in CONTROLLERS if name in own and os.access(own[name], os.W_OK)}
-        if "memory" in writable:
-            return Cgroup(1, writable)
-        return _delegate(own[""]) if "" in own else None
-    except OSError:
+        cgroup = Cgroup(1, writable) if "memory" in writable else _delegate(own[""])
+        if cgroup:
+            cgroup.child(1 << 30, 1, 1).remove()  # Permissions alone do not tell.
+    except (OSError, KeyError):
         return None
+    return cgroup

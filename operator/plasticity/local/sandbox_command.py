@@ -7,7 +7,7 @@ from plasticity.local.cgroups import Cgroup
 from plasticity.local.sandbox_folders import NOBODY
 from plasticity.sandbox.client import Confinement
 from plasticity.sandbox.guest.limits import START, WRITABLE
-from plasticity.sandbox.guest.memory import KILL_COUNTERS
+from plasticity.sandbox.guest.memory import CGROUP_FOLDERS
 from plasticity.sandbox.interface import INVENTORY, SandboxRequest
 from plasticity.sandbox.root import USER_ID
 
@@ -53,6 +53,12 @@ def bubblewrap_arguments(
         ("--uid", USER_ID, "--gid", USER_ID, "--hostname", "sandbox"),
         ("--die-with-parent", "--new-session", "--as-pid-1", "--clearenv", "--chdir", "/"),
         ("--ro-bind", root, "/", "--proc", "/proc", "--dev", "/dev"),
+        (
+            "--tmpfs",
+            "/dev/pts",
+            "--remount-ro",
+            "/dev/pts",
+        ),  # Terminals come from a pool that the host shares.
         ("--size", spec.memory_bytes // 16, "--tmpfs", "/dev/shm", "--remount-ro", "/dev"),
     ]
     working_folder, temporary_folder = WRITABLE[request.role]
@@ -61,6 +67,8 @@ def bubblewrap_arguments(
     if inventory:
         options.append(("--ro-bind", inventory, INVENTORY))
     if cgroup:  # The guest finds it where a pod has it.
-        counter = KILL_COUNTERS[cgroup.version]
-        options.append(("--tmpfs", "/sys", "--ro-bind", cgroup.kill_counter, counter, "--remount-ro", "/sys"))
+        inside = CGROUP_FOLDERS[cgroup.version]
+        options.append(
+            ("--tmpfs", "/sys", "--ro-bind", cgroup.folders["memory"], inside, "--remount-ro", "/sys")
+        )
     return [str(word) for option in options for word in option] + [START, "attached"]

@@ -15,6 +15,7 @@ from plasticity.sandbox.guest import limits
 from plasticity.sandbox.interface import (
     FEEDBACK,
     INVENTORY,
+    SandboxLost,
     SandboxRequest,
     SandboxWrecked,
     Submit,
@@ -59,7 +60,7 @@ class GuestSandbox:
 
     async def reaches(self, host: str, port: int, seconds: float = 1) -> bool:
         """Whether a TCP connection from inside the sandbox opens in that time."""
-        request = {"kind": "probe", "address": (host, port), "seconds": seconds}
+        request = {"kind": "probe", "host": host, "port": port, "seconds": seconds}
         reply, _ = await self._connection.ask(request, replies.Probed, seconds=seconds)
         return reply.reached
 
@@ -70,17 +71,14 @@ class GuestSandbox:
         if not self.fresh:
             raise Stalled("SandboxNotSealed", "A sandbox that had been used before was offered as fresh.")
         confinement = confinement or Confinement()
-        inventory = packing.below(INVENTORY, request.inventory)
-        if request.role == "reflection":
-            files = inventory | packing.below(FEEDBACK, request.feedback)
-            await self._send_files("write", FileChanges(files, folders=[INVENTORY, FEEDBACK]))
-        elif sidecar:
-            await self._send_files("hand_over", FileChanges(inventory))
         start = {"name": request.name, "role": request.role, "confinement": msgspec.to_builtins(confinement)}
         try:
+            await self._place_files(request, sidecar)
             await self._connection.ask({"kind": "start", **start}, replies.Done)
         except UnsafeFiles as error:
             raise Stalled("SandboxNotSealed", f"The sandbox is not sealed: {error}.") from None
+        except SandboxWrecked as error:  # None of the agent's code has run, so it is not at fault.
+            raise SandboxLost(f"The sandbox failed while it was being set up. {error}") from None
         self._request = request
         self._time_factor = _WORST_OVERBOOKING if confinement.shared_cores else 1
 
@@ -124,6 +122,14 @@ class GuestSandbox:
         if release:
             with suppress(Exception):
                 await release()
+
+    async def _place_files(self, request: SandboxRequest, sidecar: bool) -> None:
+        inventory = packing.below(INVENTORY, request.inventory)
+        if request.role == "reflection":
+            files = inventory | packing.below(FEEDBACK, request.feedback)
+            await self._send_files("write", FileChanges(files, folders=[INVENTORY, FEEDBACK]))
+        elif sidecar:
+            await self._send_files("hand_over", FileChanges(inventory))
 
     async def _send_files(self, kind: str, changes: FileChanges) -> None:
         for batch, data in packing.batches(changes):

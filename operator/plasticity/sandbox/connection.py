@@ -81,7 +81,7 @@ class Connection:
         if isinstance(reply, replies.OutOfMemory):
             raise self.end(out_of_memory())
         if isinstance(reply, replies.Failed):
-            raise self.end(SandboxLost(f"The sandbox could not carry out a request: {reply.message}"))
+            raise self.end(SandboxLost(f"The sandbox failed: {reply.message}", explained=reply.explained))
         raise self.end(replies.breach("it sent the wrong kind of reply"))
 
     async def _await_reply(
@@ -95,8 +95,9 @@ class Connection:
             if isinstance(message, replies.Submission) and submit:
                 asked = time.monotonic()
                 verdict = msgspec.to_builtins(await submit(message.move))
-                self._writer.write(pack({"kind": "verdict", "id": message.id, **verdict}))
-                deadline += time.monotonic() - asked
+                took = time.monotonic() - asked
+                self._writer.write(pack({"kind": "verdict", "id": message.id, "seconds": took, **verdict}))
+                deadline += took
             elif not isinstance(message, replies.Heartbeat):
                 raise self.end(replies.breach("it spoke out of turn"))
 

@@ -17,7 +17,7 @@ Listing = list[tuple[Name, Count, bool]]
 """Path, size and whether it is executable. The contents follow in the frame, in this order."""
 
 
-class Message(Struct, tag_field="kind", forbid_unknown_fields=True, frozen=True):
+class Message(Struct, tag_field="kind", forbid_unknown_fields=True):
     pass
 
 
@@ -46,6 +46,7 @@ class Done(Reply, tag="done"):
 
 class Failed(Reply, tag="failed"):
     message: Sentence
+    explained: bool
 
 
 class OutOfMemory(Reply, tag="out-of-memory"):

@@ -3,7 +3,7 @@
 import os
 import time
 
-from .processes import others, read_proc
+from .processes import others, read_kernel_file
 
 
 def charged_seconds(wall: float, waited: float, cpu: float, cores: float) -> float:
@@ -49,6 +49,6 @@ def _schedule_statistics() -> dict[str, tuple[int, int]]:
         except OSError:
             continue
         for thread in threads:
-            if fields := read_proc(f"{pid}/task/{thread}/schedstat").split():
+            if fields := read_kernel_file(f"/proc/{pid}/task/{thread}/schedstat").split():
                 found[thread] = (int(fields[0]), int(fields[1]))
     return found

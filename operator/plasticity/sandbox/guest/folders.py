@@ -56,7 +56,8 @@ def is_executable(mode: int) -> bool:
 def read_folder(root: str, max_files: int, max_bytes: int) -> Frame:
     if os.path.realpath(root) != root or not os.path.isdir(root):
         raise Unsafe(root, "is missing, or is not a plain folder")
-    files, contents, size, folders = [], [], 0, 0
+    contents: list[bytes] = []
+    files, size, folders = [], 0, 0
     for path, status in walk(root):
         if status is None:
             raise Unsafe(path, f"cannot be read, or its path is not UTF-8 of at most {PATH_BYTES} bytes")

@@ -102,7 +102,8 @@ class Interpreter:
         text = str(move)[:MOVE_CHARACTERS].encode(errors="replace").decode()
         call.engine.send({"kind": "submit", "id": self._submissions, "move": text})
         verdict, _ = call.engine.receive()
-        call.clock.leave_out(time.monotonic() - asked)
+        # A refused move pays for its trip on the wire, or a loop of them would hardly move the clock.
+        call.clock.leave_out(time.monotonic() - asked if verdict["error"] is None else verdict["seconds"])
         return verdict
 
     def _interrupt(self, call: Call, after: float) -> bool:

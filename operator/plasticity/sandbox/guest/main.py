@@ -9,14 +9,20 @@ TOKEN_VARIABLE = "PLASTICITY_TOKEN_SHA256"
 PORT = 7000
 
 _PR_SET_DUMPABLE = 4
+_KEYCTL = {"x86_64": 250, "aarch64": 219}
+_KEYCTL_JOIN_SESSION_KEYRING = 1
 
 
 def _seal() -> None:
     """Keeps the agent, which runs as the same user, out of this process's memory and descriptors."""
     import ctypes
 
-    if ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0):
+    libc = ctypes.CDLL(None)
+    if libc.prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0):
         raise SystemExit("The guest could not make itself undumpable.")
+    # No namespace hides the keyring of the user's login. A container's seccomp profile refuses the call.
+    if keyctl := _KEYCTL.get(os.uname().machine):
+        libc.syscall(keyctl, _KEYCTL_JOIN_SESSION_KEYRING, None)
     os.umask(0o022)
     nothing = os.open(os.devnull, os.O_RDONLY)
     os.dup2(nothing, 0)

@@ -2,10 +2,14 @@
 
 import os
 
-from .processes import others, read_proc
+from .processes import others, read_kernel_file
 
-KILL_COUNTERS = {1: "/sys/fs/cgroup/memory/memory.oom_control", 2: "/sys/fs/cgroup/memory.events"}
-"""By cgroup version."""
+CGROUP_FOLDERS = {1: "/sys/fs/cgroup/memory", 2: "/sys/fs/cgroup"}
+"""Where a container sees its own memory cgroup, by version."""
+_FILES = {
+    1: ("memory.oom_control", "memory.max_usage_in_bytes", "memory.limit_in_bytes"),
+    2: ("memory.events", "memory.peak", "memory.max"),
+}
 _INODE_BYTES = 1024
 
 
@@ -13,23 +17,26 @@ class OutOfMemory(Exception):
     pass
 
 
-def oom_kills(counters: bytes) -> int:
-    return sum(int(line.split()[1]) for line in counters.splitlines() if line.startswith(b"oom_kill "))
+class MachineOutOfMemory(Exception):
+    """The kernel killed a process of a sandbox that was within its limit, which is no fault of the agent."""
 
 
 class KernelLimit:
     """The kernel may kill just the largest process of a cgroup, which would pass for a plain crash."""
 
-    def __init__(self) -> None:
-        self._counters = [os.open(p, os.O_RDONLY) for p in KILL_COUNTERS.values() if os.path.exists(p)]
-        self._before = self._kills()
-
-    def _kills(self) -> int:
-        return sum(oom_kills(os.pread(counters, 4096, 0)) for counters in self._counters)
+    def __init__(self, folders: dict[int, str] = CGROUP_FOLDERS) -> None:
+        every = ([f"{folder}/{name}" for name in _FILES[version]] for version, folder in folders.items())
+        self._cgroups = [files for files in every if os.path.exists(files[0])]
 
     def check(self) -> None:
-        if self._kills() > self._before:
-            raise OutOfMemory
+        for counters, peak_file, limit_file in self._cgroups:
+            lines = read_kernel_file(counters).splitlines()
+            if any(line.startswith(b"oom_kill ") and int(line.split()[1]) for line in lines):
+                peak, limit = read_kernel_file(peak_file).strip(), read_kernel_file(limit_file).strip()
+                # A pod's own limit can bind just before its container's. Older kernels keep no peak.
+                if limit.isdigit() and (not peak or int(peak) >= 0.9 * int(limit)):
+                    raise OutOfMemory
+                raise MachineOutOfMemory("The machine ran out of memory.")
 
 
 class Watchdog:
@@ -53,10 +60,10 @@ def _folder_bytes(folder: str) -> int:
 
 
 def _resident_bytes(pid: int) -> int:
-    fields = read_proc(f"{pid}/statm").split()
+    fields = read_kernel_file(f"/proc/{pid}/statm").split()
     return int(fields[1]) * os.sysconf("SC_PAGE_SIZE") if fields else 0
 
 
 def _proportional_bytes(pid: int) -> int:
-    fields = read_proc(f"{pid}/smaps_rollup").split()
+    fields = read_kernel_file(f"/proc/{pid}/smaps_rollup").split()
     return int(fields[fields.index(b"Pss:") + 1]) << 10 if b"Pss:" in fields else _resident_bytes(pid)

@@ -1,7 +1,6 @@
 """The agent's globals, and how code runs in them. The bans are rules of the protocol, and no boundary."""
 
 from __future__ import annotations
-import __future__
 
 import _ast
 import builtins
@@ -23,9 +22,14 @@ def is_ours(file_name: str) -> bool:
     return file_name == BOARD_FILE or file_name.startswith(_GUEST)
 
 
-def _refuse_import(name: str, *_: object, **__: object) -> ModuleType:
+def _refuse_import(
+    name: str, _globals: object = None, _locals: object = None, fromlist: object = None, _level: int = 0
+) -> ModuleType | None:
     if name == "__future__":
-        return __future__
+        return __import__(name)
+    if isinstance(fromlist, list):  # Python itself needs the module, and takes it from sys.modules.
+        __import__(name)
+        return None
     raise ImportError(f"cannot import {name!r}: this interpreter has no imports")
 
 

@@ -20,10 +20,10 @@ def others() -> list[int]:
     return [int(name) for name in os.listdir("/proc") if name.isdigit() and name != "1"]
 
 
-def read_proc(path: str) -> bytes:
-    """Empty if the process has gone."""
+def read_kernel_file(path: str) -> bytes:
+    """Empty if it is missing, as when its process has gone."""
     try:
-        with open(f"/proc/{path}", "rb", buffering=0) as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read(4096)
     except OSError:
         return b""
@@ -107,5 +107,5 @@ class Processes:
 
 
 def _is_zombie(pid: int) -> bool:
-    fields = read_proc(f"{pid}/stat").rpartition(b")")[2].split()
+    fields = read_kernel_file(f"/proc/{pid}/stat").rpartition(b")")[2].split()
     return not fields or (fields[0] == b"Z" and fields[17] == b"1")  # state, and threads left

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import sys
+from _thread import get_native_id
 
 from .board import AnalysisBoard
 from .limits import MOVE_CHARACTERS
@@ -94,8 +95,8 @@ class Repl:
             """Plays a move in the real game."""
             if not isinstance(move, str):
                 raise TypeError(f"{name} takes a string, not {type(move).__name__}")
-            if os.getpid() != self._pid:
-                raise RuntimeError(f"{name} works only in the interpreter's own process")
+            if get_native_id() != self._pid:
+                raise RuntimeError(f"{name} works only in the interpreter's main thread")
             return self._submit(move[:MOVE_CHARACTERS])
 
         submit.__name__ = submit.__qualname__ = name

@@ -10,7 +10,7 @@ from . import folders
 from .call import Call
 from .interpreter import Interpreter
 from .limits import INVENTORY, WRITABLE
-from .memory import KernelLimit, OutOfMemory, Watchdog
+from .memory import KernelLimit, MachineOutOfMemory, OutOfMemory, Watchdog
 from .processes import Processes
 from .shell import run_bash
 from .snapshots import Snapshots
@@ -55,8 +55,8 @@ class Server:
         try:
             try:
                 reply: Frame = getattr(self, f"_on_{request['kind']}")(request, data)
-            except Exception:
-                self._memory.check()
+            except (OSError, RuntimeError):
+                self._memory.check()  # It may be the cause.
                 raise
         except folders.Unsafe as error:
             return {"kind": "unsafe", "message": str(error)}, b""
@@ -67,7 +67,8 @@ class Server:
             if isinstance(error, Disconnected) and error.channel is self._engine:
                 raise
             self._end_everything()
-            return {"kind": "failed", "message": ascii(error)[:2000]}, b""
+            explained = isinstance(error, MachineOutOfMemory)
+            return {"kind": "failed", "message": ascii(error)[:2000], "explained": explained}, b""
         return reply
 
     def _end_everything(self) -> None:
@@ -83,7 +84,10 @@ class Server:
     def _on_probe(self, request: Message, _: bytes) -> Frame:
         from .network import reaches
 
-        return {"kind": "probed", "reached": reaches(*request["address"], request["seconds"])}, b""
+        return {
+            "kind": "probed",
+            "reached": reaches(request["host"], request["port"], request["seconds"]),
+        }, b""
 
     def _on_write(self, request: Message, data: bytes) -> Frame:
         folders.write(request, data)

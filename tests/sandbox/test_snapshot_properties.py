@@ -1,0 +1,63 @@
+import json
+import os
+import tempfile
+from pathlib import Path
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from plasticity.files import File, FileChanges
+from plasticity.sandbox import packing, replies
+from plasticity.sandbox.guest import folders
+from plasticity.sandbox.guest.snapshots import Snapshots
+
+paths = st.lists(st.sampled_from(["a", "a.b", "é\n"]), min_size=1, max_size=3).map("/".join)
+edits = st.tuples(
+    st.sampled_from(["file", "program", "folder", "link", "remove"]), paths, st.binary(max_size=2)
+)
+
+
+def apply(changes):
+    for batch in packing.batches(changes):
+        folders.write(*batch)
+
+
+def edit(root, kind, name, data):
+    path = f"{root}/{name}"
+    if kind == "remove":
+        return FileChanges(removed=[path])
+    if kind == "folder":
+        return FileChanges(folders=[path])
+    if kind == "link":
+        return FileChanges(links={path: f"nowhere{data.hex()}"})
+    return FileChanges({path: File(data, kind == "program")})
+
+
+def contents(root):
+    return {
+        path: (
+            path.lstat().st_mode,
+            os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes(),
+        )
+        for path in Path(root).rglob("*")
+    }
+
+
+@settings(derandomize=True, deadline=None, max_examples=80)
+@given(st.lists(st.lists(edits, max_size=5), max_size=4))
+def test_replaying_snapshots_rebuilds_the_folder_after_every_call(calls):
+    with tempfile.TemporaryDirectory() as root:
+        snapshots, history = Snapshots((root,)), []
+        for call in calls:
+            snapshots.let_clock_tick()
+            for step in call:
+                apply(edit(root, *step))
+            message, data = snapshots.take()
+            fixed = {"id": 1, "text": "", "timed_out": False, "interpreter_lost": False, "cpu_seconds": 0}
+            reply = replies.decode(json.dumps({"kind": "output", **fixed, **message}).encode())
+            history.append((replies.checked_changes(reply, data, (root,)), contents(root)))
+        apply(FileChanges(removed=[root], folders=[root]))
+        for changes, expected in history:
+            apply(changes)
+            assert changes.complete
+            assert contents(root) == expected
