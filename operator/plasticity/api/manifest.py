@@ -9,13 +9,13 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from plasticity.api.lineage import GROUP, Lineage
+from plasticity.api.lineage import GROUP, Lineage, Prices
 from plasticity.errors import BadInput
 
 MAX_BYTES = 2 << 20
@@ -64,6 +64,7 @@ _PATTERN_ADVICE = {
 }
 
 Location = Sequence[str | int]
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class _Fault(Exception):
@@ -85,9 +86,20 @@ class _Loader(yaml.CSafeLoader):
 
 def read_manifest(path: Path) -> Lineage:
     try:
-        return _validate(_choose(_documents(_text(path))))
+        return _validate(Lineage, _as_applied(_choose(_documents(_text(path)))))
     except _Fault as fault:
         raise BadInput("InvalidManifest", f"{path}: {fault}.") from None
+
+
+def read_prices(path: Path, model_name: str) -> Prices:
+    """From a file that maps models' names to prices, each written as in `spec.model.prices`."""
+    try:
+        match _documents(_text(path)):
+            case [dict(listed)] if model_name in listed:
+                return _validate(Prices, listed[model_name])
+        raise _Fault(f"it needs a line such as `{model_name}: {{input: 5, output: 25}}`")
+    except _Fault as fault:
+        raise BadInput("InvalidPrices", f"{path}: {fault}.") from None
 
 
 def _text(path: Path) -> str:
@@ -189,7 +201,7 @@ def _is_other_resource(document: dict[str, Any]) -> bool:
     return kind == "Checkpoint" or not (kind.lower() == "lineage" or version.startswith(GROUP))
 
 
-def _validate(document: dict[str, Any]) -> Lineage:
+def _as_applied(document: dict[str, Any]) -> dict[str, Any]:
     document.pop("status", None)
     if isinstance(metadata := document.get("metadata"), dict):
         document["metadata"] = {
@@ -197,9 +209,13 @@ def _validate(document: dict[str, Any]) -> Lineage:
             for name, value in metadata.items()
             if value is not None and name not in _SERVER_METADATA
         }
-    fields = dict(_fields(Lineage, ()))
+    return document
+
+
+def _validate(model: type[Model], document: object) -> Model:
+    fields = dict(_fields(model, ()))
     try:
-        return Lineage.model_validate(_without_empty_sections(document, (), fields))
+        return model.model_validate(_without_empty_sections(document, (), fields))
     except ValidationError as error:
         errors = error.errors(include_input=False, include_url=False)
     unknown = [error["loc"] for error in errors if error["type"] == "extra_forbidden"]

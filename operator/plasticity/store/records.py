@@ -9,8 +9,6 @@ from plasticity.games.interface import GameSetup, Limits, SplitPlan
 from plasticity.models.ledger import LedgerLine, Phase
 from plasticity.models.prices import PriceList
 
-FORMAT = 1
-
 Forfeit = Literal[
     "calls-exhausted",
     "output-exhausted",
@@ -26,11 +24,11 @@ Forfeit = Literal[
 class Experiment(Struct, frozen=True):
     """All that is frozen when a lineage starts."""
 
-    format: int
     name: str
     started: str
+    release: str
     spec: dict[str, Any]
-    """The manifest's spec with its defaults, less the fields that may be adjusted."""
+    """The first manifest's spec, with its defaults."""
     splits: dict[Split, SplitPlan]
     limits: Limits
     prices: PriceList
@@ -40,6 +38,17 @@ class Experiment(Struct, frozen=True):
     """Engines, rule sets and sandboxes."""
     departures: list[str]
     """Each way in which this run differs from the paper."""
+
+    @property
+    def model_label(self) -> str:
+        model = self.spec["model"]
+        if model["provider"] == "baseline":
+            return f"baseline {model['name']} (scripted, no language model)"
+        return str(model["name"])
+
+    @property
+    def preset(self) -> str:
+        return str(self.spec["environment"]["preset"])
 
 
 class GameResult(Struct, frozen=True, tag="game"):

@@ -1,0 +1,119 @@
+"""Makes a paid call: reserves its worst case, journals it, sends it, books it, and retries."""
+
+import asyncio
+import time
+from collections import Counter
+from decimal import Decimal
+
+from msgspec import json
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
+
+from plasticity.agent.budget import Budget
+from plasticity.agent.pacing import Pace
+from plasticity.errors import BadInput, Stalled
+from plasticity.models.interface import CallFailed, ContextOverflow, Model, Reply, Request
+from plasticity.store.events import CallLost, CallSent, Replied
+from plasticity.store.recording import Recorder
+from plasticity.store.records import EpisodeKey
+
+FRAMING_TOKENS = 1500
+"""Room for what a provider adds to a request, such as its own instructions on tool use."""
+UNANSWERED_TRIES = 8
+FIRST_CONTACT_TRIES = 5
+
+
+def input_bound(request: Request) -> int:
+    """No token is shorter than a byte, and the provider has already counted all up to its last reply."""
+    known, new = 0, list(request.messages)
+    if len(new) > 1 and isinstance(last := new[-2], Reply):
+        # The new prompt repeats the last reply's tool calls, which covers their being framed anew.
+        known, new = last.usage.total + len(last.text.encode()), new[-1:]
+    return known + FRAMING_TOKENS + len(json.encode([request.system, request.tools, new]))
+
+
+class Caller:
+    def __init__(self, model: Model, recorder: Recorder, budget: Budget) -> None:
+        self.errors: Counter[str] = Counter()
+        self.trouble: str | None = None
+        self._model, self._recorder, self._budget = model, recorder, budget
+        self._pace = Pace()
+        self._in_flight: set[asyncio.Task[Replied]] = set()
+
+    async def call(self, key: EpisodeKey, request: Request) -> Replied:
+        """Returns once the reply is durable. If cancelled, a call that was sent still lands in the journal."""
+        experiment = self._recorder.head.experiment
+        worst = experiment.prices.worst_case(input_bound(request), experiment.max_output_tokens)
+        unanswered: list[CallFailed] = []
+        async for attempt in AsyncRetrying(
+            retry=retry_if_exception_type(CallFailed),
+            wait=wait_random_exponential(0.5, max=60),
+            before_sleep=lambda state: self._note_failure(state, unanswered),
+        ):
+            with attempt:
+                async with self._pace.slot():
+                    await self._budget.reserve(worst, key.checkpoint)
+                    sending = asyncio.create_task(self._send(key, request, worst))
+                    self._in_flight.add(sending)
+                    sending.add_done_callback(self._in_flight.discard)
+                    replied = await asyncio.shield(sending)
+        self.trouble = None
+        if replied.set_aside:
+            raise Stalled(
+                "ModelChanged",
+                f"The provider now serves {replied.reply.model!r}, but this lineage began with "
+                f"{self._recorder.head.served_model!r}. It goes on when that model is back.",
+            )
+        return replied
+
+    async def land(self) -> None:
+        """Waits for the calls in flight."""
+        if self._in_flight:
+            self.trouble = "Waiting for the calls in flight, which are paid for."
+            await asyncio.gather(*self._in_flight, return_exceptions=True)
+        self.trouble = None
+
+    async def _send(self, key: EpisodeKey, request: Request, worst: Decimal) -> Replied:
+        recorder, head = self._recorder, self._recorder.head
+        spent = worst
+        try:
+            recorder.note(key, CallSent(round(time.time(), 3), worst))
+            await recorder.flush()
+            reply = await self._model.call(request)
+            spent = head.experiment.prices.cost(reply.usage)
+            head.served_model = head.served_model or reply.model
+            replied = Replied(request.messages[-1].text, reply, spent, reply.model != head.served_model)
+            recorder.note(key, replied)
+        except Exception as error:
+            lost = _lost(error)
+            spent = worst if lost.maybe_billed else Decimal(0)
+            recorder.note(key, lost)
+            raise
+        finally:
+            self._budget.settle(worst, spent)
+        await recorder.flush()
+        return replied
+
+    def _note_failure(self, state: RetryCallState, unanswered: list[CallFailed]) -> None:
+        failure = state.outcome.exception() if state.outcome else None
+        assert isinstance(failure, CallFailed)
+        self.errors[failure.cause] += 1
+        self.trouble = f"Waiting for the provider: {failure}"
+        if failure.maybe_billed:
+            unanswered.append(failure)
+        if len(unanswered) == UNANSWERED_TRIES:
+            raise Stalled(
+                "ProviderFailing",
+                f"One call broke off {UNANSWERED_TRIES} times, and each may have been billed: {failure}",
+            )
+        never_reached = failure.cause == "connection" and self._recorder.head.served_model is None
+        if never_reached and state.attempt_number >= FIRST_CONTACT_TRIES:
+            raise Stalled("ProviderUnreachable", f"The model has never answered; check spec.model: {failure}")
+
+
+def _lost(error: Exception) -> CallLost:
+    if isinstance(error, CallFailed):
+        return CallLost(error.cause, error.maybe_billed)
+    if isinstance(error, ContextOverflow):
+        return CallLost("context-overflow", maybe_billed=False)
+    cause = error.reason if isinstance(error, Stalled) else type(error).__name__
+    return CallLost(cause, maybe_billed=not isinstance(error, BadInput))

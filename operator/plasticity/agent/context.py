@@ -1,0 +1,21 @@
+"""What every episode of a running lineage works with."""
+
+from dataclasses import dataclass
+
+from plasticity.agent.calling import Caller
+from plasticity.api.lineage import LineageSpec
+from plasticity.games.interface import Environment, Preset
+from plasticity.sandbox.interface import Sandboxes
+from plasticity.store.recording import Recorder
+from plasticity.store.records import Experiment
+
+
+@dataclass(frozen=True)
+class Context:
+    spec: LineageSpec
+    experiment: Experiment
+    preset: Preset
+    environment: Environment
+    sandboxes: Sandboxes
+    caller: Caller
+    recorder: Recorder

@@ -1,0 +1,72 @@
+"""An episode's exchange with the model. Turns that the journal already holds are read back, not paid again."""
+
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+
+from plasticity.agent.context import Context
+from plasticity.errors import BadInput
+from plasticity.models.interface import ContextOverflow, Prompt, Reply, Request, Tool, ToolCall, ToolResult
+from plasticity.store.records import EpisodeKey
+from plasticity.store.transcript import Turn
+
+CALLS_PER_REPLY = 64
+
+
+class Conversation:
+    def __init__(
+        self,
+        context: Context,
+        key: EpisodeKey,
+        seed: int,
+        recorded: Sequence[Turn],
+        before_paying: Callable[[], Awaitable[object]],
+    ) -> None:
+        self.turns: list[Turn] = []
+        self._context, self._key, self._seed = context, key, seed
+        self._recorded = deque(recorded)
+        self._before_paying = before_paying
+        self._messages: list[Prompt | Reply] = []
+
+    async def ask(self, text: str, tools: Sequence[Tool]) -> Turn:
+        """Sends the results of the last turn's steps, which must all have run, and then `text`."""
+        steps = self.turns[-1].steps if self.turns else []
+        results = tuple(ToolResult(step.call, step.ran.output.text) for step in steps if step.ran)
+        self._messages.append(Prompt(results, self._recorded[0].prompt if self._recorded else text))
+        turn = self._recorded.popleft() if self._recorded else await self._pay(tools)
+        self._messages.append(turn.reply)
+        self.turns.append(turn)
+        return turn
+
+    async def _pay(self, tools: Sequence[Tool]) -> Turn:
+        await self._before_paying()
+        system = self._context.experiment.prompts["system"]
+        request = Request(system, tools, tuple(self._messages), self._seed)
+        try:
+            return Turn.of(await self._context.caller.call(self._key, request))
+        except ContextOverflow as overflow:
+            if self.turns:
+                raise
+            # The agent has said nothing yet, so this cannot be its fault.
+            raise BadInput(
+                "ContextTooSmall",
+                f"The first prompt and spec.model.maxOutputTokens do not fit the model's context: {overflow}",
+            ) from overflow
+
+
+def objection(call: ToolCall, position: int, tools: Sequence[Tool]) -> str | None:
+    """Why a call cannot be run, in words for the model."""
+    if position >= CALLS_PER_REPLY:
+        return f"Error: only the first {CALLS_PER_REPLY} tool calls of a reply are run."
+    tool = next((tool for tool in tools if tool.name == call.name), None)
+    if tool is None:
+        return f"Error: there is no such tool. The tools are: {', '.join(tool.name for tool in tools)}."
+    if call.arguments is None:
+        return "Error: the arguments were cut off or were not a JSON object, so nothing was run."
+    if tool.parameter and not isinstance(call.arguments.get(tool.parameter), str):
+        return f"Error: {tool.name} needs a string argument named {tool.parameter}."
+    return None
+
+
+def argument(call: ToolCall, name: str) -> str:
+    """For a call to which there is no objection."""
+    return str((call.arguments or {})[name])

@@ -1,0 +1,71 @@
+"""Stands between an actor and the real game. Moves that the journal holds always stand."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from plasticity.games.interface import Game, IllegalMove
+from plasticity.sandbox.interface import Verdict
+from plasticity.store.events import Moved
+
+
+class Referee:
+    def __init__(self, game: Game, note: Callable[[Moved], None] | None) -> None:
+        """Without `note` it only replays, and halts a call that asks for more than was recorded."""
+        self.game = game
+        self._note = note
+        self._recorded: deque[Moved] = deque()
+        self._diverged = False
+
+    @property
+    def over(self) -> bool:
+        return self.game.outcome() is not None
+
+    async def follow(self, recorded: Iterable[Moved]) -> None:
+        for moved in recorded:
+            for move in moved.moves:
+                await self.game.play(move)
+
+    async def start(self) -> None:
+        """Lets the opponent open, if it is to move."""
+        await self._answer([])
+
+    def expect(self, recorded: Iterable[Moved]) -> None:
+        """The next submissions were made once already, with these results."""
+        self._recorded, self._diverged = deque(recorded), False
+
+    async def catch_up(self) -> bool:
+        """Plays the expected moves that were not submitted again. True if the call went another way."""
+        diverged = self._diverged or bool(self._recorded)
+        await self.follow(self._recorded)
+        self.expect(())
+        return diverged
+
+    async def submit(self, text: str) -> Verdict:
+        game = self.game
+        if self.over:
+            return Verdict(list(game.moves), error="The game is over.", over=True)
+        try:
+            move, before = game.parse(text), len(game.moves)
+        except IllegalMove as illegal:
+            return Verdict(list(game.moves), error=str(illegal))
+        if self._recorded:
+            self._diverged |= self._recorded[0].moves[0] != move
+            await self.follow([self._recorded.popleft()])
+        elif self._note is None:
+            return Verdict(list(game.moves), halt=True)
+        else:
+            await game.play(move)
+            await self._answer([move])
+        answer = game.moves[-1] if len(game.moves) > before + 1 else None
+        return Verdict(list(game.moves), self.view() | {"opponent_move": answer}, over=self.over)
+
+    def view(self) -> dict[str, Any]:
+        return self.game.state() | {"game_over": self.over}
+
+    async def _answer(self, played: list[str]) -> None:
+        while not self.over and not self.game.actor_to_move():
+            played.append(await self.game.opponent_move())
+            await self.game.play(played[-1])
+        if played and self._note:
+            self._note(Moved(played))

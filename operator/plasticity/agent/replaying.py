@@ -1,0 +1,35 @@
+"""Rebuilds an actor's sandbox: files from their snapshots, the interpreter by running its calls again."""
+
+from plasticity.agent import tools
+from plasticity.agent.context import Context
+from plasticity.agent.conversation import argument
+from plasticity.agent.referee import Referee
+from plasticity.agent.workbench import CannotRebuild
+from plasticity.games.interface import GameSetup
+from plasticity.sandbox.interface import Sandbox
+from plasticity.store.transcript import Transcript
+
+SLACK = 2
+"""A call that once ended in time gets this many times the limit, since the machine may be slower now."""
+
+
+async def replay_calls(context: Context, setup: GameSetup, sandbox: Sandbox, transcript: Transcript) -> None:
+    """What the calls print now is dropped: the recorded outputs stand, as the recorded moves do."""
+    runs = [(step, step.ran) for step in transcript.steps() if step.ran]
+    if not runs:
+        return
+    referee = Referee(context.environment.new_game(setup), None)
+    await referee.follow(transcript.opening)
+    limit = context.experiment.limits.actor_tool_seconds
+    forgotten = max((at for at, (_, ran) in enumerate(runs) if ran.output.interpreter_lost), default=-1)
+    for at, (step, ran) in enumerate(runs):
+        referee.expect(step.moved)
+        if ran.sandbox_step and step.call.name == tools.PYTHON.name and at > forgotten:
+            seconds = limit if ran.output.timed_out else limit * SLACK
+            code, moves = argument(step.call, "code"), list(referee.game.moves)
+            again = await sandbox.python(0, code, seconds, moves, referee.submit)
+            if again.interpreter_lost or (again.timed_out and not ran.output.timed_out):
+                raise CannotRebuild("one of its Python calls did not end when it was run again")
+        await referee.catch_up()
+        if ran.sandbox_step:
+            await sandbox.restore(ran.output.changes)

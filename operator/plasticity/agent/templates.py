@@ -1,0 +1,58 @@
+"""Prompt templates. `{name}` is replaced and nothing is evaluated, since a manifest may supply the text."""
+
+import re
+from importlib.resources import files
+
+from pydantic.alias_generators import to_camel
+
+from plasticity.api.lineage import LineageSpec
+from plasticity.errors import BadInput
+
+_PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
+_COUNTS = {"used", "maximum", "remaining"}
+PLACEHOLDERS: dict[str, set[str]] = {
+    "system": {"python_rules"},
+    "actor": {"side", "max_calls", "tool_seconds"},
+    "actor_budget": _COUNTS,
+    "recovery": set(),
+    "reflection": {"max_calls", "tool_seconds"},
+    "reflection_budget": _COUNTS,
+    "reflection_final": _COUNTS,
+    "retry": {"latest_error"},
+    "text_tool_calls": set(),
+}
+_PYTHON_RULES = {
+    False: "It cannot import modules or open files: use Bash for files, and load_python(path) to run one.",
+    True: "It can import the standard library, and load_python(path) runs a file in it.",
+}
+
+
+def render(template: str, **values: object) -> str:
+    return _PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), template)
+
+
+def render_budget(template: str, used: int, maximum: int) -> str:
+    return render(template, used=used, maximum=maximum, remaining=maximum - used)
+
+
+def freeze_prompts(spec: LineageSpec, actor_prompt: str) -> dict[str, str]:
+    """The manifest's templates over the built-in ones, with the system prompt in its final form."""
+    prompts = {}
+    for name, allowed in PLACEHOLDERS.items():
+        prompts[name] = (getattr(spec.prompts, name) or _built_in(name, actor_prompt)).strip()
+        if unknown := set(_PLACEHOLDER.findall(prompts[name])) - allowed:
+            offer = ", ".join(f"{{{known}}}" for known in sorted(allowed)) or "none"
+            raise BadInput(
+                "InvalidSpec",
+                f"spec.prompts.{to_camel(name)}: {{{min(unknown)}}} is no placeholder here. It has: {offer}",
+            )
+    prompts["system"] = render(prompts["system"], python_rules=_PYTHON_RULES[spec.sandbox.allow_imports])
+    if spec.model.text_tool_calls:
+        prompts["system"] += "\n\n" + prompts["text_tool_calls"]
+    return prompts
+
+
+def _built_in(name: str, actor_prompt: str) -> str:
+    if name == "actor":
+        return actor_prompt
+    return (files("plasticity.agent") / "prompts" / f"{name}.txt").read_text(encoding="utf-8")

@@ -1,0 +1,25 @@
+"""The tools that a model is offered."""
+
+from plasticity.games.interface import Preset
+from plasticity.models.interface import Tool
+
+_FRESH_SHELL = "Each call has a fresh shell, and its processes end with it."
+
+ACTOR_BASH = Tool(
+    "bash", f"Run Bash. The inventory is read-only and /session is writable. {_FRESH_SHELL}", "command"
+)
+PYTHON = Tool("python", "Run code in a Python interpreter that lasts for the game and holds its API.", "code")
+REFLECTION_BASH = Tool(
+    "bash",
+    f"Run Bash in /workspace, where edits count only if the inventory is accepted. {_FRESH_SHELL}",
+    "command",
+)
+GET_STATE = Tool("get_state", "Show the current state of the game.")
+GET_LEGAL_ACTIONS = Tool("get_legal_actions", "List the actions that are legal now.")
+
+
+def submit_tool(preset: Preset) -> Tool:
+    noun = preset.submit_parameter
+    return Tool(
+        preset.submit_tool, f"Commit one legal {noun}, and get the opponent's answer and the new state.", noun
+    )

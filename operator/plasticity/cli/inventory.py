@@ -1,0 +1,119 @@
+"""`plasticity inventory`: what the agent kept at each checkpoint."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from plasticity.cli.options import format_option, open_lineage, store_option
+from plasticity.cli.output import plain, print_rows
+from plasticity.errors import BadInput
+
+if TYPE_CHECKING:
+    from plasticity.files import Files
+    from plasticity.store.reading import StoredLineage
+
+checkpoint_option = click.option("--checkpoint", "-c", type=int, help="Defaults to the latest.")
+
+
+@click.group()
+def inventory() -> None:
+    """List, show, compare and export inventories."""
+
+
+def _files(lineage: "StoredLineage", checkpoint: int | None) -> "Files":
+    checkpoints = lineage.head.checkpoints
+    if checkpoint is not None and not 0 <= checkpoint < len(checkpoints):
+        raise BadInput(
+            "UnknownCheckpoint",
+            f"{lineage.keys.name} has checkpoints 0 to {len(checkpoints) - 1}, not {checkpoint}",
+        )
+    return lineage.inventory(checkpoints[-1 if checkpoint is None else checkpoint].inventory)
+
+
+def _print_text(text: str) -> None:
+    """A terminal gets control characters escaped; a file or pipe gets the bytes."""
+    terminal = click.get_text_stream("stdout").isatty()
+    click.echo((plain(text) if terminal else text).encode(errors="surrogateescape"), nl=False)
+
+
+@inventory.command("list")
+@click.argument("name")
+@store_option
+@format_option
+def list_(name: str, store: str, form: str) -> None:
+    """A row for each checkpoint's inventory, and for the reflection on its games."""
+    from plasticity.inventory.tracking import read_artifacts, read_failure_modes
+
+    lineage, rows = open_lineage(store, name), []
+    for checkpoint in lineage.head.checkpoints:
+        files = lineage.inventory(checkpoint.inventory)
+        rows.append(
+            {
+                "checkpoint": checkpoint.index,
+                "digest": checkpoint.inventory[:12] if form == "table" else checkpoint.inventory,
+                "files": len(files),
+                "bytes": sum(len(file.data) for file in files.values()),
+                "artifacts": sum(artifact.status == "active" for artifact in read_artifacts(files)),
+                "failure_modes": len(read_failure_modes(files)),
+                "reflection_attempts": checkpoint.attempts,
+                "rejected": checkpoint.rejections,
+            }
+        )
+    print_rows(rows, form)
+
+
+@inventory.command()
+@click.argument("name")
+@click.argument("path", required=False)
+@checkpoint_option
+@store_option
+@format_option
+def show(name: str, path: str | None, checkpoint: int | None, store: str, form: str) -> None:
+    """An inventory's artifacts, or the file at PATH."""
+    from msgspec.structs import asdict
+
+    from plasticity.inventory.tracking import read_artifacts
+
+    files = _files(open_lineage(store, name), checkpoint)
+    if path is None:
+        print_rows([asdict(artifact) for artifact in read_artifacts(files)], form, hidden=["entrypoints"])
+    elif path in files:
+        _print_text(files[path].data.decode(errors="surrogateescape"))
+    else:
+        raise BadInput(
+            "UnknownFile", f"That inventory has no {path!r}. It has: {', '.join(sorted(files)[:50])}"
+        )
+
+
+@inventory.command()
+@click.argument("name")
+@click.argument("before", type=int)
+@click.argument("after", type=int)
+@store_option
+def diff(name: str, before: int, after: int, store: str) -> None:
+    """What changed from checkpoint BEFORE to checkpoint AFTER."""
+    from plasticity.inventory.difference import unified_diff
+
+    lineage = open_lineage(store, name)
+    _print_text(unified_diff(_files(lineage, before), _files(lineage, after)))
+
+
+@inventory.command()
+@click.argument("name")
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@checkpoint_option
+@store_option
+def export(name: str, folder: Path, checkpoint: int | None, store: str) -> None:
+    """Write an inventory's files into a new or empty FOLDER. A model wrote them: read before you run."""
+    files = _files(open_lineage(store, name), checkpoint)
+    try:
+        if folder.exists() and any(folder.iterdir()):
+            raise BadInput("FolderNotEmpty", f"{folder} is not empty. Name a new folder.")
+        for path, file in files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(file.data)
+            (folder / path).chmod(0o755 if file.executable else 0o644)
+    except OSError as error:
+        raise BadInput("CannotWrite", f"{error.filename}: {error.strerror}") from error
+    click.echo(f"Wrote {len(files)} files to {folder}.", err=True)

@@ -1,0 +1,101 @@
+"""Prints rows as a table, CSV or JSON. Text from a model stays text in a terminal and in a spreadsheet."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+import click
+
+Row = Mapping[str, Any]
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def dollars(amount: Decimal | float) -> str:
+    return f"{amount:,.2f}" if amount >= 100 else f"{amount:.4f}"
+
+
+def print_json(value: object) -> None:
+    import msgspec
+
+    click.echo(msgspec.json.Encoder(decimal_format="number").encode(value))
+
+
+def print_rows(rows: Sequence[Row], form: str, *, hidden: Sequence[str] = ()) -> None:
+    """`hidden` columns are left out of the table, to keep it narrow."""
+    if form == "json":
+        print_json(rows)
+    elif form == "csv" and rows:
+        writer = csv.DictWriter(sys.stdout, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows({name: _spreadsheet_cell(value) for name, value in row.items()} for row in rows)
+    elif rows:
+        click.echo(table(rows, hidden))
+    else:
+        click.echo("There is nothing to show yet.", err=True)
+
+
+def print_object(row: Row, form: str) -> None:
+    if form == "json":
+        print_json(row)
+    elif form == "csv":
+        print_rows([row], form)
+    else:
+        click.echo(table([{"field": name, "value": _cell(name, value)} for name, value in _flattened(row)]))
+
+
+def table(rows: Sequence[Row], hidden: Sequence[str] = ()) -> str:
+    from tabulate import tabulate
+
+    names = [name for name in rows[0] if name not in hidden]
+    numeric = [any(isinstance(row[name], int | float | Decimal) for row in rows) for name in names]
+    return tabulate(
+        [[_cell(name, row[name]) for name in names] for row in rows],
+        names,
+        disable_numparse=True,
+        colalign=["right" if right else "left" for right in numeric],
+    )
+
+
+def _flattened(value: Any, at: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from _flattened(item, f"{at}.{name}" if at else name)
+    elif isinstance(value, list | tuple) and not all(isinstance(item, int) for item in value):
+        for item in value:
+            yield from _flattened(item, at)
+    else:
+        yield at, value
+
+
+def _cell(name: str, value: object) -> str:
+    if isinstance(value, Decimal) or (isinstance(value, float) and name.endswith("_usd")):
+        return dollars(value)
+    if isinstance(value, float):
+        return f"{value:.1f}" if name == "score" or abs(value) >= 100 else f"{value:.3g}"
+    return plain(" ".join(_text(value).split())) or "-"
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return " ".join(map(_text, value))
+    if isinstance(value, Mapping):
+        return json.dumps(value, default=float)
+    return "" if value is None else str(value)
+
+
+def _spreadsheet_cell(value: object) -> object:
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    if isinstance(value, int | float):
+        return value
+    text = plain(_text(value))
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,33 @@
+"""`plasticity verify`."""
+
+import click
+
+from plasticity.cli.options import format_option, open_lineage, store_option
+from plasticity.cli.output import plain, print_object
+
+
+@click.command()
+@click.argument("name")
+@store_option
+@format_option
+def verify(name: str, store: str, form: str) -> None:
+    """Audit a lineage: hashes, every game's moves, the ledger, and what each reflection saw.
+
+    Exits with 1 if anything is wrong.
+    """
+    import asyncio
+    from dataclasses import asdict
+
+    from plasticity.protocol import verifying
+
+    audit = asyncio.run(verifying.verify(open_lineage(store, name)))
+    if form != "table":
+        print_object({"lineage": name, "ok": not audit.problems, **asdict(audit)}, form)
+    elif audit.problems:
+        click.echo(plain("\n".join([*audit.problems, f"{name} fails verification."])))
+    else:
+        click.echo(
+            f"{name} is sound: {audit.games} games, {audit.reflections} reflections, "
+            f"{audit.calls} model calls and {audit.inventories} inventories were checked."
+        )
+    raise SystemExit(1 if audit.problems else 0)

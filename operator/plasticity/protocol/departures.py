@@ -1,0 +1,45 @@
+"""Each way in which a run differs from the paper, or decides what the paper leaves open."""
+
+from collections.abc import Mapping
+
+from plasticity.api.lineage import LineageSpec, SandboxSpec
+from plasticity.api.splits import Split
+from plasticity.games.interface import Limits, Preset, SplitPlan
+
+RULINGS = (
+    "The built-in prompts give the paper's facts in other words.",
+    "A forfeit is the agent's own fault: calls, output or context used up, a tool time-out, a sandbox wrecked "
+    "or out of memory, a refusal, or a reply with no tool call. Other failures are never scored.",
+    "An illegal move or a malformed tool call gets an error message, and play goes on.",
+    "Where a recovery call is allowed, it counts as a call; play goes on after it, and a second time-out forfeits.",
+    "An unchanged inventory is valid, and tracking may cite training games of any checkpoint so far.",
+    "Traces for reflection hold what the actor wrote and ran, but not its reasoning.",
+    "Training games are played at the last checkpoint too, and count towards no checkpoint's learning cost.",
+)
+
+
+def departures(
+    spec: LineageSpec, preset: Preset, splits: Mapping[Split, SplitPlan], limits: Limits
+) -> list[str]:
+    """What the manifest changes comes first."""
+    found = []
+    if spec.model.provider == "baseline":
+        found.append("The agent is a script, not a language model, and its prices are nominal.")
+    for split, plan in splits.items():
+        if plan != (usual := preset.splits[split]):
+            found.append(f"The {split} split has {_described(plan)}, not {_described(usual)}.")
+    for name in limits.__struct_fields__:
+        if (value := getattr(limits, name)) != (papers := getattr(preset.limits, name)):
+            found.append(f"The limit on {name.replace('_', ' ')} is {value}, not {papers}.")
+    if spec.actor.max_output_tokens:
+        found.append(f"A game is forfeited after {spec.actor.max_output_tokens} output tokens.")
+    if spec.sandbox.allow_imports != SandboxSpec().allow_imports:
+        found.append("The actor's interpreter may import modules and open files.")
+    if own := [name for name, template in spec.prompts.model_dump().items() if template]:
+        found.append(f"The manifest replaces these prompts: {', '.join(own)}.")
+    found.append(f"Each sandbox has {spec.sandbox.cpu:g} CPU and {spec.sandbox.memory} of memory.")
+    return [*found, *preset.rulings, *RULINGS]
+
+
+def _described(plan: SplitPlan) -> str:
+    return f"{plan.games} games at levels {', '.join(map(str, plan.levels))}"

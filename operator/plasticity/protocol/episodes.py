@@ -1,0 +1,110 @@
+"""Takes one game or reflection attempt to its record, through any number of lost sandboxes."""
+
+import asyncio
+from collections import Counter
+
+from plasticity.agent.acting import Actor
+from plasticity.agent.context import Context
+from plasticity.agent.reflecting import Brief, Rejected, reflect
+from plasticity.agent.workbench import CannotRebuild, LostInCall
+from plasticity.api.splits import Split
+from plasticity.errors import Stalled
+from plasticity.files import Files
+from plasticity.games.interface import OpponentFailed, Outcome
+from plasticity.inventory.validation import protocol_files
+from plasticity.protocol import evidence
+from plasticity.protocol.setups import game_setup
+from plasticity.sandbox.interface import SandboxLost
+from plasticity.store.events import Annotated, Discarded, ToolRan
+from plasticity.store.records import EpisodeKey, GameResult, ReflectionResult
+
+WRECKING_LOSSES = 3
+"""A call under which the sandbox vanishes this often, with no outside cause, is what ends it."""
+FRUITLESS_TRIES = 10
+DISCARDS = 3
+
+
+async def run_episode(context: Context, key: EpisodeKey, inventory: Files) -> GameResult | ReflectionResult:
+    losses: Counter[int] = Counter()
+    failures: Counter[int] = Counter()
+    discards, wrecks_sandbox = 0, False
+    while True:
+        try:
+            if key.part == "reflection":
+                return await _reflect(context, key, inventory, wrecks_sandbox)
+            return await _play(context, key, key.part, inventory, wrecks_sandbox)
+        except CannotRebuild as cause:
+            if (discards := discards + 1) > DISCARDS:
+                raise Stalled("CannotRebuild", f"{key.id} keeps losing its sandbox, and {cause}.") from cause
+            context.recorder.note(key, Discarded(str(cause)))
+        except LostInCall:
+            losses[at := _calls_run(context, key)] += 1
+            wrecks_sandbox = losses[at] == WRECKING_LOSSES
+        except (SandboxLost, OpponentFailed) as failure:
+            at = _calls_run(context, key)
+            failures[at] += not (isinstance(failure, SandboxLost) and failure.explained)
+            if failures[at] == FRUITLESS_TRIES:
+                raise Stalled(type(failure).__name__, f"{key.id} cannot go on: {failure}") from failure
+            await asyncio.sleep(0.05 * 2 ** failures[at])
+
+
+def _calls_run(context: Context, key: EpisodeKey) -> int:
+    return sum(isinstance(event, ToolRan) for event in context.recorder.unfinished.get(key, ()))
+
+
+async def _play(
+    context: Context, key: EpisodeKey, split: Split, inventory: Files, wrecks_sandbox: bool
+) -> GameResult:
+    setup = game_setup(context.experiment, context.preset, key.checkpoint, split, key.number)
+    actor = Actor(context, key, setup, inventory)
+    forfeit = await actor.play(wrecks_sandbox=wrecks_sandbox)
+    game = actor.referee.game
+    outcome = game.outcome() or Outcome(0, "forfeit")
+    if split == "train":
+        context.recorder.note(key, Annotated(await game.feedback()))
+    digest = context.recorder.head.checkpoints[key.checkpoint].inventory
+    return GameResult(setup, digest, outcome.score, outcome.ending, forfeit, game.moves)
+
+
+async def _reflect(
+    context: Context, key: EpisodeKey, parent: Files, wrecks_sandbox: bool
+) -> ReflectionResult:
+    recorder, games = context.recorder, context.experiment.splits["train"].games
+    training = [EpisodeKey(key.checkpoint, "train", index) for index in range(games)]
+    rejected = [EpisodeKey(key.checkpoint, "reflection", attempt) for attempt in range(1, key.number)]
+    accepted = error = None
+    try:
+        if wrecks_sandbox:
+            raise Rejected("One call ended the sandbox each time that it was run.")
+        brief = await _brief(context, key.checkpoint, parent, training, rejected)
+        accepted = await recorder.put_inventory(await reflect(context, key, brief))
+    except Rejected as rejection:
+        error = str(rejection)
+    shown = {earlier.id: recorder.finished[earlier] for earlier in training + rejected}
+    return ReflectionResult(
+        key.number, recorder.head.checkpoints[key.checkpoint].inventory, shown, accepted, error
+    )
+
+
+async def _brief(
+    context: Context, checkpoint: int, parent: Files, training: list[EpisodeKey], rejected: list[EpisodeKey]
+) -> Brief:
+    recorder = context.recorder
+
+    async def game_evidence(game: EpisodeKey) -> tuple[dict[str, object], Files]:
+        return evidence.game_evidence(game.id, await recorder.finished_events(game), len(training))
+
+    games = await asyncio.gather(*map(game_evidence, training))
+    attempts = await asyncio.gather(*map(recorder.finished_events, rejected))
+    game_ids = [
+        EpisodeKey(earlier, "train", game.number).id for earlier in range(checkpoint + 1) for game in training
+    ]
+    feedback = {path: file for _, files in games for path, file in files.items()}
+    feedback |= evidence.summary_file(checkpoint, [row for row, _ in games]) | evidence.retry_files(attempts)
+    feedback |= {f"protocol/{path}": file for path, file in protocol_files(parent, game_ids).items()}
+    latest = evidence.result_of(attempts[-1]) if attempts else None
+    first_game = game_setup(context.experiment, context.preset, checkpoint, "train", 0)
+    opening = context.environment.new_game(first_game).moves
+    return Brief(
+        parent, feedback, game_ids, latest.error if isinstance(latest, ReflectionResult) else None, opening
+    )

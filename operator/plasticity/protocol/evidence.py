@@ -1,0 +1,100 @@
+"""What a reflection is shown. It is made from the transcripts handed in, and from nothing else."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from plasticity.files import File
+from plasticity.sandbox.interface import SESSION
+from plasticity.store.events import Annotated, Ended, Event
+from plasticity.store.records import GameResult, ReflectionResult
+from plasticity.store.transcript import Transcript, transcript_of, turn_row
+
+EVIDENCE_BYTES = 64 << 20
+"""Shared equally among the games' traces and session files, so that one game cannot crowd out the rest."""
+SESSION_FILES = 200
+
+
+def result_of(events: Sequence[Event]) -> GameResult | ReflectionResult:
+    ended = events[-1]
+    assert isinstance(ended, Ended)
+    return ended.result
+
+
+def game_evidence(
+    game_id: str, events: Sequence[Event], games: int
+) -> tuple[dict[str, Any], dict[str, File]]:
+    """A training game's row of the summary, and its files."""
+    result = result_of(events)
+    if not isinstance(result, GameResult) or result.setup.split != "train":
+        raise ValueError(f"{game_id} is not a training game")
+    setup, transcript, share = result.setup, transcript_of(events), EVIDENCE_BYTES // games // 2
+    row = {"id": game_id, "score": result.score, "side": setup.side, "level": setup.level}
+    row |= {"ending": result.ending, "forfeit": result.forfeit, "model_calls": len(transcript.turns)}
+    session, left_out = _session_files(transcript, share)
+    annotations = next((event.rows for event in reversed(events) if isinstance(event, Annotated)), [])
+    files = {
+        "game.json": _json(row | {"moves": result.moves, "session_files_left_out": left_out}),
+        "feedback.jsonl": File(b"".join(map(_line, annotations))),
+        "trace.jsonl": _trace(transcript, share),
+        **{f"session/{path}": file for path, file in session.items()},
+    }
+    return row, {f"games/{game_id}/{path}": file for path, file in files.items()}
+
+
+def summary_file(checkpoint: int, rows: Sequence[Mapping[str, Any]]) -> dict[str, File]:
+    mean = sum(row["score"] for row in rows) / len(rows)
+    return {"summary.json": _json({"checkpoint": checkpoint, "mean_score": mean, "games": rows})}
+
+
+def retry_files(attempts: Sequence[Sequence[Event]]) -> dict[str, File]:
+    files, history = {}, []
+    for events in attempts:
+        result = result_of(events)
+        assert isinstance(result, ReflectionResult)
+        log = f"reflection_attempts/attempt_{result.attempt}.jsonl"
+        files[log] = _trace(transcript_of(events), EVIDENCE_BYTES // 16)
+        history.append({"attempt": result.attempt, "error": result.error, "log": log})
+    return files | {"reflection_retry_history.json": _json(history)} if history else {}
+
+
+def _trace(transcript: Transcript, room: int) -> File:
+    """A line for each model call."""
+    lines = []
+    for number, turn in enumerate(transcript.turns, 1):
+        line = _line(turn_row(number, turn))
+        if len(line) > room:
+            line = _line({"call": number, "left_out": "too large"})
+        room -= len(line)
+        lines.append(line)
+    return File(b"".join(lines))
+
+
+def _session_files(transcript: Transcript, room: int) -> tuple[dict[str, File], int]:
+    """The regular files in /session when the game ended, smallest first, and how many did not fit."""
+    files: dict[str, File] = {}
+    for changes in (step.ran.output.changes for step in transcript.steps() if step.ran):
+        if replaced := {*changes.removed, *changes.links}:
+            files = {
+                path: file for path, file in files.items() if replaced.isdisjoint([path, *_folders(path)])
+            }
+        files |= changes.written
+    session = [path for path in files if path.startswith(f"{SESSION}/")]
+    folders = {folder for path in session for folder in _folders(path)}
+    kept = {}
+    for path in sorted(session, key=lambda path: (len(files[path].data), path))[:SESSION_FILES]:
+        if path not in folders and (room := room - len(files[path].data)) >= 0:
+            kept[path.removeprefix(f"{SESSION}/")] = files[path]
+    return kept, len(session) - len(kept)
+
+
+def _folders(path: str) -> list[str]:
+    return [path[:at] for at, character in enumerate(path) if character == "/" and at]
+
+
+def _line(value: object) -> bytes:
+    return json.dumps(value).encode() + b"\n"
+
+
+def _json(value: object) -> File:
+    return File(json.dumps(value, indent=1).encode() + b"\n")

@@ -1,0 +1,104 @@
+"""Turns a manifest into a frozen experiment, and holds a resumed lineage to the one that it began as."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+from msgspec.structs import replace
+
+from plasticity.agent.templates import freeze_prompts
+from plasticity.api.lineage import ADJUSTABLE, Lineage, LineageSpec, SplitSpec
+from plasticity.api.splits import SPLITS, Split
+from plasticity.errors import BadInput
+from plasticity.games.interface import Limits, Preset, SplitPlan
+from plasticity.models.prices import freeze_prices
+from plasticity.models.providers import output_limit
+from plasticity.protocol.departures import departures
+from plasticity.store.records import Experiment
+
+
+def plan_splits(spec: LineageSpec, preset: Preset) -> dict[Split, SplitPlan]:
+    splits = {split: _plan_split(split, getattr(spec.environment, split), preset) for split in SPLITS}
+    if not any(plan.games for plan in splits.values()):
+        raise BadInput(
+            "InvalidSpec", "spec.environment: every split has 0 games, so there is nothing to play"
+        )
+    if spec.rounds and not splits["train"].games:
+        raise BadInput(
+            "InvalidSpec", "spec.environment.train.games: reflection needs training games, or rounds: 0"
+        )
+    return splits
+
+
+def _plan_split(split: Split, asked: SplitSpec, preset: Preset) -> SplitPlan:
+    usual, allowed = preset.splits[split], preset.levels
+    for level in asked.levels or ():
+        if level not in allowed:
+            raise BadInput(
+                "InvalidSpec",
+                f"spec.environment.{split}.levels: {level} is outside {allowed[0]} to {allowed[-1]}",
+            )
+    return SplitPlan(usual.games if asked.games is None else asked.games, tuple(asked.levels or usual.levels))
+
+
+def plan_limits(spec: LineageSpec, preset: Preset) -> Limits:
+    asked = {
+        "actor_calls": spec.actor.max_calls,
+        "actor_tool_seconds": spec.actor.tool_timeout_seconds,
+        "reflection_calls": spec.reflection.max_calls,
+        "reflection_tool_seconds": spec.reflection.tool_timeout_seconds,
+        "reflection_attempts": spec.reflection.max_attempts,
+    }
+    return replace(preset.limits, **{name: value for name, value in asked.items() if value is not None})
+
+
+def freeze(lineage: Lineage, preset: Preset, actor_prompt: str, versions: dict[str, str]) -> Experiment:
+    spec = lineage.spec
+    splits, limits = plan_splits(spec, preset), plan_limits(spec, preset)
+    return Experiment(
+        name=lineage.metadata.name,
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        release=version("plasticity"),
+        spec=spec.model_dump(mode="json"),
+        splits=splits,
+        limits=limits,
+        prices=freeze_prices(spec.model),
+        max_output_tokens=output_limit(spec.model),
+        prompts=freeze_prompts(spec, actor_prompt),
+        versions=versions,
+        departures=departures(spec, preset, splits, limits),
+    )
+
+
+def check_unchanged(experiment: Experiment, spec: LineageSpec, versions: dict[str, str]) -> None:
+    # Through the model, so that fields newer than the lineage take their defaults.
+    began = LineageSpec.model_validate(experiment.spec).model_dump(mode="json")
+    for path, old, new in differences(began, spec.model_dump(mode="json")):
+        if not any(path == free or path.startswith(f"{free}.") for free in ADJUSTABLE):
+            raise BadInput(
+                "ExperimentChanged",
+                f"spec.{path} is {_shown(new)}, but lineage {experiment.name} began with {_shown(old)}. "
+                "Put it back, or give the new experiment another name.",
+            )
+    for part, old, new in differences(experiment.versions, versions):
+        raise BadInput(
+            "VersionChanged",
+            f"{part} is now {_shown(new)}, but lineage {experiment.name} began with {_shown(old)}. "
+            "Go back to that version, or start a lineage under another name.",
+        )
+
+
+def differences(
+    old: Mapping[str, Any], new: Mapping[str, Any], at: str = ""
+) -> Iterator[tuple[str, Any, Any]]:
+    for name in {**old, **new}:
+        before, after = old.get(name), new.get(name)
+        if isinstance(before, dict) and isinstance(after, dict):
+            yield from differences(before, after, f"{at}{name}.")
+        elif before != after:
+            yield at + name, before, after
+
+
+def _shown(value: object) -> str:
+    return "no value" if value is None else f"{value!r:.80}"

@@ -1,0 +1,91 @@
+"""Which work is due next, and what the rest will cost."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from plasticity.api.splits import SPLITS, Split
+from plasticity.models.ledger import Phase, Spend
+from plasticity.store.records import EpisodeKey, Experiment
+from plasticity.store.summary import CheckpointSummary
+
+LEAD = 2
+"""How many checkpoints training and reflection may run ahead of held-out games."""
+HELD_OUT: tuple[Split, ...] = ("id", "ood")
+
+
+class Work(NamedTuple):
+    """A split with games left to play, or a reflection attempt."""
+
+    checkpoint: int
+    part: Split | Literal["reflection"]
+    numbers: range
+
+    def key(self, number: int) -> EpisodeKey:
+        return EpisodeKey(self.checkpoint, self.part, number)
+
+
+def due(
+    checkpoints: Sequence[CheckpointSummary], experiment: Experiment, rounds: int, *, thrifty: bool
+) -> list[Work]:
+    """Most urgent first; empty once the lineage is complete. `thrifty` finishes one checkpoint at a time."""
+    checkpoints = checkpoints[: rounds + 1]
+
+    def games(splits: Sequence[Split]) -> list[Work]:
+        return [
+            Work(checkpoint.index, split, range(experiment.splits[split].games))
+            for checkpoint in checkpoints
+            for split in splits
+            if not checkpoint.finished(split, experiment)
+        ]
+
+    newest, held_out, learning = checkpoints[-1], games(HELD_OUT), games(["train"])
+    if not learning and newest.index < rounds:
+        learning = [Work(newest.index, "reflection", range(newest.attempts + 1, newest.attempts + 2))]
+    if not held_out:
+        return learning
+    oldest = held_out[0].checkpoint
+    if thrifty:
+        return [
+            work for work in held_out + learning if work.checkpoint == oldest and work.part != "reflection"
+        ]
+    return [work for work in learning if work.checkpoint <= oldest + LEAD] + held_out
+
+
+class Forecast(NamedTuple):
+    round_usd: Decimal
+    remaining_usd: Decimal
+    """Of every episode that has no record yet."""
+
+
+def forecast(
+    checkpoints: Sequence[CheckpointSummary], experiment: Experiment, rounds: int
+) -> Forecast | None:
+    """Each kind of episode is taken to cost what it did at the latest checkpoint that has had one."""
+    each_round: dict[Phase, int] = {
+        "train": experiment.splits["train"].games,
+        "evaluation": sum(experiment.splits[split].games for split in HELD_OUT),
+        "reflection": 1,
+    }
+    left = {phase: count * (rounds + (phase != "reflection")) for phase, count in each_round.items()}
+    price: dict[Phase, Decimal] = {}
+    for checkpoint in checkpoints[: rounds + 1]:
+        played = {
+            split: checkpoint.splits[split].games if split in checkpoint.splits else 0 for split in SPLITS
+        }
+        done: dict[Phase, int] = {
+            "train": played["train"],
+            "evaluation": sum(played[split] for split in HELD_OUT),
+            "reflection": int(checkpoint.index < min(rounds, len(checkpoints) - 1)),
+        }
+        for phase, count in done.items():
+            left[phase] -= count
+            if count:
+                price[phase] = checkpoint.accounts.get(phase, Spend()).usd / count
+    if not price:
+        return None
+    prices = {phase: price.get(phase, max(price.values())) for phase in each_round}
+    return Forecast(
+        sum((prices[phase] * each_round[phase] for phase in prices), Decimal(0)),
+        sum((prices[phase] * left[phase] for phase in prices), Decimal(0)),
+    )

@@ -1,0 +1,143 @@
+"""Runs one lineage, wherever its sandboxes and its store are."""
+
+import asyncio
+from contextlib import AsyncExitStack, suppress
+
+from plasticity.agent.baseline import Baseline
+from plasticity.agent.budget import Budget
+from plasticity.agent.calling import Caller
+from plasticity.agent.context import Context
+from plasticity.api.lineage import Lineage, LineageSpec
+from plasticity.games.catalog import find_preset
+from plasticity.models.interface import Model
+from plasticity.models.ledger import committed_usd, merge
+from plasticity.models.providers import connect
+from plasticity.protocol.freezing import check_unchanged, freeze, plan_splits
+from plasticity.protocol.planning import forecast
+from plasticity.protocol.progress import Ending, Progress
+from plasticity.protocol.scheduling import Scheduler, budget_limit
+from plasticity.sandbox.interface import Sandboxes
+from plasticity.store.interface import Store
+from plasticity.store.recording import Recorder
+from plasticity.store.records import Experiment
+from plasticity.store.waiting import PatientStore
+
+SAVE_SECONDS = 1
+
+
+class Runner:
+    """A runner with the same `seat` as the last one takes the lineage over without waiting."""
+
+    def __init__(
+        self,
+        lineage: Lineage,
+        store: Store,
+        sandboxes: Sandboxes,
+        *,
+        api_key: str | None,
+        seat: str | None = None,
+    ) -> None:
+        self._lineage, self._spec = lineage, lineage.spec
+        self._store, self._sandboxes, self._api_key = PatientStore(store), sandboxes, api_key
+        self._recorder = Recorder(self._store, lineage.metadata.name, seat)
+        self._working: tuple[Scheduler, Caller, Budget] | None = None
+
+    async def run(self) -> Ending:
+        """Starts or resumes. Raises `Stalled` when a person is needed; nothing is lost by that."""
+        async with AsyncExitStack() as stack:
+            stack.callback(self._store.close)
+            scheduler = await self._start(stack)
+            return await self._work(scheduler)
+
+    def adjust(self, spec: LineageSpec) -> None:
+        """Takes on new rounds, budget, parallelism or suspend."""
+        self._spec = spec
+        if self._working:
+            self._working[0].adjust(spec)
+
+    def notice(self) -> str | None:
+        """Why work is waiting or has paused."""
+        if self._store.trouble or not self._working:
+            return self._store.trouble
+        scheduler, caller, budget = self._working
+        if scheduler.unaffordable is None:
+            return caller.trouble
+        return (
+            f"The next call could cost ${scheduler.unaffordable:,.4f}, and ${budget.left:,.4f} of the budget is "
+            "left. Raise spec.budget.maxUsd to go on."
+        )
+
+    def progress(self) -> Progress | None:
+        """None until the lineage's records are loaded."""
+        if not self._working:
+            return None
+        (scheduler, caller, _), head = self._working, self._recorder.head
+        accounts = self._recorder.accounts()
+        ahead = forecast(head.checkpoints, head.experiment, head.rounds)
+        recorded = committed_usd(merge(checkpoint.accounts for checkpoint in head.checkpoints))
+        return Progress(
+            rounds=head.rounds,
+            games={split: plan.games for split, plan in head.experiment.splits.items()},
+            checkpoints=head.checkpoints,
+            accounts=accounts,
+            forecast_usd=max(recorded + ahead.remaining_usd, committed_usd(accounts)) if ahead else None,
+            running=len(scheduler.running),
+            provider_errors=dict(caller.errors),
+            notice=self.notice(),
+        )
+
+    async def _start(self, stack: AsyncExitStack) -> Scheduler:
+        """Checks all that can be checked for free, then takes the lineage over."""
+        spec, recorder = self._spec, self._recorder
+        preset = find_preset(spec.environment.preset)
+        environment = preset.environment()
+        stack.push_async_callback(environment.close)
+        versions = await environment.prepare(plan_splits(spec, preset)) | await self._sandboxes.prepare()
+
+        def settle(began: Experiment | None) -> Experiment:
+            if began is None:
+                return freeze(self._lineage, preset, environment.actor_prompt(), versions)
+            check_unchanged(began, spec, versions)
+            return began
+
+        await recorder.take_over(settle, spec.rounds)
+        stack.push_async_callback(recorder.release)
+        experiment = recorder.head.experiment
+        model: Model
+        if spec.model.provider == "baseline":
+            model = Baseline(spec.model.name, environment)
+        else:
+            model = connect(spec.model, self._api_key, experiment.max_output_tokens)
+        stack.push_async_callback(model.close)
+        budget = Budget(budget_limit(spec), committed_usd(recorder.accounts()))
+        caller = Caller(model, recorder, budget)
+        scheduler = Scheduler(
+            Context(spec, experiment, preset, environment, self._sandboxes, caller, recorder), budget
+        )
+        scheduler.adjust(self._spec)
+        self._working = scheduler, caller, budget
+        return scheduler
+
+    async def _work(self, scheduler: Scheduler) -> Ending:
+        stopped = asyncio.Event()
+        saving = asyncio.create_task(self._keep_saving(stopped))
+        working = asyncio.create_task(scheduler.run())
+        try:
+            await asyncio.wait([working, saving], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            working.cancel()
+            await asyncio.wait([working])
+            await scheduler.stop()
+            failed = working.cancelled() or working.exception()
+            self._recorder.head.state = "stalled" if failed else working.result()
+            stopped.set()
+            await saving
+        return working.result()
+
+    async def _keep_saving(self, stopped: asyncio.Event) -> None:
+        last = False
+        while not last:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stopped.wait(), SAVE_SECONDS)
+            last = stopped.is_set()
+            await self._recorder.save()

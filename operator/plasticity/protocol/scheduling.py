@@ -1,0 +1,115 @@
+"""Keeps a lineage's slots filled with the work that is due, until it is complete or has to pause."""
+
+import asyncio
+from collections.abc import Iterator
+from decimal import Decimal
+
+from plasticity.agent.budget import Budget, OutOfBudget
+from plasticity.agent.context import Context
+from plasticity.api.lineage import LineageSpec
+from plasticity.files import Files
+from plasticity.protocol.episodes import run_episode
+from plasticity.protocol.planning import LEAD, Work, due, forecast
+from plasticity.protocol.progress import Ending
+from plasticity.store.records import EpisodeKey
+
+
+def budget_limit(spec: LineageSpec) -> Decimal | None:
+    return Decimal(str(spec.budget.max_usd)) if spec.budget else None
+
+
+class Scheduler:
+    def __init__(self, context: Context, budget: Budget) -> None:
+        self.running: dict[EpisodeKey, asyncio.Task[None]] = {}
+        self.unaffordable: Decimal | None = None
+        """The worst case of a call that did not fit the budget."""
+        self._context, self._recorder, self._budget = context, context.recorder, budget
+        self._spec = context.spec
+        self._changed = asyncio.Event()
+        self._unstarted: dict[Work, Iterator[int]] = {}
+        self._inventories: dict[str, Files] = {}
+        self._finishing: set[asyncio.Task[None]] = set()
+
+    def adjust(self, spec: LineageSpec) -> None:
+        if spec.budget != self._spec.budget:
+            self.unaffordable = None
+            self._budget.set_limit(budget_limit(spec))
+        self._spec, self._recorder.head.rounds = spec, spec.rounds
+        self._changed.set()
+
+    async def run(self) -> Ending:
+        while True:
+            self._changed.clear()
+            self._reap()
+            work = due(
+                self._recorder.head.checkpoints,
+                self._context.experiment,
+                self._spec.rounds,
+                thrifty=self._thrifty(),
+            )
+            if not work and not self.running:
+                return "complete"
+            if self._spec.suspend:
+                return "suspended"
+            if self.unaffordable is None:
+                self._fill(work)
+            elif not self.running:
+                return "budget"
+            await self._changed.wait()
+
+    async def stop(self) -> None:
+        """Ends every episode where it stands. Calls in flight land first, since they are paid for."""
+        for task in self.running.values():
+            task.cancel()
+        await asyncio.gather(*self.running.values(), return_exceptions=True)
+        self.running.clear()
+        await self._context.caller.land()
+        await asyncio.gather(*self._finishing, return_exceptions=True)
+
+    def _reap(self) -> None:
+        for key in [key for key, task in self.running.items() if task.done()]:
+            try:
+                self.running.pop(key).result()
+            except OutOfBudget as refusal:
+                self.unaffordable = (
+                    refusal.needed if refusal.needed > self._budget.left else self.unaffordable
+                )
+                self._unstarted.clear()
+
+    def _thrifty(self) -> bool:
+        """Whether the money could run out with several checkpoints half played."""
+        ahead = forecast(self._recorder.head.checkpoints, self._context.experiment, self._spec.rounds)
+        if ahead is None:
+            return False
+        return self._budget.left - self._budget.largest_call < min(
+            ahead.remaining_usd, (LEAD + 1) * ahead.round_usd
+        )
+
+    def _fill(self, work: list[Work]) -> None:
+        candidates = self._candidates(work)
+        while len(self.running) < self._spec.parallelism and (key := next(candidates, None)):
+            if key not in self.running and key not in self._recorder.finished:
+                self.running[key] = asyncio.create_task(self._see_through(key), name=key.id)
+                self.running[key].add_done_callback(lambda _: self._changed.set())
+
+    def _candidates(self, work: list[Work]) -> Iterator[EpisodeKey]:
+        # Episodes that were interrupted go first: they hold paid work, and perhaps a live sandbox.
+        parts = {(each.checkpoint, each.part) for each in work}
+        yield from [key for key in self._recorder.unfinished if (key.checkpoint, key.part) in parts]
+        self._unstarted = {each: self._unstarted.get(each, iter(each.numbers)) for each in work}
+        for each, numbers in self._unstarted.items():
+            yield from map(each.key, numbers)
+
+    async def _see_through(self, key: EpisodeKey) -> None:
+        result = await run_episode(self._context, key, await self._inventory(key.checkpoint))
+        finishing = asyncio.create_task(self._recorder.finish(key, result))
+        self._finishing.add(finishing)
+        finishing.add_done_callback(self._finishing.discard)
+        await asyncio.shield(finishing)
+
+    async def _inventory(self, checkpoint: int) -> Files:
+        digest = self._recorder.head.checkpoints[checkpoint].inventory
+        if digest not in self._inventories:
+            files = await self._recorder.inventory(digest)
+            self._inventories = dict([*self._inventories.items()][-LEAD - 1 :]) | {digest: files}
+        return self._inventories[digest]

@@ -1,0 +1,65 @@
+"""What happens in an episode, in the order that it is journalled."""
+
+from decimal import Decimal
+from typing import Any
+
+from msgspec import Struct
+
+from plasticity.models.interface import Reply
+from plasticity.sandbox.interface import ToolOutput
+from plasticity.store.records import GameResult, ReflectionResult
+
+
+class SandboxOpened(Struct, frozen=True, tag="sandbox"):
+    name: str
+
+
+class CallSent(Struct, frozen=True, tag="sent"):
+    at: float
+    worst_usd: Decimal
+
+
+class CallLost(Struct, frozen=True, tag="lost"):
+    cause: str
+    maybe_billed: bool
+
+
+class Replied(Struct, frozen=True, tag="replied", omit_defaults=True):
+    prompt: str
+    """The text that followed the tool results."""
+    reply: Reply
+    usd: Decimal
+    set_aside: bool = False
+    """Paid for but not acted on, because another model served it."""
+
+
+class Moved(Struct, frozen=True, tag="moved"):
+    """A submitted move and the answers to it, or the opponent's opening move."""
+
+    moves: list[str]
+
+
+class ToolRan(Struct, frozen=True, tag="ran", omit_defaults=True):
+    """One follows for each tool call of a reply, in order."""
+
+    output: ToolOutput
+    seconds: float = 0
+    sandbox_step: int = 0
+    """Zero if the call never reached the sandbox."""
+
+
+class Discarded(Struct, frozen=True, tag="discarded"):
+    """Nothing before this could be rebuilt, so the episode began again."""
+
+    cause: str
+
+
+class Annotated(Struct, frozen=True, tag="annotated"):
+    rows: list[dict[str, Any]]
+
+
+class Ended(Struct, frozen=True, tag="ended"):
+    result: GameResult | ReflectionResult
+
+
+Event = SandboxOpened | CallSent | CallLost | Replied | Moved | ToolRan | Discarded | Annotated | Ended

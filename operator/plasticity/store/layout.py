@@ -1,0 +1,72 @@
+"""The stored format: which objects a lineage has, and their keys. docs/store.md describes it."""
+
+import gzip
+import hashlib
+from typing import Literal
+
+from msgspec import Struct
+
+from plasticity.store.events import Event
+from plasticity.store.records import EpisodeKey, EpisodeRecord, Experiment
+from plasticity.store.summary import CheckpointSummary
+
+FORMAT = 1
+
+State = Literal["running", "complete", "budget", "suspended", "stalled"]
+
+
+class Head(Struct):
+    """The one object that changes. It names every other by its hash."""
+
+    format: int
+    writer: str
+    experiment: Experiment
+    checkpoints: list[CheckpointSummary]
+    rounds: int
+    state: State = "running"
+    served_model: str | None = None
+    batches: list[str] = []
+    recent: list[EpisodeRecord] = []
+    """Records that do not yet fill a batch."""
+    journal_start: int = 0
+    """No unfinished episode has an event in an earlier segment."""
+
+
+class Segment(Struct, frozen=True):
+    """A piece of the journal. One without entries is a fence, which a new runner puts in an old one's way."""
+
+    writer: str
+    entries: list[tuple[EpisodeKey, Event]]
+
+
+class Keys(Struct, frozen=True):
+    name: str
+
+    @property
+    def head(self) -> str:
+        return f"{self.name}/lineage.json"
+
+    @property
+    def lease(self) -> str:
+        return f"{self.name}/lease.json"
+
+    @property
+    def journal(self) -> str:
+        return f"{self.name}/journal/"
+
+    def segment(self, number: int) -> str:
+        return f"{self.journal}{number:012d}"
+
+    def batch(self, digest: str) -> str:
+        return f"{self.name}/records/{digest}.jsonl.gz"
+
+    def transcript(self, key: EpisodeKey, digest: str) -> str:
+        return f"{self.name}/transcripts/{key.id}.{digest[:16]}.jsonl.gz"
+
+    def inventory(self, digest: str) -> str:
+        return f"{self.name}/inventories/{digest}.tar"
+
+
+def seal(lines: bytes) -> tuple[str, bytes]:
+    """The hash of JSON Lines, and the bytes to store."""
+    return hashlib.sha256(lines).hexdigest(), gzip.compress(lines, compresslevel=1, mtime=0)

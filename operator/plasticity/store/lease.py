@@ -1,0 +1,98 @@
+"""Keeps a second runner from pushing out a live one. This is courtesy; the journal's fence is the safety."""
+
+import asyncio
+import os
+import socket
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from msgspec import Struct, json
+from msgspec.structs import replace
+
+from plasticity.errors import Stalled
+from plasticity.store.interface import Conflict
+from plasticity.store.waiting import PatientStore
+
+RENEW_SECONDS = 10
+EXPIRY_SECONDS = 30
+CLOCK_SKEW_SECONDS = 300
+
+
+class TakenOver(Stalled):
+    def __init__(self) -> None:
+        super().__init__("TakenOver", "Another runner took this lineage over, so this one has stopped.")
+
+
+class Holder(Struct, frozen=True):
+    seat: str | None
+    host: str
+    machine: str
+    """Equal for processes that can see each other."""
+    pid: int
+    process_started: float
+    renewed: float
+    released: bool = False
+
+
+def _this_process(seat: str | None) -> Holder:
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    machine = f"{boot}/{os.stat('/proc/self/ns/pid').st_ino}"
+    return Holder(
+        seat, socket.gethostname(), machine, os.getpid(), psutil.Process().create_time(), time.time()
+    )
+
+
+def _alive(holder: Holder) -> bool:
+    try:
+        process = psutil.Process(holder.pid)
+        return abs(process.create_time() - holder.process_started) < 2 and process.status() != "zombie"
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Lease:
+    def __init__(self, store: PatientStore, key: str, seat: str | None) -> None:
+        self._store, self._key = store, key
+        self._me = _this_process(seat)
+        self._version: str | None = None
+
+    async def acquire(self) -> None:
+        stored = await self._store.do(lambda: self._store.store.get(self._key))
+        self._version = stored.version if stored else None
+        holder = json.decode(stored.data, type=Holder) if stored else None
+        with suppress(Conflict):
+            if holder is None or await self._vacant(holder):
+                return await self._write()
+        where = f" (process {holder.pid} on {holder.host})" if holder else ""
+        raise Stalled("AlreadyRunning", f"Another runner is working on this lineage{where}. Stop it first.")
+
+    async def renew(self) -> None:
+        if time.time() - self._me.renewed >= RENEW_SECONDS:
+            try:
+                await self._write()
+            except Conflict:
+                raise TakenOver from None
+
+    async def release(self) -> None:
+        self._me = replace(self._me, released=True)
+        with suppress(Conflict):
+            await self._write()
+
+    async def _vacant(self, holder: Holder) -> bool:
+        if holder.released or (holder.seat is not None and holder.seat == self._me.seat):
+            return True
+        if holder.machine == self._me.machine:
+            return not _alive(holder)
+        if time.time() - holder.renewed < CLOCK_SKEW_SECONDS:
+            # If the holder renews meanwhile, our conditional write fails.
+            self._store.trouble = (
+                f"Waiting {EXPIRY_SECONDS} s to see if the runner on {holder.host} is alive."
+            )
+            await asyncio.sleep(EXPIRY_SECONDS)
+        return True
+
+    async def _write(self) -> None:
+        self._me = replace(self._me, renewed=time.time())
+        self._version = await self._store.put(self._key, json.encode(self._me), expected=self._version)

@@ -1,0 +1,140 @@
+"""Reads a lineage from its store, checking each object against the hash that names it."""
+
+import gzip
+import hashlib
+import re
+import tarfile
+import zlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from msgspec import DecodeError, Struct, json
+
+from plasticity.errors import BadInput, Stalled
+from plasticity.files import Files
+from plasticity.inventory import contents
+from plasticity.store.events import Event
+from plasticity.store.interface import Store
+from plasticity.store.layout import FORMAT, Head, Keys, Segment
+from plasticity.store.records import EpisodeKey, EpisodeRecord
+
+READERS = 16
+
+_EVENTS: json.Decoder[Event] = json.Decoder(Event)
+_RECORDS = json.Decoder(EpisodeRecord)
+_SEGMENTS = json.Decoder(Segment)
+
+
+class Damaged(Stalled):
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__("StoreDamaged", f"{key} {problem}")
+
+
+class _Versioned(Struct):
+    format: int
+
+
+@contextmanager
+def _decoding(key: str) -> Iterator[None]:
+    try:
+        yield
+    except (DecodeError, gzip.BadGzipFile, zlib.error, EOFError, tarfile.TarError, ValueError) as error:
+        raise Damaged(key, f"cannot be read: {error}") from error
+
+
+def decode_head(key: str, data: bytes) -> Head:
+    with _decoding(key):
+        if (found := json.decode(data, type=_Versioned).format) > FORMAT:
+            raise BadInput("NewerStore", f"{key} has format {found}, which needs a newer Plasticity")
+        return json.decode(data, type=Head)
+
+
+def segment_numbers(store: Store, keys: Keys) -> list[int]:
+    return [int(key.removeprefix(keys.journal)) for key in store.keys(keys.journal)]
+
+
+def read_segments(store: Store, keys: Keys) -> dict[int, Segment]:
+    """In order. A segment that a runner clears away meanwhile is left out."""
+    numbers = segment_numbers(store, keys)
+    segments = {}
+    with ThreadPoolExecutor(READERS) as pool:
+        for number, stored in zip(numbers, pool.map(store.get, map(keys.segment, numbers)), strict=True):
+            if stored:
+                with _decoding(keys.segment(number)):
+                    segments[number] = _SEGMENTS.decode(stored.data)
+    return segments
+
+
+def unfinished_episodes(
+    segments: dict[int, Segment], head: Head, finished: set[EpisodeKey]
+) -> dict[EpisodeKey, list[Event]]:
+    """The events of each episode that has no record yet, with the latest to have one last."""
+    episodes: dict[EpisodeKey, list[Event]] = {}
+    for number, segment in segments.items():
+        for key, event in segment.entries if number >= head.journal_start else ():
+            if key not in finished:
+                episodes[key] = episodes.pop(key, [])
+                episodes[key].append(event)
+    return episodes
+
+
+@dataclass
+class StoredLineage:
+    store: Store
+    keys: Keys
+    head: Head
+
+    @classmethod
+    def open(cls, store: Store, name: str) -> "StoredLineage":
+        keys = Keys(name)
+        stored = store.get(keys.head) if re.fullmatch(r"[a-z0-9][-a-z0-9.]*", name) else None
+        if stored is None:
+            others = ", ".join(store.folders()[:20]) or "none"
+            raise BadInput("UnknownLineage", f"{store.location} has no lineage {name!r}. It has: {others}")
+        return cls(store, keys, decode_head(keys.head, stored.data))
+
+    def records(self) -> Iterator[EpisodeRecord]:
+        """Every finished episode, in the order that they ended."""
+        with ThreadPoolExecutor(READERS) as pool:
+            for lines in pool.map(lambda d: self._unseal(self.keys.batch(d), d), self.head.batches):
+                yield from _RECORDS.decode_lines(lines)
+        yield from self.head.recent
+
+    def events(self, key: EpisodeKey, digest: str) -> list[Event]:
+        return _EVENTS.decode_lines(self._unseal(self.keys.transcript(key, digest), digest))
+
+    def events_of(self, episode_id: str) -> list[Event] | None:
+        """Of a finished or an unfinished episode."""
+        unfinished = {key.id: events for key, events in self.unfinished().items()}
+        record = next((record for record in self.records() if record.key.id == episode_id), None)
+        return self.events(record.key, record.transcript) if record else unfinished.get(episode_id)
+
+    def inventory(self, digest: str) -> Files:
+        key = self.keys.inventory(digest)
+        with _decoding(key):
+            files = contents.unpack(self._get(key))
+        if contents.digest(files) != digest:
+            raise Damaged(key, "does not match its hash")
+        return files
+
+    def unfinished(self) -> dict[EpisodeKey, list[Event]]:
+        """Episodes that are in the journal alone. It moves `head` on, so that none is missed or seen twice."""
+        segments = read_segments(self.store, self.keys)
+        self.head = decode_head(self.keys.head, self._get(self.keys.head))
+        if not any(segment.entries for segment in segments.values()):
+            return {}
+        return unfinished_episodes(segments, self.head, {record.key for record in self.records()})
+
+    def _get(self, key: str) -> bytes:
+        if (stored := self.store.get(key)) is None:
+            raise Damaged(key, "is missing")
+        return stored.data
+
+    def _unseal(self, key: str, digest: str) -> bytes:
+        with _decoding(key):
+            lines = gzip.decompress(self._get(key))
+        if hashlib.sha256(lines).hexdigest() != digest:
+            raise Damaged(key, "does not match its hash")
+        return lines

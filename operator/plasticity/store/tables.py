@@ -1,0 +1,159 @@
+"""A stored lineage as rows, in the shapes that the commands print."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from typing import Any
+
+from msgspec import to_builtins
+from msgspec.structs import asdict, replace
+
+from plasticity.api.splits import SPLITS
+from plasticity.models.ledger import Accounts, LedgerLine, account_of, book, confirmed_usd, merge
+from plasticity.models.prices import PriceList
+from plasticity.store.reading import StoredLineage
+from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult
+from plasticity.store.summary import CheckpointSummary, add_record, learning_costs
+from plasticity.store.transcript import ledger_of
+
+Row = dict[str, Any]
+
+
+def repriced(lines: Iterable[LedgerLine], prices: PriceList | None) -> list[LedgerLine]:
+    """An unconfirmed call has no tokens to price, so it keeps its worst case."""
+    return [
+        line
+        if prices is None or line.booking == "unconfirmed"
+        else replace(line, usd=prices.cost(line.usage))
+        for line in lines
+    ]
+
+
+def summarise(lineage: StoredLineage, records: Iterable[EpisodeRecord]) -> list[CheckpointSummary]:
+    checkpoints = [CheckpointSummary(0, lineage.head.checkpoints[0].inventory)]
+    for record in records:
+        add_record(checkpoints, record, lineage.head.experiment)
+    return checkpoints
+
+
+def priced_checkpoints(lineage: StoredLineage, prices: PriceList | None) -> list[CheckpointSummary]:
+    """As billed it costs no reading; other prices need every call's tokens."""
+    if prices is None:
+        return lineage.head.checkpoints
+    return summarise(
+        lineage, (replace(old, ledger=repriced(old.ledger, prices)) for old in lineage.records())
+    )
+
+
+def result_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list[Row]:
+    """Finished splits alone: the games that end first are no fair sample of the rest."""
+    experiment, checkpoints = lineage.head.experiment, priced_checkpoints(lineage, prices)
+    return [
+        {
+            "lineage": experiment.name,
+            "checkpoint": checkpoint.index,
+            "split": split,
+            "games": tally.games,
+            "wins": tally.wins,
+            "draws": tally.draws,
+            "losses": tally.losses,
+            "score": tally.score,
+            "learning_cost_usd": cost.usd,
+            "learning_tokens": cost.usage.total,
+            "forfeits": sum(tally.forfeits.values()),
+            "model": experiment.model_label,
+        }
+        for checkpoint, cost in zip(checkpoints, learning_costs(checkpoints), strict=True)
+        for split in SPLITS
+        if (tally := checkpoint.splits.get(split)) and checkpoint.finished(split, experiment)
+    ]
+
+
+def _in_order(key: EpisodeKey) -> tuple[int, int, int]:
+    return key.checkpoint, (*SPLITS, "reflection").index(key.part), key.number
+
+
+def game_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list[Row]:
+    rows = {
+        _in_order(record.key): _game_row(record, record.result, prices)
+        for record in lineage.records()
+        if isinstance(record.result, GameResult)
+    }
+    return [rows[place] for place in sorted(rows)]
+
+
+def _game_row(record: EpisodeRecord, result: GameResult, prices: PriceList | None) -> Row:
+    calls = [line for line in repriced(record.ledger, prices) if line.booking == "confirmed"]
+    return {
+        "id": record.key.id,
+        "checkpoint": record.key.checkpoint,
+        "split": result.setup.split,
+        "level": result.setup.level,
+        "side": result.setup.side,
+        "seed": result.setup.seed,
+        "score": result.score,
+        "forfeit": result.forfeit,
+        "ending": result.ending,
+        "moves": result.moves,
+        "calls": len(calls),
+        "cost_usd": sum((line.usd for line in calls), Decimal(0)),
+        "cpu_seconds": record.cpu_seconds,
+        "tool_seconds": record.tool_seconds,
+    }
+
+
+def _ledgers(lineage: StoredLineage) -> Iterator[tuple[EpisodeKey, Sequence[LedgerLine]]]:
+    unfinished = lineage.unfinished()
+    yield from ((record.key, record.ledger) for record in lineage.records())
+    yield from ((key, ledger_of(events)) for key, events in unfinished.items())
+
+
+def ledger_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list[Row]:
+    return [
+        {"episode": key.id, "checkpoint": key.checkpoint, "phase": key.phase, "call": number}
+        | {"account": account_of(line, key.phase), "sent_at": line.at}
+        | {f"{bucket}_tokens": tokens for bucket, tokens in asdict(line.usage).items()}
+        | {"usd": line.usd}
+        for key, lines in sorted(_ledgers(lineage), key=lambda ledger: _in_order(ledger[0]))
+        for number, line in enumerate(repriced(lines, prices), 1)
+    ]
+
+
+def all_accounts(lineage: StoredLineage, prices: PriceList | None = None) -> Accounts:
+    """Unfinished episodes included."""
+    unfinished = lineage.unfinished()
+    accounts = merge(checkpoint.accounts for checkpoint in priced_checkpoints(lineage, prices))
+    for key, events in unfinished.items():
+        book(accounts, repriced(ledger_of(events), prices), key.phase)
+    return accounts
+
+
+def costs_row(lineage: StoredLineage, prices: PriceList | None = None) -> Row:
+    accounts = all_accounts(lineage, prices)
+    confirmed = {str(account): spend.usd for account, spend in accounts.items() if account != "unconfirmed"}
+    return confirmed | {"total": confirmed_usd(accounts), "unconfirmed": accounts["unconfirmed"].usd}
+
+
+def description(lineage: StoredLineage) -> Row:
+    head, experiment = lineage.head, lineage.head.experiment
+    return {
+        "lineage": experiment.name,
+        "model": experiment.model_label,
+        "served_model": head.served_model,
+        "environment": experiment.preset,
+        "state": head.state,
+        "rounds": head.rounds,
+        "seed": experiment.spec["seed"],
+        "started": experiment.started,
+        "release": experiment.release,
+        "splits": to_builtins(experiment.splits),
+        "limits": to_builtins(experiment.limits),
+        "max_output_tokens": experiment.max_output_tokens,
+        "reasoning_effort": experiment.spec["model"]["reasoningEffort"],
+        "prices": to_builtins(experiment.prices, builtin_types=[Decimal]),
+        "versions": experiment.versions,
+        "prompt_sha256": {
+            name: hashlib.sha256(text.encode()).hexdigest() for name, text in experiment.prompts.items()
+        },
+        "departures": experiment.departures,
+    }
