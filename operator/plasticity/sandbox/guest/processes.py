@@ -96,8 +96,13 @@ class Processes:
             finished = all(_is_zombie(pid) for pid in strays)
             self.reap()
             if finished:
-                return
+                break
             time.sleep(0.0005)
+        if keep is not None and self.status(keep) is None:
+            # Signals take a moment: it may still be running, or be dying of one that the agent sent.
+            send_signal(keep, signal.SIGSTOP)
+            os.waitid(os.P_PID, keep, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            self.reap()
 
     def cpu_seconds(self) -> float:
         """All that the agent's processes have used, read after `settle`."""
