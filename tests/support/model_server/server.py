@@ -72,6 +72,8 @@ class ModelServer:
         self.policy, self.host, self.port, self.key = policy, host, port, key
         self.failure_rate = failure_rate
         self.retry_after = "0.01"
+        self.serves = None
+        """The model id in replies, where it is not the one that was asked for."""
         self.requests = []
         self._script = deque()
         self._random = random.Random(seed)
@@ -203,7 +205,7 @@ class ModelServer:
         output = min(answer.output_tokens or count(written), asked.output_limit)
         tokens.thought = min(count(answer.reasoning), output)
         tokens.answer = output - tokens.thought
-        return Said(number, model, replace(answer, calls=calls), signature, tokens)
+        return Said(number, self.serves or model, replace(answer, calls=calls), signature, tokens)
 
     async def _stream(self, request, wire, said, record):
         fault = record.fault
