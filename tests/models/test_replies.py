@@ -113,6 +113,23 @@ async def test_one_hour_cache_writes_have_their_own_bucket(server, start):
     assert (await start("anthropic").step()).usage == Usage(1, 2, 3, 4, 5)
 
 
+async def test_a_call_without_an_item_id_keeps_its_arguments(server, start):
+    item = {"type": "function_call", "call_id": "fc_1", "name": "bash", "arguments": '{"command": "ls"}'}
+    response = {"id": "resp_1", "object": "response", "status": "in_progress"}
+    usage = {"input_tokens": 9, "output_tokens": 5, "total_tokens": 14}
+    whole = {**response, "status": "completed", "output": [item], "usage": usage}
+    server.fail(
+        stream(
+            {"type": "response.created", "response": response},
+            {"type": "response.output_item.added", "item": {**item, "arguments": ""}},
+            {"type": "response.function_call_arguments.delta", "item_id": "fc_1", "delta": item["arguments"]},
+            {"type": "response.output_item.done", "item": item},
+            {"type": "response.completed", "response": whole},
+        )
+    )
+    assert (await start("openai").step()).calls == (ToolCall("fc_1", "bash", {"command": "ls"}),)
+
+
 async def test_parallel_calls_keep_their_order(server, start, provider):
     server.policy = lambda _: Answer(calls=[Call("bash", {"command": str(n)}) for n in range(3)])
     episode = start(provider)

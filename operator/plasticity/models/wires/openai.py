@@ -1,9 +1,12 @@
 """OpenAI's Responses API, with nothing stored on its side."""
 
+from collections.abc import AsyncIterator
+from functools import partial
 from typing import Any, cast
 
 import httpx2
 from openai import AsyncOpenAI
+from openai.types.responses import ResponseFunctionToolCall
 from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
 from pydantic_ai.providers.openai import OpenAIProvider
 
@@ -12,25 +15,33 @@ from plasticity.models.wires.wire import PLACEHOLDER_KEY, Client, Wire, check_ef
 
 
 def provider(url: str, http: httpx2.AsyncClient) -> OpenAIProvider:
-    sdk = AsyncOpenAI(api_key=PLACEHOLDER_KEY, base_url=url, http_client=http, max_retries=0)
-    _pass_through(sdk.responses, "input")
-    _pass_through(sdk.chat.completions, "messages")
+    sdk: Any = AsyncOpenAI(api_key=PLACEHOLDER_KEY, base_url=url, http_client=http, max_retries=0)
+    sdk.responses.create = partial(_create_response, sdk.responses.create)
+    sdk.chat.completions.create = partial(_create_directly, sdk.chat.completions.create, "messages")
     return OpenAIProvider(openai_client=sdk)
 
 
-def _pass_through(resource: Any, field: str) -> None:
+async def _create_directly(create: Any, field: str, **arguments: Any) -> Any:
     """Sends the history as it is. The SDK would walk it against its type hints again on every call."""
-    create = resource.create
+    body = {**(arguments.get("extra_body") or {}), field: arguments[field]}
+    return await create(**{**arguments, field: [], "extra_body": body})
 
-    async def create_directly(**arguments: Any) -> Any:
-        history = arguments[field]
-        if field == "input":
-            # OpenAI infers a message's type. llama.cpp does not.
-            history = [{"type": "message", **item} for item in history]
-        body = {**(arguments.get("extra_body") or {}), field: history}
-        return await create(**{**arguments, field: [], "extra_body": body})
 
-    resource.create = create_directly
+async def _create_response(create: Any, **arguments: Any) -> Any:
+    # OpenAI infers a message's type. llama.cpp does not.
+    arguments["input"] = [{"type": "message", **item} for item in arguments["input"]]
+    stream = await _create_directly(create, "input", **arguments)
+    stream._iterator = _with_item_ids(stream._iterator)
+    return stream
+
+
+async def _with_item_ids(events: AsyncIterator[Any]) -> AsyncIterator[Any]:
+    """llama.cpp gives a call no item id, and pydantic-ai would then lose its arguments without a word."""
+    async for event in events:
+        item = getattr(event, "item", None)
+        if isinstance(item, ResponseFunctionToolCall) and not item.id:
+            item.id = item.call_id
+        yield event
 
 
 def _open(spec: ModelSpec, url: str, http: httpx2.AsyncClient) -> Client:
