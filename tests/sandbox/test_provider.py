@@ -155,7 +155,7 @@ def test_the_script_needs_only_the_standard_library_and_makes_the_same_root(tmp_
     def listing(folder):
         return {(path.relative_to(folder), path.lstat().st_mode) for path in folder.rglob("*")}
 
-    subprocess.run([sys.executable, "-I", "-S", root.__file__, tmp_path], check=True, umask=0o077)
+    subprocess.run([sys.executable, "-I", "-S", "-B", root.__file__, tmp_path], check=True, umask=0o077)
     assert listing(tmp_path) == listing(sandbox_folders.cached_root())
     start = subprocess.run(
         [

@@ -111,7 +111,7 @@ def _bytecode(source: str, path_inside: str) -> bytes:
         (n & 0xFFFFFFFF).to_bytes(4, "little") for n in (0, int(status.st_mtime), status.st_size)
     )
     cached = Path(importlib.util.cache_from_source(source, optimization=""))
-    if path_inside.startswith("/usr/") and cached.is_file():
+    if path_inside.startswith("/usr/") and os.access(cached, os.R_OK):
         content = cached.read_bytes()
         if content.startswith(importlib.util.MAGIC_NUMBER + stamp):
             return _UNCHECKED_BYTECODE + content[16:]
