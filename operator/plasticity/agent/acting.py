@@ -142,8 +142,8 @@ class Actor:
         if not await referee.catch_up():
             return output
         note = (
-            "\n[This call was interrupted and run again. The moves that it made the first time stand, so what it "
-            f"printed may be wrong. Played during it: {_text(referee.game.moves[len(before) :])}. "
+            "\n[This call was interrupted and run again. The moves that it made the first time stand, so "
+            f"what it printed may be wrong. Played during it: {_text(referee.game.moves[len(before) :])}. "
             f"The state is: {_text(referee.view())}]"
         )
         return replace(output, text=output.text + note)

@@ -40,7 +40,7 @@ class Caller:
         self._in_flight: set[asyncio.Task[Replied]] = set()
 
     async def call(self, key: EpisodeKey, request: Request) -> Replied:
-        """Returns once the reply is durable. If cancelled, a call that was sent still lands in the journal."""
+        """Returns once the reply is durable. If cancelled, a call that was sent is still journalled."""
         experiment = self._recorder.head.experiment
         worst = experiment.prices.worst_case(input_bound(request), experiment.max_output_tokens)
         unanswered: list[CallFailed] = []

@@ -1,4 +1,4 @@
-"""An episode's exchange with the model. Turns that the journal already holds are read back, not paid again."""
+"""An episode's exchange with the model. Turns that the journal holds are read back, not paid again."""
 
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence

@@ -33,7 +33,7 @@ class Resource(BaseModel):
 class SecretKeyRef(Resource):
     name: str = Field(pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$", max_length=253)
     """A Secret in the Lineage's namespace."""
-    key: str = Field("api-key", pattern=r"^[-._a-zA-Z0-9]+$", max_length=253)
+    key: str = Field(default="api-key", pattern=r"^[-._a-zA-Z0-9]+$", max_length=253)
     """The entry of that Secret that holds the key."""
 
 
@@ -55,9 +55,9 @@ class ModelSpec(Resource):
     """The provider's name for the model. For `baseline`: `random` or `learner`."""
     api_key_secret_ref: SecretKeyRef | None = None
     """Where a cluster run finds its key. A local run reads the provider's usual variable instead."""
-    base_url: str | None = Field(None, pattern=r"^https?://[^\s@/?#]+(/[^\s?#]*)?$", max_length=2000)
+    base_url: str | None = Field(default=None, pattern=r"^https?://[^\s@/?#]+(/[^\s?#]*)?$", max_length=2000)
     """Another endpoint, without credentials. A local run sends it `PLASTICITY_API_KEY` and no other key."""
-    max_output_tokens: int | None = Field(None, ge=16, le=2_000_000)
+    max_output_tokens: int | None = Field(default=None, ge=16, le=2_000_000)
     """The output limit of one call. Defaults to the model's maximum."""
     reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     """How hard the model thinks. Defaults to the provider's own default."""
@@ -76,9 +76,9 @@ class ModelSpec(Resource):
 
 
 class SplitSpec(Resource):
-    games: int | None = Field(None, ge=0, le=10_000)
+    games: int | None = Field(default=None, ge=0, le=10_000)
     """Games per checkpoint. Defaults to the preset's."""
-    levels: list[int] | None = Field(None, min_length=1, max_length=64)
+    levels: list[int] | None = Field(default=None, min_length=1, max_length=64)
     """Opponent strengths: Stockfish skills or Hex nodes per move. Games cycle over levels and sides."""
 
 
@@ -99,9 +99,9 @@ class Budget(Resource):
 
 
 class SandboxSpec(Resource):
-    cpu: float = Field(1, ge=0.05, le=256)
+    cpu: float = Field(default=1, ge=0.05, le=256)
     """Cores for each sandbox, as a number. It decides how deep an agent's own engine can search."""
-    memory: str = Field("2Gi", pattern=r"^([1-9][0-9]{2,5}Mi|[1-9][0-9]{0,2}Gi)$", max_length=8)
+    memory: str = Field(default="2Gi", pattern=r"^([1-9][0-9]{2,5}Mi|[1-9][0-9]{0,2}Gi)$", max_length=8)
     """Memory for each sandbox, in `Mi` (at least 100) or `Gi`."""
     allow_imports: bool = False
     """Lets the actor's Python interpreter import the standard library and open files."""
@@ -112,20 +112,20 @@ class SandboxSpec(Resource):
 
 
 class ActorSpec(Resource):
-    max_calls: int | None = Field(None, ge=1, le=100_000)
+    max_calls: int | None = Field(default=None, ge=1, le=100_000)
     """Model calls per game. Defaults to the preset's."""
     tool_timeout_seconds: Seconds | None = None
     """How long one Bash or Python call may run. Defaults to the preset's."""
-    max_output_tokens: int | None = Field(None, ge=1)
+    max_output_tokens: int | None = Field(default=None, ge=1)
     """Output tokens per game, after which it is forfeited. Unlimited by default."""
 
 
 class ReflectionSpec(Resource):
-    max_calls: int | None = Field(None, ge=1, le=100_000)
+    max_calls: int | None = Field(default=None, ge=1, le=100_000)
     """Model calls per attempt. Defaults to the preset's."""
     tool_timeout_seconds: Seconds | None = None
     """How long one Bash call may run. Defaults to the preset's."""
-    max_attempts: int | None = Field(None, ge=1, le=20)
+    max_attempts: int | None = Field(default=None, ge=1, le=20)
     """Attempts per round before the inventory is kept as it was. Defaults to the preset's."""
 
 
@@ -155,13 +155,13 @@ class LineageSpec(Resource):
     """The frozen model that plays and reflects."""
     environment: EnvironmentSpec
     """What it plays."""
-    rounds: int = Field(20, ge=0, le=200)
+    rounds: int = Field(default=20, ge=0, le=200)
     """Rounds of reflection, giving checkpoints 0 to `rounds`. Raising it extends a finished lineage."""
     budget: Budget | None = None
     """Required for every provider but `baseline`."""
-    parallelism: int = Field(16, ge=1, le=1024)
+    parallelism: int = Field(default=16, ge=1, le=1024)
     """Sandboxes at once."""
-    seed: int = Field(0, ge=0, le=2**31 - 1)
+    seed: int = Field(default=0, ge=0, le=2**31 - 1)
     """Every game's seed derives from this."""
     suspend: bool = False
     """Pauses the lineage with its games intact."""

@@ -1,5 +1,6 @@
 """`plasticity inventory`: what the agent kept at each checkpoint."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,7 +34,7 @@ def _files(lineage: "StoredLineage", checkpoint: int | None) -> "Files":
 
 def _print_text(text: str) -> None:
     """A terminal gets control characters escaped; a file or pipe gets the bytes."""
-    terminal = click.get_text_stream("stdout").isatty()
+    terminal = sys.stdout.isatty()
     click.echo((plain(text) if terminal else text).encode(errors="surrogateescape"), nl=False)
 
 

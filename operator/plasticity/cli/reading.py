@@ -1,7 +1,7 @@
 """The commands that read a lineage's results."""
 
 import textwrap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -114,7 +114,7 @@ def transcript(name: str, episode: str, store: str, form: str) -> None:
             "UnknownEpisode", f"{name} has no {episode!r}. `plasticity ledger {name}` lists its episodes."
         )
     turns = transcript_of(events).turns
-    rows = [
+    rows: list[dict[str, Any]] = [
         turn_row(number, turn) | {"reasoning": turn.reply.reasoning} for number, turn in enumerate(turns, 1)
     ]
     if form == "json":

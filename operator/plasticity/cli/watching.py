@@ -34,7 +34,8 @@ def finished_lines(progress: Progress) -> dict[int, str]:
 def status_line(name: str, progress: Progress) -> str:
     played = sum(tally.games for checkpoint in progress.checkpoints for tally in checkpoint.splits.values())
     planned = sum(progress.games.values()) * (progress.rounds + 1)
-    line = f"{name}: {played}/{planned} games, {progress.running} running, ${dollars(committed_usd(progress.accounts))} spent"
+    spent = dollars(committed_usd(progress.accounts))
+    line = f"{name}: {played}/{planned} games, {progress.running} running, ${spent} spent"
     return line if progress.forecast_usd is None else f"{line} of about ${dollars(progress.forecast_usd)}"
 
 

@@ -27,6 +27,19 @@ def needs_key(spec: ModelSpec) -> bool:
     return spec.provider != "baseline" and spec.base_url is None
 
 
+def checked_key(spec: ModelSpec, api_key: str | None) -> str:
+    key = (api_key or "").strip()
+    if needs_key(spec) and not key:
+        raise BadInput(
+            "MissingKey",
+            f"{spec.provider} needs a key: set {key_variable(spec)}, "
+            "or spec.model.apiKeySecretRef on a cluster.",
+        )
+    if not re.fullmatch(r"[!-~]*", key):
+        raise BadInput("BadKey", "The API key holds a space, a line break or a character outside ASCII.")
+    return key
+
+
 def output_limit(spec: ModelSpec) -> int:
     """Never a guess: too low a limit forfeits games, and too high a one is refused."""
     limit = spec.max_output_tokens or _maximum_output(spec)
@@ -44,15 +57,7 @@ def connect(
     """Checks the key's form and the reasoning effort, and sends nothing."""
     if spec.provider == "baseline":
         raise ValueError("a baseline agent has no provider to connect to")
-    key = (api_key or "").strip()
-    if needs_key(spec) and not key:
-        raise BadInput(
-            "MissingKey",
-            f"{spec.provider} needs a key: set {key_variable(spec)}, "
-            "or spec.model.apiKeySecretRef on a cluster.",
-        )
-    if not re.fullmatch(r"[!-~]*", key):
-        raise BadInput("BadKey", "The API key holds a space, a line break or a character outside ASCII.")
+    key = checked_key(spec, api_key)
 
     from plasticity.models.calling import ProviderModel
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 
-from plasticity.api.lineage import LineageSpec, SandboxSpec
+from plasticity.api.lineage import LineageSpec
 from plasticity.api.splits import Split
 from plasticity.games.interface import Limits, Preset, SplitPlan
 
 RULINGS = (
     "The built-in prompts give the paper's facts in other words.",
-    "A forfeit is the agent's own fault: calls, output or context used up, a tool time-out, a sandbox wrecked "
-    "or out of memory, a refusal, or a reply with no tool call. Other failures are never scored.",
+    "A forfeit is the agent's own fault: calls, output or context used up, a tool time-out, a sandbox "
+    "wrecked or out of memory, a refusal, or a reply with no tool call. Other failures are never scored.",
     "An illegal move or a malformed tool call gets an error message, and play goes on.",
-    "Where a recovery call is allowed, it counts as a call; play goes on after it, and a second time-out forfeits.",
+    "A recovery call, where there is one, counts as a call. Play goes on, and a second time-out forfeits.",
     "An unchanged inventory is valid, and tracking may cite training games of any checkpoint so far.",
     "Traces for reflection hold what the actor wrote and ran, but not its reasoning.",
     "Training games are played at the last checkpoint too, and count towards no checkpoint's learning cost.",
@@ -33,7 +33,7 @@ def departures(
             found.append(f"The limit on {name.replace('_', ' ')} is {value}, not {papers}.")
     if spec.actor.max_output_tokens:
         found.append(f"A game is forfeited after {spec.actor.max_output_tokens} output tokens.")
-    if spec.sandbox.allow_imports != SandboxSpec().allow_imports:
+    if spec.sandbox.allow_imports:
         found.append("The actor's interpreter may import modules and open files.")
     if own := [name for name, template in spec.prompts.model_dump().items() if template]:
         found.append(f"The manifest replaces these prompts: {', '.join(own)}.")

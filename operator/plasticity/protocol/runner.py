@@ -11,7 +11,7 @@ from plasticity.api.lineage import Lineage, LineageSpec
 from plasticity.games.catalog import find_preset
 from plasticity.models.interface import Model
 from plasticity.models.ledger import committed_usd, merge
-from plasticity.models.providers import connect
+from plasticity.models.providers import checked_key, connect
 from plasticity.protocol.freezing import check_unchanged, freeze, plan_splits
 from plasticity.protocol.planning import forecast
 from plasticity.protocol.progress import Ending, Progress
@@ -63,8 +63,8 @@ class Runner:
         if scheduler.unaffordable is None:
             return caller.trouble
         return (
-            f"The next call could cost ${scheduler.unaffordable:,.4f}, and ${budget.left:,.4f} of the budget is "
-            "left. Raise spec.budget.maxUsd to go on."
+            f"The next call could cost ${scheduler.unaffordable:,.4f}, and the budget has "
+            f"${budget.left:,.4f} left. Raise spec.budget.maxUsd to go on."
         )
 
     def progress(self) -> Progress | None:
@@ -90,6 +90,7 @@ class Runner:
         """Checks all that can be checked for free, then takes the lineage over."""
         spec, recorder = self._spec, self._recorder
         preset = find_preset(spec.environment.preset)
+        checked_key(spec.model, self._api_key)
         environment = preset.environment()
         stack.push_async_callback(environment.close)
         versions = await environment.prepare(plan_splits(spec, preset)) | await self._sandboxes.prepare()

@@ -36,7 +36,7 @@ class Store(Protocol):
         """
 
     def keys(self, prefix: str, after: str = "") -> list[str]:
-        """In order, the full keys below the folder `prefix` (which ends in a slash) that sort after `after`."""
+        """In order, the full keys below the folder `prefix` (ending in a slash) that sort after `after`."""
 
     def folders(self) -> list[str]:
         """The names at the top: one for each lineage."""

@@ -120,7 +120,7 @@ class StoredLineage:
         return files
 
     def unfinished(self) -> dict[EpisodeKey, list[Event]]:
-        """Episodes that are in the journal alone. It moves `head` on, so that none is missed or seen twice."""
+        """Episodes that are in the journal alone. It renews `head`, so none is missed or seen twice."""
         segments = read_segments(self.store, self.keys)
         self.head = decode_head(self.keys.head, self._get(self.keys.head))
         if not any(segment.entries for segment in segments.values()):

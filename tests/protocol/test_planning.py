@@ -1,0 +1,85 @@
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from plasticity.api.lineage import Lineage
+from plasticity.api.splits import SPLITS
+from plasticity.games.catalog import presets
+from plasticity.models.ledger import Spend
+from plasticity.protocol.freezing import freeze
+from plasticity.protocol.planning import due, forecast
+from plasticity.protocol.setups import game_seed, game_setup
+from plasticity.store.summary import CheckpointSummary, Tally
+
+
+def experiment_of(preset):
+    spec = {"model": {"provider": "baseline", "name": "random"}, "environment": {"preset": preset}}
+    manifest = {
+        "apiVersion": "plasticity.dev/v1alpha1",
+        "kind": "Lineage",
+        "metadata": {"name": "a"},
+        "spec": spec,
+    }
+    return freeze(Lineage.model_validate(manifest), presets()[preset], "Play.", {})
+
+
+CHESS = experiment_of("chess-hard")
+
+
+def checkpoints(*finished):
+    return [
+        CheckpointSummary(index, "", {split: Tally(CHESS.splits[split].games) for split in splits.split()})
+        for index, splits in enumerate(finished)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("finished", "thrifty", "expected"),
+    [
+        ([""], False, "0train 0id 0ood"),
+        (["train"], False, "0reflection 0id 0ood"),
+        (["train id", "train id ood", ""], False, "2train 0ood 2id 2ood"),
+        (["train id", "train id ood", "train id ood", "id ood"], False, "0ood"),
+        (["train id", ""], True, "0ood"),
+        (["train id"], True, "0ood"),
+        (["train id ood"], True, "0reflection"),
+        (["train id ood"] * 4, False, ""),
+    ],
+)
+def test_what_is_due(finished, thrifty, expected):
+    work = due(checkpoints(*finished), CHESS, 3, thrifty=thrifty)
+    assert " ".join(f"{each.checkpoint}{each.part}" for each in work) == expected
+
+
+def test_the_forecast_extends_the_latest_costs():
+    first, second = checkpoints("train id ood", "train")
+    assert forecast(checkpoints(""), CHESS, 2) is None
+    first.accounts = {
+        "train": Spend(Decimal(16)),
+        "evaluation": Spend(Decimal(24)),
+        "reflection": Spend(Decimal(5)),
+    }
+    second.accounts = {"train": Spend(Decimal(32))}
+    assert forecast([first, second], CHESS, 2) == (32 + 24 + 5, 32 + 2 * 24 + 5)
+
+
+@pytest.mark.parametrize("preset", ["chess-hard", "chess-easy", "hex"])
+def test_the_presets_play_both_sides_of_every_level_equally(preset):
+    experiment = experiment_of(preset)
+    for split, plan in experiment.splits.items():
+        setups = [game_setup(experiment, presets()[preset], 0, split, index) for index in range(plan.games)]
+        pairs = [(setup.level, setup.side) for setup in setups]
+        assert len(set(pairs)) == 2 * len(plan.levels)
+        assert len({pairs.count(pair) for pair in pairs}) == 1
+
+
+@settings(derandomize=True)
+@given(
+    st.integers(0, 2**31 - 1), st.sampled_from(SPLITS), st.integers(0, 9999), st.none() | st.integers(0, 200)
+)
+def test_a_seed_tells_its_split_so_splits_never_share_one(seed, split, index, checkpoint):
+    drawn = game_seed(seed, split, index, checkpoint)
+    assert 0 <= drawn < 2**31
+    assert SPLITS[drawn % 3] == split

@@ -1,0 +1,198 @@
+import asyncio
+import json
+import signal
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support.lab import (
+    PLAY_OUT,
+    bash,
+    calls_made,
+    is_reflection,
+    keep,
+    outputs,
+    python,
+    scripted,
+    wait_until,
+)
+
+
+class Held:
+    """Keeps one call from being answered, the first time that it is made."""
+
+    def __init__(self, policy, call, *, reflection=False):
+        self._policy, self._at = policy, (call, reflection)
+        self.reached = self.released = False
+
+    async def __call__(self, conversation):
+        if (calls_made(conversation), is_reflection(conversation)) == self._at and not self.reached:
+            self.reached = True
+            while not self.released:
+                await asyncio.sleep(0.02)
+        return self._policy(conversation)
+
+
+def kill_at(lab, held, **spec):
+    run = lab.start(**spec)
+    wait_until(lambda: held.reached)
+    run.kill()
+
+
+def journal(lab):
+    paths = sorted(Path(lab.store, lab.name, "journal").glob("0*"))
+    return [event for path in paths for _, event in json.loads(path.read_bytes())["entries"]]
+
+
+def test_a_killed_game_gets_back_its_files_its_interpreter_and_its_position(lab):
+    script = [
+        bash("mkdir empty; echo 'n = 20' > t.py; ln -s t.py link; echo scratch > /tmp/x"),
+        python('load_python("t.py")\nn += 1\ngame_api["submit_action"](game_api["get_legal_actions"]()[0])'),
+        bash("echo 'n = 0' > t.py"),
+        bash("ls; cat link /tmp/x"),
+        python('n * 2, len(game_api["get_legal_actions"]())'),
+        PLAY_OUT,
+    ]
+    server = lab.serve(held := Held(scripted(script), 3))
+    kill_at(lab, held)
+    lab.run()
+    assert outputs(server.requests[-1].conversation)[3:] == [
+        "empty\nlink\nt.py\nn = 0\nscratch\n",
+        "(42, 24)\n",
+    ]
+    assert [line["account"] for line in lab.read("ledger")] == ["train"] * 3 + ["unconfirmed"] + ["train"] * 3
+    assert lab.read("verify")["ok"]
+
+
+def test_a_killed_reflection_goes_on_from_its_files(lab):
+    script = [
+        bash(keep("notes.md", "one")),
+        bash("echo two > /tmp/more"),
+        bash("cat /tmp/more >> inventory/notes.md"),
+    ]
+    lab.serve(held := Held(scripted(reflection=script), 2, reflection=True))
+    kill_at(lab, held, rounds=1)
+    lab.run()
+    assert lab.command("inventory", "show", "trial", "notes.md").stdout == "one\ntwo\n"
+    assert len(lab.conversations(reflection=True)) == 5
+
+
+def test_recorded_moves_stand_when_an_interrupted_call_goes_another_way(lab):
+    code = """
+import time
+for _ in range(2):
+    legal = game_api["get_legal_actions"]()
+    game_api["submit_action"](legal[int(time.time() > {turn}) - 1])
+time.sleep(max(0, {turn} - time.time()))
+"""
+    turn = time.time() + 12
+    server = lab.serve(scripted([python(code.format(turn=turn)), PLAY_OUT]))
+    run = lab.start(sandbox={"allowImports": True})
+    wait_until(lambda: sum(event["type"] == "moved" for event in journal(lab)) == 2)
+    recorded = [move for event in journal(lab) if event["type"] == "moved" for move in event["moves"]]
+    run.kill()
+    wait_until(lambda: time.time() > turn)
+    lab.run()
+    assert lab.game()["moves"][10:14] == recorded
+    assert "interrupted and run again" in outputs(server.requests[-1].conversation)[0]
+    assert (len(server.requests), lab.read("costs")["discarded"]) == (2, 0)
+
+
+def test_a_game_that_cannot_be_rebuilt_is_played_afresh_and_its_spend_discarded(lab):
+    server = lab.serve(held := Held(scripted([bash("head -c 40000000 /dev/zero > big"), PLAY_OUT]), 1))
+    kill_at(lab, held)
+    lab.run(rounds=1)
+    costs, first = lab.read("costs"), float(server.requests[0].usd)
+    assert costs["discarded"] == pytest.approx(first)
+    assert costs["total"] == pytest.approx(float(server.bill))
+    assert lab.read("games")[0]["calls"] == 2
+    assert lab.read("results")[1]["learning_cost_usd"] == pytest.approx(
+        lab.read("games")[0]["cost_usd"] + costs["reflection"]
+    )
+    assert lab.read("verify")["ok"]
+
+
+@pytest.mark.parametrize("victim", ["bwrap", "stockfish"])
+def test_a_sandbox_or_engine_that_dies_is_never_scored(lab, victim):
+    lab.games("chess-easy", level=2, train=1)
+    play = python('while legal := board_api["get_legal_moves"]():\n    submit(legal[0])')
+    lab.serve(held := Held(scripted([python('submit = board_api["submit_move"]\nsubmit("e4")'), play]), 1))
+    run = lab.start()
+    wait_until(lambda: held.reached)
+    victims = [child for child in psutil.Process(run.process.pid).children() if child.name() == victim]
+    assert victims
+    for child in victims:
+        child.kill()
+    held.released = True
+    run.ends_with(0)
+    assert (lab.game()["forfeit"], lab.game()["calls"], lab.game()["moves"][0]) == (None, 2, "e4")
+
+
+def test_a_second_runner_is_turned_away_while_the_first_lives(lab):
+    lab.serve(held := Held(scripted(), 0))
+    first = lab.start()
+    wait_until(lambda: held.reached)
+    assert f"process {first.process.pid}" in lab.run(ends_with=1)
+    held.released = True
+    first.ends_with(0)
+
+
+def test_a_runner_that_was_taken_for_dead_cannot_write(lab):
+    lab.serve(held := Held(scripted([bash("true"), PLAY_OUT]), 1))
+    first = lab.start()
+    wait_until(lambda: held.reached)
+    first.signal(signal.SIGSTOP)
+    Path(lab.store, "trial", "lease.json").unlink()
+    lab.run()
+    before = {path: path.read_bytes() for path in Path(lab.store, "trial").rglob("*") if path.is_file()}
+    held.released = True
+    first.signal(signal.SIGCONT)
+    assert "took this lineage over" in first.ends_with(1)
+    assert {
+        path: path.read_bytes() for path in Path(lab.store, "trial").rglob("*") if path.is_file()
+    } == before
+
+
+def test_raising_rounds_extends_a_finished_lineage_and_repeats_nothing(lab):
+    server = lab.serve(scripted())
+    lab.run(rounds=1)
+    lab.run()
+    assert len(server.requests) == 3
+    lab.run(rounds=2, parallelism=1)
+    assert len(server.requests) == 5
+    assert [row["checkpoint"] for row in lab.read("results")] == [0, 1, 2]
+
+
+def test_suspend_spends_nothing(lab):
+    server = lab.serve(scripted())
+    assert "spec.suspend" in lab.run(ends_with=3, suspend=True)
+    assert server.requests == []
+
+
+def test_a_changed_experiment_is_refused_by_field(lab):
+    lab.run()
+    assert "spec.seed is 1" in lab.run(ends_with=2, seed=1)
+    assert "spec.sandbox.cpu" in lab.run(ends_with=2, seed=0, sandbox={"cpu": 2})
+    lab.run(sandbox={"cpu": 1})
+
+
+def test_a_mistake_can_be_mended_until_something_is_paid_for(lab):
+    lab.serve(scripted())
+    right = lab.spec["model"]
+    assert "spec.model.name" in lab.run(
+        ends_with=2, model=right | {"name": "opus", "prices": {"input": 1, "output": 1}}
+    )
+    lab.run(model=right)
+    assert lab.read("describe")["model"] == right["name"]
+
+
+def test_a_reply_from_another_model_stalls_and_is_not_used(lab):
+    server = lab.serve(held := Held(scripted([bash("true"), PLAY_OUT]), 1))
+    kill_at(lab, held)
+    server.serves = "claude-opus-5-20270101"
+    assert "claude-opus-5-20270101" in lab.run(ends_with=1)
+    server.serves = None
+    lab.run()
+    assert [line["account"] for line in lab.read("ledger")] == ["train", "unconfirmed", "discarded", "train"]

@@ -1,0 +1,185 @@
+"""Runs small lineages through the real commands, against a scripted model."""
+
+import json
+import multiprocessing
+import os
+import sys
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import count
+
+import yaml
+from click.testing import CliRunner
+
+from plasticity.cli.main import main
+from tests.support.model_server import Answer, Call, ModelServer
+
+# Imported once by the process that runners are forked from, since the imports outlast a small lineage.
+PRELOADED = [
+    "tests.support.lab",
+    "plasticity.cli.watching",
+    "plasticity.games.hex.environment",
+    "plasticity.models.calling",
+    "plasticity.models.wires.anthropic",
+    "plasticity.store.s3",
+]
+
+
+def bash(command):
+    return Answer(calls=[Call("bash", {"command": command})])
+
+
+def python(code):
+    return Answer(calls=[Call("python", {"code": code})])
+
+
+PLAY_OUT = python('while legal := game_api["get_legal_actions"]():\n    game_api["submit_action"](legal[0])')
+
+
+def is_reflection(conversation):
+    return conversation.tools == ["bash"]
+
+
+def calls_made(conversation):
+    return len(conversation.turns) // 2
+
+
+def outputs(conversation):
+    return [result.text for turn in conversation.turns for result in turn.results]
+
+
+def scripted(actor=(PLAY_OUT,), reflection=()):
+    """A policy that gives these answers in order, then stops. An answer may be a policy itself."""
+
+    def policy(conversation):
+        script, made = reflection if is_reflection(conversation) else actor, calls_made(conversation)
+        answer = script[made] if made < len(script) else Answer("Done.")
+        return answer(conversation) if callable(answer) else answer
+
+    return policy
+
+
+def keep(path, text, *, entrypoint=None):
+    """A command that makes one file the inventory's only artifact."""
+    mode = {"id": "FM-0001", "description": "Loses.", "status": "active", "trajectory_ids": []}
+    artifact = {"id": "AR-0001", "description": "Helps.", "kind": "tool", "paths": [path], "status": "active"}
+    artifact |= {
+        "entrypoints": [f"{path}:{entrypoint}"] if entrypoint else [],
+        "failure_mode_ids": ["FM-0001"],
+    }
+    files = {
+        path: text,
+        "tracking/failure_modes.json": json.dumps(
+            {"schema_version": "failure_modes.v1", "failure_modes": [mode]}
+        ),
+        "tracking/artifacts.json": json.dumps({"schema_version": "artifacts.v1", "artifacts": [artifact]}),
+    }
+    return "".join(
+        f"cat > /workspace/inventory/{name} <<'EOF'\n{body}\nEOF\n" for name, body in files.items()
+    )
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)
+
+
+def _command(arguments, environment, log):
+    os.environ.clear()
+    os.environ.update(environment)
+    with open(log, "w") as file:
+        os.dup2(file.fileno(), sys.stdout.fileno())
+        os.dup2(file.fileno(), sys.stderr.fileno())
+    main(arguments)
+
+
+@dataclass
+class Run:
+    process: multiprocessing.Process
+    log: object
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def ends_with(self, code):
+        self.process.join(400)
+        assert self.process.exitcode == code, self.output
+        assert "Traceback" not in self.output, self.output
+        return self.output
+
+    def signal(self, number):
+        os.kill(self.process.pid, number)
+
+    def kill(self):
+        self.process.kill()
+        self.process.join()
+
+
+class Lab(ExitStack):
+    """`spec` starts as one Hex training game and no reflection. `serve` gives it a model."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.store, self.name = folder, str(folder / "store"), "trial"
+        self.environment = {"AWS_EC2_METADATA_DISABLED": "true"}
+        self.spec = {"model": {"provider": "baseline", "name": "learner"}, "rounds": 0, "parallelism": 4}
+        self.games(train=1)
+        self._runs = count()
+
+    def games(self, preset="hex", level=100, **counts):
+        splits = {
+            split: {"games": counts.get(split, 0), "levels": [level]} for split in ("train", "id", "ood")
+        }
+        self.spec["environment"] = {"preset": preset, **splits}
+
+    def serve(self, policy, provider="anthropic", **options):
+        self.server = self.enter_context(ModelServer(policy, **options))
+        self.spec["model"] = self.server.model(provider, maxOutputTokens=2000)
+        self.spec["budget"] = {"maxUsd": 1000}
+        self.environment["PLASTICITY_API_KEY"] = self.server.key
+        return self.server
+
+    def start(self, **spec):
+        self.spec |= spec
+        number = next(self._runs)
+        path, log = self.folder / f"manifest-{number}.yaml", self.folder / f"run-{number}.log"
+        identity = {
+            "apiVersion": "plasticity.dev/v1alpha1",
+            "kind": "Lineage",
+            "metadata": {"name": self.name},
+        }
+        path.write_text(yaml.safe_dump(identity | {"spec": self.spec}))
+        log.touch()
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(PRELOADED)
+        arguments = ["run", str(path), "--store", self.store]
+        inherited = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
+        run = Run(context.Process(target=_command, args=(arguments, inherited | self.environment, log)), log)
+        run.process.start()
+        self.callback(run.kill)
+        return run
+
+    def run(self, ends_with=0, **spec):
+        return self.start(**spec).ends_with(ends_with)
+
+    def command(self, *arguments, ends_with=0):
+        result = CliRunner().invoke(
+            main, [*map(str, arguments), "--store", self.store], env=self.environment, catch_exceptions=False
+        )
+        assert result.exit_code == ends_with, result.output
+        return result
+
+    def read(self, command, *arguments):
+        return json.loads(self.command(*command.split(), self.name, *arguments, "--format", "json").stdout)
+
+    def game(self):
+        (only,) = self.read("games")
+        return only
+
+    def conversations(self, *, reflection):
+        seen = (request.conversation for request in self.server.requests)
+        return [each for each in seen if each and is_reflection(each) == reflection]
