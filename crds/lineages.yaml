@@ -453,6 +453,14 @@ spec:
             x-kubernetes-validations:
             - rule: self.model.provider == 'baseline' || has(self.budget)
               message: budget.maxUsd is required for every provider but baseline
+            - rule: '!(has(self.environment.train.games) && self.environment.train.games == 0 && has(self.environment.id.games)
+                && self.environment.id.games == 0 && has(self.environment.ood.games) && self.environment.ood.games
+                == 0)'
+              message: every split has 0 games
+              fieldPath: .environment
+            - rule: self.rounds == 0 || !(has(self.environment.train.games) && self.environment.train.games == 0)
+              message: reflection needs training games
+              fieldPath: .rounds
             - rule: 'has(self.environment) ? has(oldSelf.environment) && self.environment == oldSelf.environment
                 : !has(oldSelf.environment)'
               message: 'is immutable, as it defines the experiment: use a new Lineage'

@@ -14,6 +14,18 @@ from plasticity.store.opening import open_store
 
 logger = logging.getLogger(__name__)
 
+# Besides bad input. After any other stall, such as a changed model, each new engine could pay for a call.
+_FREE_TO_RETRY = {
+    "AlreadyRunning",
+    "NetworkPolicyNotEnforced",
+    "OpponentFailed",
+    "ProviderUnreachable",
+    "SandboxLost",
+    "SandboxNotSealed",
+    "SandboxUnavailable",
+    "StoreUnavailable",
+}
+
 
 def _answered_calls(progress: Progress) -> int:
     return sum(spend.calls for account, spend in progress.accounts.items() if account != "unconfirmed")
@@ -28,6 +40,7 @@ class Engine:
         self._orders: Orders | None = None
         self._awake = asyncio.Event()
         self._runner: Runner | None = None
+        self._cut_short: asyncio.Timeout | None = None
         self._farewell: Farewell | None = None
         self._calls_at_start: int | None = None
 
@@ -61,9 +74,14 @@ class Engine:
         generation, lineage = self._orders.generation, Lineage.model_validate_json(self._orders.manifest)
         try:
             self._runner = Runner(lineage, open_store(store), self._sandboxes, api_key=api_key, seat=seat)
-            ending = await self._runner.run()
+            async with asyncio.timeout(None) as self._cut_short:
+                ending = await self._runner.run()
+        except TimeoutError:
+            if not (self._cut_short and self._cut_short.expired()):
+                raise
+            self._farewell = Farewell(generation, "suspended")
         except Stalled as stall:
-            free = isinstance(stall, BadInput) or stall is self._sandboxes.stall or not self.report().progress
+            free = isinstance(stall, BadInput) or stall.reason in _FREE_TO_RETRY or not self.report().progress
             self._farewell = Farewell(generation, "stalled", stall.reason, str(stall), retry=free)
         else:
             progress = self._runner.progress()
@@ -72,6 +90,15 @@ class Engine:
         self.news.set()
 
     def _adjust(self) -> None:
-        if self._runner and self._orders and not self._farewell:
-            spec = Lineage.model_validate_json(self._orders.manifest).spec
-            self._runner.adjust(spec.model_copy(update={"suspend": spec.suspend or self.terminated.is_set()}))
+        if (
+            not (self._runner and self._orders and self._cut_short)
+            or self._farewell
+            or self._cut_short.expired()
+        ):
+            return
+        spec = Lineage.model_validate_json(self._orders.manifest).spec
+        suspend = spec.suspend or self.terminated.is_set()
+        self._runner.adjust(spec.model_copy(update={"suspend": suspend}))
+        # Before the start no call is in flight, and the runner may be waiting for a pod that will never come.
+        if suspend and self._runner.progress() is None:
+            self._cut_short.reschedule(0)

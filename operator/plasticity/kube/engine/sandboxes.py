@@ -35,8 +35,6 @@ def fault_of(ended: Ended) -> SandboxLost | SandboxWrecked:
 
 class PodSandboxes:
     def __init__(self, grants: Grants, engine_address: str) -> None:
-        self.stall: Stalled | None = None
-        """The last one raised here. It costs nothing to try again after it."""
         self._grants = grants
         self._address = engine_address
         self._failed_starts = 0
@@ -99,9 +97,7 @@ class PodSandboxes:
                 state = await self._grants.obtain(request.name, Want(request.role, request.checkpoint))
         except TimeoutError:
             why = self._grants.why_pending(request.name)
-            raise self._stalled(
-                "SandboxUnavailable", f"No sandbox started within {patience} s. {why}"
-            ) from None
+            raise Stalled("SandboxUnavailable", f"No sandbox started within {patience} s. {why}") from None
         if isinstance(state, Ended):
             raise fault_of(state)
         return state
@@ -129,7 +125,7 @@ class PodSandboxes:
         deadline = time.monotonic() + LATE_POLICY_SECONDS
         while await sandbox.reaches(self._address, CANARY_PORT):
             if time.monotonic() > deadline:
-                raise self._stalled(
+                raise Stalled(
                     "NetworkPolicyNotEnforced",
                     "A sandbox opened a connection that its NetworkPolicy forbids, so nothing was run in "
                     "it. Use a network plugin that enforces NetworkPolicy, such as Calico or Cilium.",
@@ -140,12 +136,8 @@ class PodSandboxes:
         """No agent has run there yet, so the agent is never at fault."""
         self._failed_starts += not (isinstance(error, SandboxLost) and error.explained)
         if self._failed_starts >= FAILED_STARTS:
-            return self._stalled("SandboxUnavailable", f"Sandboxes keep failing to start. {error}")
+            return Stalled("SandboxUnavailable", f"Sandboxes keep failing to start. {error}")
         return SandboxLost(str(error), explained=True)
-
-    def _stalled(self, reason: str, message: str) -> Stalled:
-        self.stall = Stalled(reason, message)
-        return self.stall
 
     def _plan_sweep(self) -> None:
         self._sweep = self._sweep or asyncio.get_running_loop().call_later(

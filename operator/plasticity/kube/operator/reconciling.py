@@ -189,7 +189,8 @@ class Reconciler:
         if new == old:
             return
         await self._api.replace(LINEAGES, lineage, "status", new.model_dump(exclude_none=True))
-        if old.state != now.state or old.conditions[0].reason != now.reason:
+        # Under a quota a running lineage waits for room before every game, which is no event.
+        if old.state != now.state or (now.state != "Running" and old.conditions[0].reason != now.reason):
             logger.info("Lineage %s/%s is %s: %s", self._namespace, name_of(lineage), now.state, now.message)
             await self._api.create(EVENTS, _event(lineage, now))
 

@@ -82,6 +82,12 @@ def spec_schema() -> Schema:
         "self.model.provider == 'baseline' || has(self.budget)",
         "budget.maxUsd is required for every provider but baseline",
     )
+    none = {
+        split: f"has(self.environment.{split}.games) && self.environment.{split}.games == 0"
+        for split in SPLITS
+    }
+    _require(spec, f"!({' && '.join(none.values())})", "every split has 0 games", "environment")
+    _require(spec, f"self.rounds == 0 || !({none['train']})", "reflection needs training games", "rounds")
     _require(spec["properties"]["rounds"], "self >= oldSelf", "can be raised but not lowered")
     _limit_to_presets(spec["properties"]["environment"])
     _freeze(spec)
