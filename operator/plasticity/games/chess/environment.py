@@ -28,7 +28,7 @@ from plasticity.sandbox.interface import BoardCode
 # Each takes about 133 MB.
 MOST_PROCESSES = 4
 
-_LADDER = [{"NODES": nodes} for nodes in (0, 300, 1500, 6000, 20_000)]
+_LADDER = [{"NODES": nodes} for nodes in (0, 300, 1500, 6000)]
 
 
 class ChessGame(Game):
