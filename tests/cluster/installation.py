@@ -31,8 +31,12 @@ def helm(verb, *settings):
 def install():
     """Clears away an earlier run first, so that a kept cluster behaves as a new one."""
     if run("kubectl", "get", "crd", "lineages.plasticity.dev", "--ignore-not-found"):
-        for name in [*VALUES["namespaces"], UNSERVED]:
-            Namespace(name).kubectl("delete", "lineages,pods,networkpolicies,resourcequotas,secrets", "--all")
+        run("kubectl", "delete", "lineages", "--all", "--all-namespaces")
+        for name in VALUES["namespaces"]:
+            Namespace(name).kubectl("delete", "pods", "--all", "--grace-period=1", "--wait=false")
+            Namespace(name).kubectl(
+                "delete", "networkpolicies,resourcequotas,secrets", "--all", "--wait=false"
+            )
         run(
             "helm",
             "uninstall",

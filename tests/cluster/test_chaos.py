@@ -41,6 +41,11 @@ def calm(turn, serve_model):
     return start("calm", serve_model())
 
 
+def test_a_new_engine_compiles_nothing(stormy):
+    assert namespace.kubectl("exec", "stormy-engine", "--", "find", "/opt/numba-cache", "-name", "*.nbc")
+    namespace.kubectl("exec", "stormy-engine", "--", "diff", "-r", "/opt/numba-cache", "/tmp/numba-cache")
+
+
 def test_a_deleted_engine_lands_its_calls_and_hands_over_its_sandboxes(stormy):
     lineage, model = stormy.lineage, stormy.model
     actors, engine = uids(lineage, "actor"), uids(lineage, "engine")

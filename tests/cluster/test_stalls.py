@@ -37,8 +37,7 @@ def test_a_missing_secret_then_a_wrong_key_then_the_right_one(serve_model):
 
 def test_an_unknown_model(serve_model):
     model = serve_model()
-    spec = model.spec(namespace, name="no-such-model")
-    del spec["prices"]
+    spec = model.model("anthropic", name="no-such-model")
     lineage = namespace.lineage("unknown-model", spec, hex_games())
 
     assert "no-such-model" in lineage.wait_for_stall("UnknownPrices")

@@ -4,13 +4,14 @@ import asyncio
 
 import aiohttp
 import pytest
-from aiohttp.test_utils import TestServer
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer, TestServer
 
 from plasticity.kube.engine import grants as granting
 from plasticity.kube.engine.grants import Grants
 from plasticity.kube.engine.running import Engine
 from plasticity.kube.engine.serving import link_application
-from plasticity.kube.link import POD_UID_HEADER, Ended, Grant, Orders, Pending, Want
+from plasticity.kube.link import Ended, Grant, Orders, Pending, Want
 from plasticity.kube.operator import linking
 from plasticity.sandbox.remote import token_digest
 
@@ -23,15 +24,29 @@ async def server():
         yield serving
 
 
-@pytest.mark.parametrize(
-    ("token", "pod"), [("", "pod"), (token_digest("token"), "pod"), ("token", "another")]
-)
-async def test_an_engine_admits_only_its_operator(server, token, pod):
+@pytest.mark.parametrize("token", ["", token_digest("token")])
+async def test_an_engine_admits_only_its_operator(server, token):
     async with aiohttp.ClientSession() as session:
         with pytest.raises(aiohttp.WSServerHandshakeError, match="401"):
-            await session.ws_connect(
-                server.make_url("/"), headers={"Authorization": f"Bearer {token}", POD_UID_HEADER: pod}
-            )
+            await session.ws_connect(server.make_url("/"), headers={"Authorization": f"Bearer {token}"})
+
+
+async def test_the_operator_tells_nothing_to_another_pod_at_the_address(monkeypatch):
+    heard = asyncio.Queue()
+
+    async def stranger(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.send_str("another pod")
+        heard.put_nowait([message async for message in socket])
+        return socket
+
+    async with RawTestServer(stranger) as server:
+        monkeypatch.setattr(linking, "LINK_PORT", server.port)
+        link = linking.Link("pod", "127.0.0.1", "token", lambda: None)
+        link.send(Orders(1, "{}", {"a": GRANT}))
+        assert await asyncio.wait_for(heard.get(), 10) == []
+        link.close()
 
 
 async def test_a_new_operator_hears_what_the_engine_holds(server, monkeypatch):

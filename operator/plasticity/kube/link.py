@@ -1,7 +1,10 @@
 """What the operator and an engine tell each other, over a WebSocket that the operator opens.
 
 Each message is the whole of its sender's view, never a change to it. So either side can restart or lose the
-connection at any moment, and the next message puts everything right. The operator speaks first.
+connection at any moment, and the next message puts everything right.
+
+The operator shows a token. The engine answers with its pod's UID, which a stranger who came by its address
+would not know. Then the operator sends the first orders.
 """
 
 from typing import Literal
@@ -16,7 +19,6 @@ LINK_PORT = 7100
 CANARY_PORT = 7101
 HEARTBEAT_SECONDS = 30
 MAX_MESSAGE_BYTES = 8 << 20
-POD_UID_HEADER = "Plasticity-Pod-Uid"
 
 
 class Grant(Struct, frozen=True, tag=True):

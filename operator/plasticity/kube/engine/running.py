@@ -75,6 +75,7 @@ class Engine:
         try:
             self._runner = Runner(lineage, open_store(store), self._sandboxes, api_key=api_key, seat=seat)
             async with asyncio.timeout(None) as self._cut_short:
+                self._adjust()
                 ending = await self._runner.run()
         except TimeoutError:
             if not (self._cut_short and self._cut_short.expired()):

@@ -9,13 +9,7 @@ from typing import Protocol
 import msgspec
 from aiohttp import WSMsgType, web
 
-from plasticity.kube.link import (
-    HEARTBEAT_SECONDS,
-    MAX_MESSAGE_BYTES,
-    POD_UID_HEADER,
-    Orders,
-    Report,
-)
+from plasticity.kube.link import HEARTBEAT_SECONDS, MAX_MESSAGE_BYTES, Orders, Report
 from plasticity.sandbox.remote import token_digest
 
 REPORT_SECONDS = 1
@@ -36,14 +30,11 @@ def link_application(engine: Subordinate, pod_uid: str, token_hash: str) -> web.
 
     async def converse(request: web.Request) -> web.StreamResponse:
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        # Addresses are reused, so the operator also says which pod it means.
-        if (
-            not hmac.compare_digest(token_digest(token), token_hash)
-            or request.headers.get(POD_UID_HEADER) != pod_uid
-        ):
+        if not hmac.compare_digest(token_digest(token), token_hash):
             raise web.HTTPUnauthorized
         socket = web.WebSocketResponse(heartbeat=HEARTBEAT_SECONDS, max_msg_size=MAX_MESSAGE_BYTES)
         await socket.prepare(request)
+        await socket.send_str(pod_uid)
         # An operator that was killed leaves its connection half open.
         while conversations:
             conversations.pop().cancel()

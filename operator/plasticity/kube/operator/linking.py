@@ -9,14 +9,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from plasticity.kube.link import (
-    HEARTBEAT_SECONDS,
-    LINK_PORT,
-    MAX_MESSAGE_BYTES,
-    POD_UID_HEADER,
-    Orders,
-    Report,
-)
+from plasticity.kube.link import HEARTBEAT_SECONDS, LINK_PORT, MAX_MESSAGE_BYTES, Orders, Report
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +21,7 @@ class Link:
         self.pod_uid = pod_uid
         self.report: Report | None = None
         self._url = URL.build(scheme="http", host=address, port=LINK_PORT)
-        self._headers = {"Authorization": f"Bearer {token}", POD_UID_HEADER: pod_uid}
+        self._headers = {"Authorization": f"Bearer {token}"}
         self._wake = wake
         self._orders: Orders | None = None
         self._unsent = asyncio.Event()
@@ -66,6 +59,8 @@ class Link:
             self._url, headers=self._headers, heartbeat=HEARTBEAT_SECONDS, max_msg_size=MAX_MESSAGE_BYTES
         )
         async with dial as socket, asyncio.TaskGroup() as tasks:
+            if (await socket.receive(HEARTBEAT_SECONDS)).data != self.pod_uid:
+                return
             sender = tasks.create_task(self._keep_sending(socket))
             async for message in socket:
                 if message.type is aiohttp.WSMsgType.BINARY:
