@@ -9,8 +9,8 @@ spec:
     name: learner
   environment:
     preset: hex
-    train: {games: 6, levels: [10000, 30000, 100000]}
-    id: {games: 18, levels: [10000, 30000, 100000]}
-    ood: {games: 4, levels: [1000000]}
+    train: {games: 10}
+    id: {games: 20}
+    ood: {games: 4}
   rounds: 4
   parallelism: 4
