@@ -1,14 +1,17 @@
 """What a game gives the protocol. A new game is a folder beside this file whose package has `PRESETS`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Struct
 
 from plasticity.api.splits import Split
+from plasticity.files import Files
 from plasticity.sandbox.interface import BoardCode
+
+GAME_PORT = 7100
 
 
 class IllegalMove(Exception):
@@ -25,12 +28,15 @@ class SplitPlan(Struct, frozen=True):
 
 
 class Limits(Struct, frozen=True):
-    actor_calls: int
+    actor_calls: int | None
+    """None for a game that is limited by `active_seconds` instead."""
     actor_tool_seconds: int
     recovery_call: bool
     reflection_calls: int
     reflection_tool_seconds: int
     reflection_attempts: int
+    active_seconds: int | None = None
+    """Time in model calls and tools. Pauses and outages do not count."""
 
 
 class GameSetup(Struct, frozen=True):
@@ -49,6 +55,8 @@ class Outcome(Struct, frozen=True):
     score: float
     ending: str
     """A short lower-case phrase, such as `checkmate`."""
+    details: dict[str, Any] = {}
+    """Further figures for the record, as JSON: the same on every replay."""
 
 
 class Game(ABC):
@@ -56,6 +64,20 @@ class Game(ABC):
 
     moves: list[str]
     """Both sides' moves in canonical form, starting with any fixed opening."""
+
+    async def start(self) -> None:  # noqa: B027
+        """Comes before anything else, for a game that runs in a process of its own."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Frees that process. `moves` and the outcomes can still be read."""
+
+    def forfeited(self) -> Outcome:
+        """The result if the actor goes no further."""
+        return Outcome(0, "forfeit")
+
+    def fingerprint(self) -> str:
+        """A short hash of the state, for a game whose replay might not repeat. A mismatch is never scored."""
+        return ""
 
     @abstractmethod
     def parse(self, text: str) -> str:
@@ -89,6 +111,23 @@ class Game(ABC):
         """A JSON row for each of the actor's moves so far, with `ply` (its index in `moves`) and `move`."""
 
 
+class ShellGame(Game):
+    """A game that is played from Bash, through a script among the environment's `session_files`.
+
+    For each command the script connects to `GAME_PORT` on 127.0.0.1 and sends the number of its words, then
+    each word, all ended by NUL. It gets its exit status on a line, then the text to print, until the end.
+    `play` may raise `IllegalMove` too, if it leaves the game as it was.
+    """
+
+    @abstractmethod
+    def move_in(self, words: Sequence[str]) -> str | None:
+        """The text to `parse` and play for this command, None if it only looks, or `IllegalMove`."""
+
+    @abstractmethod
+    def shown(self, words: Sequence[str]) -> str:
+        """What a command that `move_in` accepted prints, after its move."""
+
+
 class Environment(ABC):
     """Makes games and owns the engines that they share. Creating one starts nothing."""
 
@@ -101,11 +140,20 @@ class Environment(ABC):
         """Works without `prepare`, so that records can be replayed where no engine is installed."""
 
     @abstractmethod
-    def board_code(self) -> BoardCode: ...
+    def board_code(self) -> BoardCode | None:
+        """None if its games are `ShellGame`s, whose actors have Bash alone."""
+
+    def session_files(self) -> Files:
+        """What every game finds in /session."""
+        return {}
+
+    def guide(self) -> str | None:
+        """Advice that every game finds in /session/GUIDE.md, unless the manifest has its own."""
+        return None
 
     @abstractmethod
     def actor_prompt(self) -> str:
-        """The template that opens a game. It may use `{side}`, `{max_calls}` and `{tool_seconds}`."""
+        """The template that opens a game. Placeholders: side, max_calls, tool_seconds, active_minutes."""
 
     @abstractmethod
     def baseline_tool(self, strength: int) -> str:
@@ -113,6 +161,7 @@ class Environment(ABC):
 
         It defines `play(seed)`, which plays the game to its end. At strength 0 it moves at random; from
         1 up it searches, harder at each step until a ceiling. One seed and position give one move.
+        For a `ShellGame` it is a program for `python3`, run in /session with the seed as its argument.
         """
 
     @abstractmethod
@@ -129,9 +178,13 @@ class Preset:
     """Every level that a manifest may ask for."""
     sides: tuple[str, ...]
     limits: Limits
-    submit_tool: str
-    submit_parameter: str
     fresh_training_seeds: bool
     """Whether training seeds change from one checkpoint to the next."""
     rulings: tuple[str, ...]
     """Sentences on where this game differs from the paper, or decides what the paper leaves open."""
+    submit_tool: str = "submit_action"
+    submit_parameter: str = "action"
+    raw_scores: bool = False
+    """Scores are points without a ceiling, rather than 1, 0.5 or 0."""
+    shows_earlier_inventories: bool = False
+    """Reflection also gets every inventory that was accepted before."""

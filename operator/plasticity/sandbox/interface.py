@@ -1,5 +1,6 @@
 """What the agent loops ask of a sandbox, wherever it comes from."""
 
+import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
@@ -80,6 +81,8 @@ class Verdict(Struct, frozen=True):
 
 
 Submit = Callable[[str], Awaitable[Verdict]]
+Service = Callable[[socket.socket], Awaitable[None]]
+"""Serves one connection that a program made to a loopback port in the sandbox. What it reads is untrusted."""
 
 
 class ToolOutput(Struct, frozen=True, omit_defaults=True):
@@ -98,7 +101,16 @@ class Sandbox(Protocol):
     last_step: int | None
     """The `step` of the last call that ran to its end here: 0 before any, None if one was cut off."""
 
-    async def bash(self, step: int, command: str, seconds: float) -> ToolOutput: ...
+    async def bash(
+        self, step: int, command: str, seconds: float, services: Mapping[int, Service] | None = None
+    ) -> ToolOutput:
+        """While it runs, `services` answer on their ports, over the sandbox's one connection.
+
+        No service outlives the call: it is cancelled. A service's exception ends the call and passes through.
+        """
+
+    async def interrupt(self) -> None:
+        """Ends the Bash call that is under way, if any, which then returns as usual with its changes."""
 
     async def python(
         self, step: int, code: str, seconds: float, moves: Sequence[str], submit: Submit
