@@ -1,6 +1,6 @@
 """`Sandbox` over a connection to a guest, for bubblewrap and pods alike."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +10,7 @@ from msgspec import Struct
 from plasticity.errors import Stalled
 from plasticity.files import FileChanges, Files
 from plasticity.sandbox import packing, replies
-from plasticity.sandbox.connection import SMALL_FRAME_BYTES, Connection
+from plasticity.sandbox.connection import SMALL_FRAME_BYTES, Connection, Listener
 from plasticity.sandbox.guest import limits
 from plasticity.sandbox.interface import (
     FEEDBACK,
@@ -18,10 +18,12 @@ from plasticity.sandbox.interface import (
     SandboxLost,
     SandboxRequest,
     SandboxWrecked,
+    Service,
     Submit,
     ToolOutput,
     UnsafeFiles,
 )
+from plasticity.sandbox.tunnel import Tunnel
 
 Release = Callable[[], Awaitable[None]]
 
@@ -50,7 +52,7 @@ class GuestSandbox:
         self._hello = hello
         self._release = release
         self._time_factor = 1
-        self._interpreter_prepared = False
+        self._interpreter_prepared = self._in_bash = False
         self._snapshot_bytes = self._snapshot_entries = 0
 
     @property
@@ -87,8 +89,20 @@ class GuestSandbox:
         self._request = request
         return self._hello.name == request.name
 
-    async def bash(self, step: int, command: str, seconds: float) -> ToolOutput:
-        return await self._call(step, {"tool": "bash", "text": command}, seconds)
+    async def bash(
+        self, step: int, command: str, seconds: float, services: Mapping[int, Service] | None = None
+    ) -> ToolOutput:
+        tool = {"tool": "bash", "text": command, "ports": list(services or ())}
+        self._in_bash = True
+        async with Tunnel(self._connection, services or {}) as tunnel:
+            try:
+                return await self._call(step, tool, seconds, listener=tunnel.hear)
+            finally:
+                self._in_bash = False
+
+    async def interrupt(self) -> None:
+        if self._in_bash:
+            self._connection.tell({"kind": "interrupt"})
 
     async def python(
         self, step: int, code: str, seconds: float, moves: Sequence[str], submit: Submit
@@ -145,7 +159,12 @@ class GuestSandbox:
         self._interpreter_prepared = True
 
     async def _call(
-        self, step: int, tool: dict[str, Any], seconds: float, submit: Submit | None = None
+        self,
+        step: int,
+        tool: dict[str, Any],
+        seconds: float,
+        submit: Submit | None = None,
+        listener: Listener | None = None,
     ) -> ToolOutput:
         self.last_step = None
         reply, data = await self._connection.ask(
@@ -154,6 +173,7 @@ class GuestSandbox:
             max_bytes=_OUTPUT_FRAME_BYTES,
             seconds=seconds * self._time_factor,
             submit=submit,
+            listener=listener,
         )
         try:
             changes = self._accept_changes(reply, data)

@@ -8,15 +8,19 @@ from typing import Any, TypeVar
 import msgspec
 
 from plasticity.sandbox import replies
+from plasticity.sandbox.guest.limits import TUNNEL_STREAMS, TUNNEL_WINDOW_BYTES
 from plasticity.sandbox.guest.wire import LENGTHS, pack
 from plasticity.sandbox.interface import SandboxLost, SandboxWrecked, Submit, UnsafeFiles
 
 Explain = Callable[[], Awaitable[SandboxLost | SandboxWrecked | None]]
 """Asked once when a sandbox goes away or falls silent. What it returns is raised; None means not known."""
+Listener = Callable[[replies.Message, bytes], None]
+"""Hears what a guest says in mid-call, and raises `SandboxWrecked` if that was out of turn."""
 
 SILENCE_SECONDS = 60
 """A guest at work sends a heartbeat every few seconds."""
 SMALL_FRAME_BYTES = 1 << 16
+_UNREAD_BYTES = 4 * TUNNEL_STREAMS * TUNNEL_WINDOW_BYTES
 
 R = TypeVar("R", bound=replies.Reply)
 
@@ -58,6 +62,7 @@ class Connection:
         max_bytes: int = SMALL_FRAME_BYTES,
         seconds: float = 0,
         submit: Submit | None = None,
+        listener: Listener | None = None,
     ) -> tuple[R, bytes]:
         """`seconds` is how long heartbeats may stand in for the reply."""
         if self._ended:
@@ -68,7 +73,7 @@ class Connection:
         self._requests += 1
         try:
             self._writer.write(pack({**request, "id": self._requests}, data))
-            reply, data = await self._await_reply(max_bytes, seconds, submit)
+            reply, data = await self._await_reply(max_bytes, seconds, submit, listener)
         except BaseException:
             self.close()
             raise
@@ -84,8 +89,16 @@ class Connection:
             raise self.end(SandboxLost(f"The sandbox failed: {reply.message}", explained=reply.explained))
         raise self.end(replies.breach("it sent the wrong kind of reply"))
 
+    def tell(self, message: dict[str, Any], data: bytes = b"") -> None:
+        """Says something in mid-call, which needs no reply."""
+        if self._ended or self._writer.transport.is_closing():
+            return
+        self._writer.write(pack(message, data))
+        if "stream" in message and self._writer.transport.get_write_buffer_size() > _UNREAD_BYTES:
+            self.end(replies.breach("it asked for more than it read"))
+
     async def _await_reply(
-        self, max_bytes: int, seconds: float, submit: Submit | None
+        self, max_bytes: int, seconds: float, submit: Submit | None, listener: Listener | None
     ) -> tuple[replies.Reply, bytes]:
         deadline = time.monotonic() + seconds + SILENCE_SECONDS
         while True:
@@ -99,14 +112,18 @@ class Connection:
                 self._writer.write(pack({"kind": "verdict", "id": message.id, "seconds": took, **verdict}))
                 deadline += took
             elif not isinstance(message, replies.Heartbeat):
-                raise self.end(replies.breach("it spoke out of turn"))
+                try:
+                    if not listener:
+                        raise replies.breach("it spoke out of turn")
+                    listener(message, data)
+                except SandboxWrecked as error:
+                    raise self.end(error) from None
 
     async def _receive(self, max_bytes: int, seconds: float) -> tuple[replies.Message, bytes]:
         try:
             if seconds <= 0:
                 raise TimeoutError
             async with asyncio.timeout(seconds):
-                await self._writer.drain()
                 head_size, data_size = LENGTHS.unpack(await self._reader.readexactly(LENGTHS.size))
                 if head_size + data_size > max_bytes:
                     raise replies.breach(f"it announced a frame of {head_size + data_size:,} bytes")

@@ -36,6 +36,15 @@ class Submission(Message, tag="submit"):
     move: Annotated[str, Meta(max_length=limits.MOVE_CHARACTERS)]
 
 
+class Piece(Message, tag="piece"):
+    """Of a connection to a service. Its bytes follow in the frame."""
+
+    stream: Count
+    port: Count | None = None
+    taken: Count = 0
+    end: bool = False
+
+
 class Reply(Message):
     id: Count
 
@@ -78,7 +87,7 @@ class Output(Reply, tag="output"):
 
 
 _decoder: msgspec.json.Decoder[Message] = msgspec.json.Decoder(
-    Hello | Heartbeat | Submission | Done | Failed | OutOfMemory | Unsafe | Probed | Folder | Output
+    Hello | Heartbeat | Submission | Piece | Done | Failed | OutOfMemory | Unsafe | Probed | Folder | Output
 )
 
 

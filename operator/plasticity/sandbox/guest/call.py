@@ -12,6 +12,10 @@ from .output import Output
 from .processes import Processes
 from .wire import Channel
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .ports import Ports
+
 TICK_SECONDS = 0.1
 HEARTBEAT_SECONDS = 2
 
@@ -37,6 +41,7 @@ class Call:
         self.output = Output()
         self.note = ""
         self.timed_out = False
+        self.ports: Ports | None = None
         self.clock = Clock(shared_cores, running=False)
         self._memory = memory
         self._shared_cores = shared_cores
@@ -57,7 +62,10 @@ class Call:
             sources.append(pipe)
         if control:
             sources.append(control)
-        ready = select.select(sources, [], [], TICK_SECONDS)[0]
+        reading, writing = self.ports.waiting() if self.ports else ([], [])
+        ready, writable, _ = select.select([*sources, *reading], writing, [], TICK_SECONDS)
+        if self.ports:
+            self.ports.advance(ready, writable)
         if pipe in ready:
             self._read(pipe)
         if self.processes.child_ended in ready:

@@ -15,6 +15,12 @@ SNAPSHOT_BYTES_PER_SANDBOX = 64 << 20
 SNAPSHOT_ENTRIES_PER_CALL = 4096
 SNAPSHOT_ENTRIES_PER_SANDBOX = 32_768
 
+TUNNEL_STREAMS = 64
+"""Connections to services at once. Further ones wait their turn."""
+TUNNEL_PIECE_BYTES = 1 << 16
+TUNNEL_WINDOW_BYTES = 1 << 18
+"""What one connection may have under way in each direction."""
+
 
 def name_cost(name: str) -> int:
     """An upper bound on the bytes that a path or a link's target takes in a frame."""

@@ -45,6 +45,8 @@ class Server:
             engine.send({"kind": "hello", **state})
             while True:
                 request, data = engine.receive()
+                if "id" not in request:  # Meant for a call that has ended meanwhile.
+                    continue
                 reply, data = self._answer(request, data)
                 engine.send({**reply, "id": request["id"]}, data)
         except Disconnected:
@@ -146,7 +148,8 @@ class Server:
         cpu_before = self._processes.cpu_seconds()
         call = Call(self._engine, self._processes, self._memory, self._shared_cores, request["seconds"])
         if request["tool"] == "bash":
-            run_bash(call, request["text"], self._interpreter.pid if self._interpreter else None)
+            keep = self._interpreter.pid if self._interpreter else None
+            run_bash(call, request["text"], keep, request.get("ports", []))
         else:
             self._interpreter = self._interpreter or Interpreter(self._processes, self._interpreter_settings)
             self._interpreter.run(call, request["text"], request["moves"])

@@ -15,16 +15,33 @@ def _arguments(command: bytes) -> list[bytes]:
     return [b"/usr/bin/bash", b"-c", _JOIN_ARGUMENTS, b"bash", *pieces]
 
 
-def run_bash(call: Call, command: str, keep: int | None) -> None:
+def _is_interrupted(call: Call) -> bool:
+    """Acts on all that the engine has said since the call began."""
+    while frame := call.engine.take():
+        if frame[0]["kind"] == "interrupt":
+            call.note = "interrupted"
+            return True
+        if call.ports:
+            call.ports.hear(*frame)
+    return False
+
+
+def run_bash(call: Call, command: str, keep: int | None, ports: list[int]) -> None:
     """Runs the command, then ends every process but `keep`."""
     reading, writing = output_pipe()
     try:
+        if ports:
+            from .ports import Ports
+
+            call.ports = Ports(call.engine, ports)
         try:
             pid = call.processes.spawn(_arguments(command.encode(errors="replace")), writing)
         except (OSError, ValueError) as error:
             call.note = f"Bash could not run this command: {error}"
             return
         while (status := call.processes.status(pid)) is None and not call.has_used(call.seconds):
+            if _is_interrupted(call):
+                break
             call.wait(reading)
         call.processes.settle(keep)
         call.processes.forget(pid)
@@ -32,7 +49,9 @@ def run_bash(call: Call, command: str, keep: int | None) -> None:
     finally:
         os.close(reading)
         os.close(writing)
-    if status is None:
+        if call.ports:
+            call.ports.close()
+    if status is None and not call.note:
         call.time_out()
     elif status:
         call.note = f"exit status {status}" if status > 0 else f"ended by signal {-status}"
