@@ -22,7 +22,7 @@ def experiment_of(preset):
         "metadata": {"name": "a"},
         "spec": spec,
     }
-    return freeze(Lineage.model_validate(manifest), presets()[preset], "Play.", {})
+    return freeze(Lineage.model_validate(manifest), presets()[preset], presets()[preset].environment(), {})
 
 
 CHESS = experiment_of("chess-hard")

@@ -7,7 +7,8 @@ import json
 import re
 from typing import Any
 
-from plasticity.agent.tools import PYTHON
+from plasticity.agent.shell_acting import INTERRUPTED
+from plasticity.agent.tools import PYTHON, REFLECTION_BASH
 from plasticity.games.interface import Environment
 from plasticity.models.interface import Prompt, Reply, Request, ToolCall, Usage
 from plasticity.sandbox.interface import FEEDBACK, INVENTORY
@@ -28,7 +29,7 @@ class Baseline:
     async def call(self, request: Request) -> Reply:
         prompts = [message for message in request.messages if isinstance(message, Prompt)]
         outputs = [result.text for prompt in prompts for result in prompt.results]
-        planned = self._act(outputs, request.seed) if PYTHON in request.tools else self._reflect(outputs)
+        planned = self._reflect(outputs) if REFLECTION_BASH in request.tools else self._act(outputs, request)
         text = "" if planned else "Done."
         calls = (ToolCall(f"call_{len(outputs)}", *planned),) if planned else ()
         read = len(request.system) + sum(map(len, outputs)) + sum(len(prompt.text) for prompt in prompts)
@@ -42,17 +43,19 @@ class Baseline:
     async def close(self) -> None:
         pass
 
-    def _act(self, outputs: list[str], seed: int) -> Call | None:
-        match outputs:
-            case []:
-                return "bash", {
-                    "command": f"cd {INVENTORY}; ls {TOOL} 2>/dev/null; cat {NOTES} 2>/dev/null; true"
-                }
-            case [listing] if TOOL in listing.splitlines():
-                return "python", {"code": f"load_python('{INVENTORY}/{TOOL}')\nplay({seed})"}
-            case [_]:
-                return "python", {"code": f"{self._environment.baseline_tool(0)}\nplay({seed})"}
-        return None
+    def _act(self, outputs: list[str], request: Request) -> Call | None:
+        if not outputs:
+            return "bash", {
+                "command": f"cd {INVENTORY}; ls {TOOL} 2>/dev/null; cat {NOTES} 2>/dev/null; true"
+            }
+        kept, seed = TOOL in outputs[0].splitlines(), request.seed
+        if PYTHON in request.tools:
+            tool = f"load_python('{INVENTORY}/{TOOL}')" if kept else self._environment.baseline_tool(0)
+            return ("python", {"code": f"{tool}\nplay({seed})"}) if len(outputs) == 1 else None
+        inline = f"- {seed} <<'END_OF_FILE'\n{self._environment.baseline_tool(0)}\nEND_OF_FILE"
+        command = f"python3 {INVENTORY}/{TOOL} {seed}" if kept else f"python3 {inline}"
+        # A call that was cut off is not run again by itself.
+        return ("bash", {"command": command}) if len(outputs) == 1 or outputs[-1] == INTERRUPTED else None
 
     def _reflect(self, outputs: list[str]) -> Call | None:
         match outputs:
@@ -69,10 +72,15 @@ class Baseline:
     def _revision(self, strength: int, lost: list[str]) -> str:
         files = {
             TOOL: self._environment.baseline_tool(strength),
-            NOTES: f"Search strength: {strength}\nLoad {TOOL} and call play(seed).",
+            NOTES: f"Search strength: {strength}\nPlay with {TOOL}.",
         }
         writes = [f"cat > {path} <<'END_OF_FILE'\n{text}\nEND_OF_FILE" for path, text in files.items()]
-        tracking = _TRACKING.format(lost=lost, mode=_FAILURE_MODE, artifacts=_ARTIFACTS)
+        entrypoint = TOOL if self._environment.board_code() is None else f"{TOOL}:play"
+        artifacts = [
+            _artifact(1, "tool", TOOL, "Plays a whole game.", [entrypoint]),
+            _artifact(2, "memory", NOTES, "Says how strong the tool is.", []),
+        ]
+        tracking = _TRACKING.format(lost=lost, mode=_FAILURE_MODE, artifacts=artifacts)
         validate = f"{FEEDBACK}/protocol/validate_tracking.py"
         return "\n".join([f"cd {INVENTORY} && mkdir -p tools", *writes, tracking, validate])
 
@@ -83,10 +91,6 @@ def _artifact(number: int, kind: str, path: str, description: str, entrypoints: 
 
 
 _FAILURE_MODE = {"id": "FM-0001", "description": "Looks too few moves ahead.", "status": "active"}
-_ARTIFACTS = [
-    _artifact(1, "tool", TOOL, "Plays a whole game by searching.", [f"{TOOL}:play"]),
-    _artifact(2, "memory", NOTES, "Says how strong the search is, and how to start it.", []),
-]
 _TRACKING = """python3 - <<'END_OF_FILE'
 import json
 modes, artifacts = (json.load(open(f"tracking/{{name}}.json")) for name in ("failure_modes", "artifacts"))

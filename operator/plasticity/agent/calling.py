@@ -3,7 +3,9 @@
 import asyncio
 import time
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from decimal import Decimal
+from typing import NamedTuple
 
 from msgspec import json
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
@@ -20,6 +22,13 @@ FRAMING_TOKENS = 1500
 """Room for what a provider adds to a request, such as its own instructions on tool use."""
 UNANSWERED_TRIES = 8
 FIRST_CONTACT_TRIES = 5
+
+Send = Callable[[], Awaitable[Reply]]
+
+
+class Asked(NamedTuple):
+    text: str
+    fresh: bool
 
 
 def input_bound(request: Request) -> int:
@@ -40,9 +49,16 @@ class Caller:
         self._in_flight: set[asyncio.Task[Replied]] = set()
 
     async def call(self, key: EpisodeKey, request: Request) -> Replied:
-        """Returns once the reply is durable. If cancelled, a call that was sent is still journalled."""
         experiment = self._recorder.head.experiment
         worst = experiment.prices.worst_case(input_bound(request), experiment.max_output_tokens)
+        prompt = Asked(request.messages[-1].text, fresh=len(request.messages) == 1)
+        return await self.pay(key, prompt, worst, lambda: self._model.call(request))
+
+    async def pay(self, key: EpisodeKey, prompt: Asked, worst: Decimal, send: Send) -> Replied:
+        """Returns once the reply is durable. If cancelled, a call that was sent is still journalled.
+
+        An episode may have one under way at a time. `send` is one try, and fails as `Model.call` does.
+        """
         unanswered: list[CallFailed] = []
         async for attempt in AsyncRetrying(
             retry=retry_if_exception_type(CallFailed),
@@ -52,7 +68,7 @@ class Caller:
             with attempt:
                 async with self._pace.slot():
                     await self._budget.reserve(worst, key.checkpoint)
-                    sending = asyncio.create_task(self._send(key, request, worst))
+                    sending = asyncio.create_task(self._send(key, prompt, worst, send))
                     self._in_flight.add(sending)
                     sending.add_done_callback(self._in_flight.discard)
                     replied = await asyncio.shield(sending)
@@ -72,16 +88,20 @@ class Caller:
             await asyncio.gather(*self._in_flight, return_exceptions=True)
         self.trouble = None
 
-    async def _send(self, key: EpisodeKey, request: Request, worst: Decimal) -> Replied:
+    async def _send(self, key: EpisodeKey, prompt: Asked, worst: Decimal, send: Send) -> Replied:
         recorder, head = self._recorder, self._recorder.head
         spent = worst
         try:
             recorder.note(key, CallSent(round(time.time(), 3), worst))
             await recorder.flush()
-            reply = await self._model.call(request)
+            began = time.monotonic()
+            reply = await send()
+            seconds = round(time.monotonic() - began, 3)
             spent = head.experiment.prices.cost(reply.usage)
             head.served_model = head.served_model or reply.model
-            replied = Replied(request.messages[-1].text, reply, spent, reply.model != head.served_model)
+            replied = Replied(
+                prompt.text, reply, spent, reply.model != head.served_model, prompt.fresh, seconds
+            )
             recorder.note(key, replied)
         except Exception as error:
             lost = _lost(error)

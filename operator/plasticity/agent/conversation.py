@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from plasticity.agent.context import Context
 from plasticity.errors import BadInput
 from plasticity.models.interface import ContextOverflow, Prompt, Reply, Request, Tool, ToolCall, ToolResult
-from plasticity.store.records import EpisodeKey
+from plasticity.store.records import EpisodeKey, Forfeit
 from plasticity.store.transcript import Turn
 
 CALLS_PER_REPLY = 64
@@ -27,20 +27,22 @@ class Conversation:
         self._before_paying = before_paying
         self._messages: list[Prompt | Reply] = []
 
-    async def ask(self, text: str, tools: Sequence[Tool]) -> Turn:
-        """Sends the results of the last turn's steps, which must all have run, and then `text`."""
-        steps = self.turns[-1].steps if self.turns else []
+    async def ask(self, text: str, tools: Sequence[Tool], *, fresh: bool = False) -> Turn:
+        """Sends the results of the last turn's steps and then `text`; or, if `fresh`, nothing but `text`."""
+        if recorded := self._recorded.popleft() if self._recorded else None:
+            text, fresh = recorded.prompt, recorded.fresh
+        steps = self.turns[-1].steps if self.turns and not fresh else []
         results = tuple(ToolResult(step.call, step.ran.output.text) for step in steps if step.ran)
-        self._messages.append(Prompt(results, self._recorded[0].prompt if self._recorded else text))
-        turn = self._recorded.popleft() if self._recorded else await self._pay(tools)
-        self._messages.append(turn.reply)
+        messages = [*([] if fresh else self._messages), Prompt(results, text)]
+        turn = recorded or await self._pay(messages, tools)
+        self._messages = [*messages, turn.reply]
         self.turns.append(turn)
         return turn
 
-    async def _pay(self, tools: Sequence[Tool]) -> Turn:
+    async def _pay(self, messages: Sequence[Prompt | Reply], tools: Sequence[Tool]) -> Turn:
         await self._before_paying()
         system = self._context.experiment.prompts["system"]
-        request = Request(system, tools, tuple(self._messages), self._seed)
+        request = Request(system, tools, messages, self._seed)
         try:
             return Turn.of(await self._context.caller.call(self._key, request))
         except ContextOverflow as overflow:
@@ -70,3 +72,11 @@ def objection(call: ToolCall, position: int, tools: Sequence[Tool]) -> str | Non
 def argument(call: ToolCall, name: str) -> str:
     """For a call to which there is no objection."""
     return str((call.arguments or {})[name])
+
+
+def silence(reply: Reply) -> Forfeit | None:
+    if reply.stop == "refused":
+        return "refusal"
+    if reply.calls:
+        return None
+    return "output-exhausted" if reply.stop == "truncated" else "no-tool-call"

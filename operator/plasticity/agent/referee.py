@@ -1,12 +1,35 @@
 """Stands between an actor and the real game. Moves that the journal holds always stand."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
 from typing import Any
 
-from plasticity.games.interface import Game, IllegalMove
+from plasticity.agent.workbench import CannotRebuild
+from plasticity.games.interface import Environment, Game, GameSetup, IllegalMove
 from plasticity.sandbox.interface import Verdict
 from plasticity.store.events import Moved
+
+
+@asynccontextmanager
+async def started_game(environment: Environment, setup: GameSetup) -> AsyncIterator[Game]:
+    game = environment.new_game(setup)
+    try:
+        await game.start()
+        yield game
+    finally:
+        await game.close()
+
+
+async def follow(game: Game, recorded: Iterable[Moved]) -> None:
+    for moved in recorded:
+        try:
+            for move in moved.moves:
+                await game.play(move)
+        except IllegalMove as illegal:
+            raise CannotRebuild(f"its moves failed when they were played again: {illegal}") from illegal
+        if game.fingerprint() != moved.fingerprint:
+            raise CannotRebuild(f"the game went another way when move {len(game.moves)} was played again")
 
 
 class Referee:
@@ -22,9 +45,7 @@ class Referee:
         return self.game.outcome() is not None
 
     async def follow(self, recorded: Iterable[Moved]) -> None:
-        for moved in recorded:
-            for move in moved.moves:
-                await self.game.play(move)
+        await follow(self.game, recorded)
 
     async def start(self) -> None:
         """Lets the opponent open, if it is to move."""
@@ -68,4 +89,4 @@ class Referee:
             played.append(await self.game.opponent_move())
             await self.game.play(played[-1])
         if played and self._note:
-            self._note(Moved(played))
+            self._note(Moved(played, self.game.fingerprint()))

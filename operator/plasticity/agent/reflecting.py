@@ -3,12 +3,17 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from plasticity.agent.acting import actor_request
 from plasticity.agent.context import Context
 from plasticity.agent.conversation import Conversation, argument, objection
 from plasticity.agent.templates import render, render_budget
 from plasticity.agent.tools import REFLECTION_BASH
-from plasticity.agent.workbench import Workbench, restore_files, running_agent_code, sandbox_name
+from plasticity.agent.workbench import (
+    Workbench,
+    actor_request,
+    restore_files,
+    running_agent_code,
+    sandbox_name,
+)
 from plasticity.files import Files
 from plasticity.inventory import contents
 from plasticity.inventory.tracking import LOADED, smoke_programs
@@ -96,7 +101,7 @@ async def _load_tools(context: Context, checkpoint: int, candidate: Files, openi
     async def refuse(_: str) -> Verdict:
         return Verdict(opening, error="No game is being played while a tool is checked.")
 
-    if not (programs := smoke_programs(candidate)):
+    if context.environment.board_code() is None or not (programs := smoke_programs(candidate)):
         return
     request = replace(actor_request(context, checkpoint, candidate), name=sandbox_name())
     seconds = context.experiment.limits.actor_tool_seconds

@@ -3,7 +3,7 @@
 from plasticity.agent import tools
 from plasticity.agent.context import Context
 from plasticity.agent.conversation import argument
-from plasticity.agent.referee import Referee
+from plasticity.agent.referee import Referee, started_game
 from plasticity.agent.workbench import CannotRebuild
 from plasticity.games.interface import GameSetup
 from plasticity.sandbox.interface import Sandbox
@@ -15,10 +15,13 @@ SLACK = 2
 
 async def replay_calls(context: Context, setup: GameSetup, sandbox: Sandbox, transcript: Transcript) -> None:
     """What the calls print now is dropped: the recorded outputs stand, as the recorded moves do."""
+    if any(step.ran for step in transcript.steps()):
+        async with started_game(context.environment, setup) as game:
+            await _replay(context, Referee(game, None), sandbox, transcript)
+
+
+async def _replay(context: Context, referee: Referee, sandbox: Sandbox, transcript: Transcript) -> None:
     runs = [(step, step.ran) for step in transcript.steps() if step.ran]
-    if not runs:
-        return
-    referee = Referee(context.environment.new_game(setup), None)
     await referee.follow(transcript.opening)
     limit = context.experiment.limits.actor_tool_seconds
     forgotten = max((at for at, (_, ran) in enumerate(runs) if ran.output.interpreter_lost), default=-1)

@@ -7,13 +7,18 @@ from pydantic.alias_generators import to_camel
 
 from plasticity.api.lineage import LineageSpec
 from plasticity.errors import BadInput
+from plasticity.games.interface import Environment, GameSetup
+from plasticity.store.records import Experiment
 
 _PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 _COUNTS = {"used", "maximum", "remaining"}
 PLACEHOLDERS: dict[str, set[str]] = {
     "system": {"python_rules"},
-    "actor": {"side", "max_calls", "tool_seconds"},
+    "actor": {"side", "max_calls", "tool_seconds", "active_minutes"},
     "actor_budget": _COUNTS,
+    "actor_clock": _COUNTS,
+    "handover": set(),
+    "takeover": {"notes"},
     "recovery": set(),
     "reflection": {"max_calls", "tool_seconds"},
     "reflection_budget": _COUNTS,
@@ -35,11 +40,22 @@ def render_budget(template: str, used: int, maximum: int) -> str:
     return render(template, used=used, maximum=maximum, remaining=maximum - used)
 
 
-def freeze_prompts(spec: LineageSpec, actor_prompt: str) -> dict[str, str]:
+def render_opening(experiment: Experiment, setup: GameSetup) -> str:
+    limits = experiment.limits
+    return render(
+        experiment.prompts["actor"],
+        side=setup.side,
+        max_calls=limits.actor_calls or "unlimited",
+        tool_seconds=limits.actor_tool_seconds,
+        active_minutes=limits.active_seconds // 60 if limits.active_seconds else "unlimited",
+    )
+
+
+def freeze_prompts(spec: LineageSpec, environment: Environment) -> dict[str, str]:
     """The manifest's templates over the built-in ones, with the system prompt in its final form."""
     prompts = {}
     for name, allowed in PLACEHOLDERS.items():
-        prompts[name] = (getattr(spec.prompts, name) or _built_in(name, actor_prompt)).strip()
+        prompts[name] = (getattr(spec.prompts, name) or _built_in(name, environment)).strip()
         if unknown := set(_PLACEHOLDER.findall(prompts[name])) - allowed:
             offer = ", ".join(f"{{{known}}}" for known in sorted(allowed)) or "none"
             raise BadInput(
@@ -49,10 +65,18 @@ def freeze_prompts(spec: LineageSpec, actor_prompt: str) -> dict[str, str]:
     prompts["system"] = render(prompts["system"], python_rules=_PYTHON_RULES[spec.sandbox.allow_imports])
     if spec.model.text_tool_calls:
         prompts["system"] += "\n\n" + prompts["text_tool_calls"]
+    if spec.prompts.guide and environment.guide() is None:
+        raise BadInput(
+            "InvalidSpec", f"spec.prompts.guide: {spec.environment.preset} has no guide to replace"
+        )
+    if guide := spec.prompts.guide or environment.guide():
+        prompts["guide"] = guide.strip()
     return prompts
 
 
-def _built_in(name: str, actor_prompt: str) -> str:
+def _built_in(name: str, environment: Environment) -> str:
     if name == "actor":
-        return actor_prompt
+        return environment.actor_prompt()
+    if name == "system" and environment.board_code() is None:
+        name = "shell_system"
     return (files("plasticity.agent") / "prompts" / f"{name}.txt").read_text(encoding="utf-8")

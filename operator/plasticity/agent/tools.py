@@ -1,5 +1,7 @@
 """The tools that a model is offered."""
 
+from msgspec.structs import replace
+
 from plasticity.games.interface import Preset
 from plasticity.models.interface import Tool
 
@@ -8,6 +10,7 @@ _FRESH_SHELL = "Each call has a fresh shell, and its processes end with it."
 ACTOR_BASH = Tool(
     "bash", f"Run Bash. The inventory is read-only and /session is writable. {_FRESH_SHELL}", "command"
 )
+SHELL_GAME_BASH = replace(ACTOR_BASH, description=f"{ACTOR_BASH.description} It starts in /session.")
 PYTHON = Tool("python", "Run code in a Python interpreter that lasts for the game and holds its API.", "code")
 REFLECTION_BASH = Tool(
     "bash",

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from plasticity.agent.context import Context
+from plasticity.files import Files
 from plasticity.sandbox.interface import Sandbox, SandboxLost, SandboxRequest, SandboxWrecked, ToolOutput
 from plasticity.store.events import Event, SandboxOpened, ToolRan
 from plasticity.store.records import EpisodeKey
@@ -37,6 +38,12 @@ def sandbox_name() -> str:
     return secrets.token_hex(8)
 
 
+def actor_request(context: Context, checkpoint: int, inventory: Files) -> SandboxRequest:
+    """Still without a name."""
+    board, imports = context.environment.board_code(), context.spec.sandbox.allow_imports
+    return SandboxRequest("", "actor", checkpoint, inventory, board=board, allow_imports=imports)
+
+
 async def restore_files(sandbox: Sandbox, transcript: Transcript) -> None:
     for step in transcript.steps():
         if step.ran and step.ran.sandbox_step:
@@ -62,9 +69,9 @@ class Workbench:
             output = await action(sandbox, number)
         self._finish(step, ToolRan(output, round(time.monotonic() - started, 4), number))
 
-    def answer(self, step: Step, text: str) -> None:
+    def answer(self, step: Step, text: str, seconds: float = 0) -> None:
         """Ends a step that needs no sandbox."""
-        self._finish(step, ToolRan(ToolOutput(text)))
+        self._finish(step, ToolRan(ToolOutput(text), seconds))
 
     async def close(self) -> None:
         sandbox, self._sandbox = self._sandbox, None

@@ -12,6 +12,8 @@ NAME_PATTERN = r"^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$"
 ADJUSTABLE = frozenset({"rounds", "budget", "parallelism", "suspend", "model.apiKeySecretRef"})
 """Paths under `spec` that may change after the start. All others define the experiment."""
 
+AGENT_PROVIDERS = {"claude-code": "anthropic", "codex": "openai"}
+
 Provider = Literal["anthropic", "openai", "google", "openai-compatible", "baseline"]
 Price = Annotated[float, Field(ge=0, le=100_000)]
 Seconds = Annotated[int, Field(ge=1, le=86_400)]
@@ -79,7 +81,7 @@ class SplitSpec(Resource):
     games: int | None = Field(default=None, ge=0, le=10_000)
     """Games per checkpoint. Defaults to the preset's."""
     levels: list[int] | None = Field(default=None, min_length=1, max_length=64)
-    """Opponent strengths: Stockfish skills or Hex nodes per move. Games cycle over levels and sides."""
+    """Opponent strengths: Stockfish skills, GNU Go levels or Hex nodes per move. Games cycle over them."""
 
 
 class EnvironmentSpec(Resource):
@@ -118,6 +120,10 @@ class ActorSpec(Resource):
     """How long one Bash or Python call may run. Defaults to the preset's."""
     max_output_tokens: int | None = Field(default=None, ge=1)
     """Output tokens per game, after which it is forfeited. Unlimited by default."""
+    active_seconds: int | None = Field(default=None, ge=1, le=604_800)
+    """NetHack: time in model calls and tools, after which a game ends. Defaults to two hours."""
+    context_tokens: int | None = Field(default=None, ge=1000)
+    """NetHack: the context at which the built-in loop asks for notes and starts anew. Defaults to 100,000."""
 
 
 class ReflectionSpec(Resource):
@@ -133,7 +139,15 @@ class Prompts(Resource):
     system: Template | None = None
     """The system prompt of every call."""
     actor: Template | None = None
-    """Opens a game. May use `{side}`, `{max_calls}` and `{tool_seconds}`."""
+    """Opens a game. May use `{side}`, `{max_calls}`, `{tool_seconds}` and `{active_minutes}`."""
+    actor_clock: Template | None = None
+    """Precedes each actor call in NetHack. May use `{used}`, `{maximum}` and `{remaining}`, in minutes."""
+    handover: Template | None = None
+    """Asks a NetHack actor for notes when its context is nearly full."""
+    takeover: Template | None = None
+    """Follows the actor prompt in the new context. May use `{notes}`."""
+    guide: Template | None = None
+    """NetHack's guide, which each game finds in /session/GUIDE.md."""
     actor_budget: Template | None = None
     """Precedes each actor call. May use `{used}`, `{maximum}` and `{remaining}`."""
     recovery: Template | None = None
@@ -155,6 +169,8 @@ class LineageSpec(Resource):
     """The frozen model that plays and reflects."""
     environment: EnvironmentSpec
     """What it plays."""
+    agent: Literal["builtin", "claude-code", "codex"] = "builtin"
+    """What drives the model. For NetHack: Claude Code with provider `anthropic`, or Codex with `openai`."""
     rounds: int = Field(default=20, ge=0, le=200)
     """Rounds of reflection, giving checkpoints 0 to `rounds`. Raising it extends a finished lineage."""
     budget: Budget | None = None
@@ -178,6 +194,8 @@ class LineageSpec(Resource):
     def _check_budget(self) -> Self:
         if self.budget is None and self.model.provider != "baseline":
             raise ValueError("budget.maxUsd is required for every provider but baseline")
+        if AGENT_PROVIDERS.get(self.agent, self.model.provider) != self.model.provider:
+            raise ValueError(f"agent {self.agent} needs model.provider {AGENT_PROVIDERS[self.agent]}")
         return self
 
 

@@ -55,7 +55,7 @@ def print_object(row: Row, form: str) -> None:
 def table(rows: Sequence[Row], hidden: Sequence[str] = ()) -> str:
     from tabulate import tabulate
 
-    names = [name for name in rows[0] if name not in hidden]
+    names = [name for name in rows[0] if name not in hidden and any(row[name] is not None for row in rows)]
     numeric = [any(isinstance(row[name], int | float | Decimal) for row in rows) for name in names]
     return tabulate(
         [[_cell(name, row[name]) for name in names] for row in rows],

@@ -30,7 +30,7 @@ def departures(
             found.append(f"The {split} split has {_described(plan)}, not {_described(usual)}.")
     for name in limits.__struct_fields__:
         if (value := getattr(limits, name)) != (papers := getattr(preset.limits, name)):
-            found.append(f"The limit on {name.replace('_', ' ')} is {value}, not {papers}.")
+            found.append(f"The limit on {name.replace('_', ' ')} is {value}, not {papers or 'none'}.")
     if spec.actor.max_output_tokens:
         found.append(f"A game is forfeited after {spec.actor.max_output_tokens} output tokens.")
     if spec.sandbox.allow_imports:

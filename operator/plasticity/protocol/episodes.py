@@ -3,14 +3,15 @@
 import asyncio
 from collections import Counter
 
-from plasticity.agent.acting import Actor
 from plasticity.agent.context import Context
+from plasticity.agent.playing import play
+from plasticity.agent.referee import started_game
 from plasticity.agent.reflecting import Brief, Rejected, reflect
 from plasticity.agent.workbench import CannotRebuild, LostInCall
 from plasticity.api.splits import Split
 from plasticity.errors import Stalled
 from plasticity.files import Files
-from plasticity.games.interface import OpponentFailed, Outcome
+from plasticity.games.interface import OpponentFailed
 from plasticity.inventory.validation import protocol_files
 from plasticity.protocol import evidence
 from plasticity.protocol.setups import game_setup
@@ -56,14 +57,13 @@ async def _play(
     context: Context, key: EpisodeKey, split: Split, inventory: Files, wrecks_sandbox: bool
 ) -> GameResult:
     setup = game_setup(context.experiment, context.preset, key.checkpoint, split, key.number)
-    actor = Actor(context, key, setup, inventory)
-    forfeit = await actor.play(wrecks_sandbox=wrecks_sandbox)
-    game = actor.referee.game
-    outcome = game.outcome() or Outcome(0, "forfeit")
-    if split == "train":
-        context.recorder.note(key, Annotated(await game.feedback()))
+    async with started_game(context.environment, setup) as game:
+        forfeit = await play(context, key, setup, game, inventory, wrecks_sandbox=wrecks_sandbox)
+        outcome = game.outcome() or game.forfeited()
+        if split == "train":
+            context.recorder.note(key, Annotated(await game.feedback()))
     digest = context.recorder.head.checkpoints[key.checkpoint].inventory
-    return GameResult(setup, digest, outcome.score, outcome.ending, forfeit, game.moves)
+    return GameResult(setup, digest, outcome.score, outcome.ending, forfeit, game.moves, outcome.details)
 
 
 async def _reflect(
@@ -102,6 +102,11 @@ async def _brief(
     feedback = {path: file for _, files in games for path, file in files.items()}
     feedback |= evidence.summary_file(checkpoint, [row for row, _ in games]) | evidence.retry_files(attempts)
     feedback |= {f"protocol/{path}": file for path, file in protocol_files(parent, game_ids).items()}
+    if context.preset.shows_earlier_inventories:
+        earlier = {each.inventory: each.index for each in reversed(recorder.head.checkpoints[1:checkpoint])}
+        feedback |= evidence.earlier_inventories(
+            {index: await recorder.inventory(digest) for digest, index in earlier.items()}
+        )
     latest = evidence.result_of(attempts[-1]) if attempts else None
     first_game = game_setup(context.experiment, context.preset, checkpoint, "train", 0)
     opening = context.environment.new_game(first_game).moves

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from plasticity.files import File
+from plasticity.files import File, Files
 from plasticity.sandbox.interface import SESSION
 from plasticity.store.events import Annotated, Ended, Event
 from plasticity.store.records import GameResult, ReflectionResult
@@ -13,6 +13,7 @@ from plasticity.store.transcript import Transcript, transcript_of, turn_row
 EVIDENCE_BYTES = 64 << 20
 """Shared equally among the games' traces and session files, so that one game cannot crowd out the rest."""
 SESSION_FILES = 200
+FILE_OVERHEAD = 4096
 
 
 def result_of(events: Sequence[Event]) -> GameResult | ReflectionResult:
@@ -28,15 +29,17 @@ def game_evidence(
     result = result_of(events)
     if not isinstance(result, GameResult) or result.setup.split != "train":
         raise ValueError(f"{game_id} is not a training game")
-    setup, transcript, share = result.setup, transcript_of(events), EVIDENCE_BYTES // games // 2
+    setup, transcript, share = result.setup, transcript_of(events), EVIDENCE_BYTES // games
     row = {"id": game_id, "score": result.score, "side": setup.side, "level": setup.level}
     row |= {"ending": result.ending, "forfeit": result.forfeit, "model_calls": len(transcript.turns)}
-    session, left_out = _session_files(transcript, share)
+    row |= result.details
+    trace = _trace(transcript, share * 7 // 8)
+    session, left_out = _session_files(transcript, share - len(trace.data))
     annotations = next((event.rows for event in reversed(events) if isinstance(event, Annotated)), [])
     files = {
         "game.json": _json(row | {"moves": result.moves, "session_files_left_out": left_out}),
         "feedback.jsonl": File(b"".join(map(_line, annotations))),
-        "trace.jsonl": _trace(transcript, share),
+        "trace.jsonl": trace,
         **{f"session/{path}": file for path, file in session.items()},
     }
     return row, {f"games/{game_id}/{path}": file for path, file in files.items()}
@@ -45,6 +48,21 @@ def game_evidence(
 def summary_file(checkpoint: int, rows: Sequence[Mapping[str, Any]]) -> dict[str, File]:
     mean = sum(row["score"] for row in rows) / len(rows)
     return {"summary.json": _json({"checkpoint": checkpoint, "mean_score": mean, "games": rows})}
+
+
+def earlier_inventories(inventories: Mapping[int, Files]) -> dict[str, File]:
+    """By the checkpoint that first had each. The latest go in first, while there is room."""
+    files: dict[str, File] = {}
+    room, left_out = EVIDENCE_BYTES // 2, []
+    for index, inventory in sorted(inventories.items(), reverse=True):
+        room -= sum(len(file.data) + FILE_OVERHEAD for file in inventory.values())
+        if room < 0:
+            left_out.append(index)
+        else:
+            files |= {
+                f"earlier_inventories/checkpoint_{index:03d}/{path}": file for path, file in inventory.items()
+            }
+    return files | ({"earlier_inventories/left_out.json": _json(left_out)} if left_out else {})
 
 
 def retry_files(attempts: Sequence[Sequence[Event]]) -> dict[str, File]:

@@ -11,7 +11,7 @@ from plasticity.agent.templates import freeze_prompts
 from plasticity.api.lineage import ADJUSTABLE, Lineage, LineageSpec, SplitSpec
 from plasticity.api.splits import SPLITS, Split
 from plasticity.errors import BadInput
-from plasticity.games.interface import Limits, Preset, SplitPlan
+from plasticity.games.interface import Environment, Limits, Preset, SplitPlan
 from plasticity.models.prices import freeze_prices
 from plasticity.models.providers import output_limit
 from plasticity.protocol.departures import departures
@@ -43,7 +43,16 @@ def _plan_split(split: Split, asked: SplitSpec, preset: Preset) -> SplitPlan:
 
 
 def plan_limits(spec: LineageSpec, preset: Preset) -> Limits:
+    if not preset.limits.active_seconds:
+        timed = {
+            "actor.activeSeconds": spec.actor.active_seconds,
+            "actor.contextTokens": spec.actor.context_tokens,
+        }
+        for name, value in (timed | {"agent": spec.agent != "builtin"}).items():
+            if value:
+                raise BadInput("InvalidSpec", f"spec.{name} does not apply to {spec.environment.preset}")
     asked = {
+        "active_seconds": spec.actor.active_seconds,
         "actor_calls": spec.actor.max_calls,
         "actor_tool_seconds": spec.actor.tool_timeout_seconds,
         "reflection_calls": spec.reflection.max_calls,
@@ -53,7 +62,9 @@ def plan_limits(spec: LineageSpec, preset: Preset) -> Limits:
     return replace(preset.limits, **{name: value for name, value in asked.items() if value is not None})
 
 
-def freeze(lineage: Lineage, preset: Preset, actor_prompt: str, versions: dict[str, str]) -> Experiment:
+def freeze(
+    lineage: Lineage, preset: Preset, environment: Environment, versions: dict[str, str]
+) -> Experiment:
     spec = lineage.spec
     splits, limits = plan_splits(spec, preset), plan_limits(spec, preset)
     return Experiment(
@@ -63,9 +74,10 @@ def freeze(lineage: Lineage, preset: Preset, actor_prompt: str, versions: dict[s
         spec=spec.model_dump(mode="json"),
         splits=splits,
         limits=limits,
+        raw_scores=preset.raw_scores,
         prices=freeze_prices(spec.model),
         max_output_tokens=output_limit(spec.model),
-        prompts=freeze_prompts(spec, actor_prompt),
+        prompts=freeze_prompts(spec, environment),
         versions=versions,
         departures=departures(spec, preset, splits, limits),
     )

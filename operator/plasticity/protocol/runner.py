@@ -97,7 +97,7 @@ class Runner:
 
         def settle(began: Experiment | None) -> Experiment:
             if began is None:
-                return freeze(self._lineage, preset, environment.actor_prompt(), versions)
+                return freeze(self._lineage, preset, environment, versions)
             check_unchanged(began, spec, versions)
             return began
 

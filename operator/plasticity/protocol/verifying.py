@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import asdict
 
+from plasticity.agent.referee import started_game
 from plasticity.games.catalog import find_preset
 from plasticity.games.interface import IllegalMove, Outcome
 from plasticity.inventory import contents
@@ -128,17 +129,21 @@ class _Auditor:
             or key.number >= self._experiment.splits[setup.split].games
         ):
             return ["it is not the game that the experiment calls for"]
-        game = self._environment.new_game(setup)
-        for move in (move for moved in transcript_of(events).moved() for move in moved.moves):
-            try:
-                await game.play(game.parse(move))
-            except IllegalMove as illegal:
-                return [f"move {len(game.moves) + 1} breaks the rules: {illegal}"]
+        async with started_game(self._environment, setup) as game:
+            for moved in transcript_of(events).moved:
+                try:
+                    for move in moved.moves:
+                        await game.play(game.parse(move))
+                except IllegalMove as illegal:
+                    return [f"move {len(game.moves) + 1} breaks the rules: {illegal}"]
+                if game.fingerprint() != moved.fingerprint:
+                    return [f"move {len(game.moves)} leads to another state than it did"]
         if game.moves != result.moves:
             return ["its moves are not those that were played"]
-        if game.outcome() != (None if result.forfeit else Outcome(result.score, result.ending)):
+        recorded = Outcome(result.score, result.ending, result.details)
+        if (game.outcome() or game.forfeited()) != recorded or bool(game.outcome()) == bool(result.forfeit):
             return ["the rules give it another result"]
-        return ["it is a forfeit with a score"] if result.forfeit and result.score else []
+        return []
 
     def _check_evidence(self, key: EpisodeKey, result: ReflectionResult) -> list[str]:
         games = range(self._experiment.splits["train"].games)

@@ -31,12 +31,18 @@ class Replied(Struct, frozen=True, tag="replied", omit_defaults=True):
     usd: Decimal
     set_aside: bool = False
     """Paid for but not acted on, because another model served it."""
+    fresh: bool = False
+    """The context began anew with this prompt."""
+    seconds: float = 0
 
 
-class Moved(Struct, frozen=True, tag="moved"):
+class Moved(Struct, frozen=True, tag="moved", omit_defaults=True):
     """A submitted move and the answers to it, or the opponent's opening move."""
 
     moves: list[str]
+    fingerprint: str = ""
+    seconds: int = 0
+    """How long the call had run, in a game with a clock."""
 
 
 class ToolRan(Struct, frozen=True, tag="ran", omit_defaults=True):

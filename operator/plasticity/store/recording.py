@@ -22,6 +22,7 @@ from plasticity.store.transcript import ledger_of, record_of
 from plasticity.store.waiting import PatientStore
 
 BATCH_RECORDS = 32
+RECENT_BYTES = 1 << 19
 
 _LINES = json.Encoder()
 
@@ -94,11 +95,12 @@ class Recorder:
         await self.flush()
         await self._lease.renew()
         head = self.head
-        while len(head.recent) >= BATCH_RECORDS:
-            digest, data = seal(_LINES.encode_lines(head.recent[:BATCH_RECORDS]))
+        while len(head.recent) >= BATCH_RECORDS or len(_LINES.encode(head.recent)) > RECENT_BYTES:
+            batch = head.recent[:BATCH_RECORDS]
+            digest, data = seal(_LINES.encode_lines(batch))
             await self._put_once(self._keys.batch(digest), data)
             head.batches.append(digest)
-            del head.recent[:BATCH_RECORDS]
+            del head.recent[: len(batch)]
         start = head.journal_start = min(self._first_segment.values(), default=self._journal.next_number)
         try:
             await self._write_head()

@@ -13,6 +13,7 @@ Forfeit = Literal[
     "calls-exhausted",
     "output-exhausted",
     "context-exhausted",
+    "time-exhausted",
     "tool-timeout",
     "out-of-memory",
     "sandbox-wrecked",
@@ -31,6 +32,7 @@ class Experiment(Struct, frozen=True):
     """The first manifest's spec, with its defaults."""
     splits: dict[Split, SplitPlan]
     limits: Limits
+    raw_scores: bool
     prices: PriceList
     max_output_tokens: int
     prompts: dict[str, str]
@@ -47,6 +49,11 @@ class Experiment(Struct, frozen=True):
         return str(model["name"])
 
     @property
+    def main_split(self) -> Split:
+        """The split that plasticity is measured on."""
+        return "id" if self.splits["id"].games else "train"
+
+    @property
     def preset(self) -> str:
         return str(self.spec["environment"]["preset"])
 
@@ -58,6 +65,7 @@ class GameResult(Struct, frozen=True, tag="game"):
     ending: str
     forfeit: Forfeit | None
     moves: list[str]
+    details: dict[str, Any] = {}
 
 
 class ReflectionResult(Struct, frozen=True, tag="reflection"):

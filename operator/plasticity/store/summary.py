@@ -1,5 +1,6 @@
 """Running totals for each checkpoint, so that results never have to read every game."""
 
+import hashlib
 from itertools import accumulate
 
 from msgspec import Struct
@@ -16,16 +17,26 @@ class Tally(Struct):
     losses: int = 0
     points: float = 0
     forfeits: dict[Forfeit, int] = {}
+    raw: list[float] = []
+    """Each game's score, where scores are points and not wins."""
+    sequences: list[str] = []
+    """A short hash of the moves of each board game that was played out."""
 
     @property
     def score(self) -> float:
-        return 100 * self.points / self.games
+        return self.points / self.games * (1 if self.raw else 100)
 
-    def add(self, result: GameResult) -> None:
+    def add(self, result: GameResult, raw_scores: bool) -> None:
         self.games += 1
-        self.wins += result.score == 1
-        self.draws += result.score == 0.5
-        self.losses += result.score == 0
+        if raw_scores:
+            self.raw.append(result.score)
+        else:
+            self.wins += result.score == 1
+            self.draws += result.score == 0.5
+            self.losses += result.score == 0
+            if not result.forfeit:
+                played = " ".join([result.setup.side, *result.moves])
+                self.sequences.append(hashlib.sha256(played.encode()).hexdigest()[:12])
         self.points += result.score
         if result.forfeit:
             self.forfeits[result.forfeit] = self.forfeits.get(result.forfeit, 0) + 1
@@ -49,7 +60,7 @@ def add_record(checkpoints: list[CheckpointSummary], record: EpisodeRecord, expe
     checkpoint, result = checkpoints[record.key.checkpoint], record.result
     book(checkpoint.accounts, record.ledger, record.key.phase)
     if isinstance(result, GameResult):
-        checkpoint.splits.setdefault(result.setup.split, Tally()).add(result)
+        checkpoint.splits.setdefault(result.setup.split, Tally()).add(result, experiment.raw_scores)
         return
     checkpoint.attempts += 1
     checkpoint.rejections += result.inventory is None
@@ -60,3 +71,15 @@ def add_record(checkpoints: list[CheckpointSummary], record: EpisodeRecord, expe
 def learning_costs(checkpoints: list[CheckpointSummary]) -> list[Spend]:
     """The paper's C_t for each checkpoint: the training and reflection of all earlier ones."""
     return list(accumulate((learning(earlier.accounts) for earlier in checkpoints[:-1]), initial=Spend()))
+
+
+def repeats(checkpoints: list[CheckpointSummary]) -> dict[tuple[int, Split], int]:
+    """How many held-out games repeat, move for move, a training game of any checkpoint up to their own."""
+    trained: set[str] = set()
+    counts: dict[tuple[int, Split], int] = {}
+    for checkpoint in checkpoints:
+        trained.update(checkpoint.splits.get("train", Tally()).sequences)
+        for split, tally in checkpoint.splits.items():
+            if split != "train" and not tally.raw:
+                counts[checkpoint.index, split] = sum(moves in trained for moves in tally.sequences)
+    return counts

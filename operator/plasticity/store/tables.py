@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from statistics import median
 from typing import Any
 
 from msgspec import to_builtins
@@ -13,7 +14,7 @@ from plasticity.models.ledger import Accounts, LedgerLine, account_of, book, con
 from plasticity.models.prices import PriceList
 from plasticity.store.reading import StoredLineage
 from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult
-from plasticity.store.summary import CheckpointSummary, add_record, learning_costs
+from plasticity.store.summary import CheckpointSummary, add_record, learning_costs, repeats
 from plasticity.store.transcript import ledger_of
 
 Row = dict[str, Any]
@@ -48,21 +49,24 @@ def priced_checkpoints(lineage: StoredLineage, prices: PriceList | None) -> list
 def result_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list[Row]:
     """Finished splits alone: the games that end first are no fair sample of the rest."""
     experiment, checkpoints = lineage.head.experiment, priced_checkpoints(lineage, prices)
+    repeated = repeats(checkpoints)
     return [
         {
             "lineage": experiment.name,
             "checkpoint": checkpoint.index,
             "split": split,
             "games": tally.games,
-            "wins": tally.wins,
-            "draws": tally.draws,
-            "losses": tally.losses,
+            "wins": None if tally.raw else tally.wins,
+            "draws": None if tally.raw else tally.draws,
+            "losses": None if tally.raw else tally.losses,
             "score": tally.score,
             "learning_cost_usd": cost.usd,
             "learning_tokens": cost.usage.total,
             "forfeits": sum(tally.forfeits.values()),
+            "repeats": repeated.get((checkpoint.index, split)),
             "model": experiment.model_label,
         }
+        | ({"median": float(median(tally.raw)), "maximum": float(max(tally.raw))} if tally.raw else {})
         for checkpoint, cost in zip(checkpoints, learning_costs(checkpoints), strict=True)
         for split in SPLITS
         if (tally := checkpoint.splits.get(split)) and checkpoint.finished(split, experiment)
@@ -94,6 +98,7 @@ def _game_row(record: EpisodeRecord, result: GameResult, prices: PriceList | Non
         "score": result.score,
         "forfeit": result.forfeit,
         "ending": result.ending,
+        **result.details,
         "moves": result.moves,
         "calls": len(calls),
         "cost_usd": sum((line.usd for line in calls), Decimal(0)),

@@ -27,22 +27,24 @@ class Turn:
     prompt: str
     reply: Reply
     steps: list[Step]
+    fresh: bool
+    seconds: float
 
     @classmethod
     def of(cls, replied: Replied) -> "Turn":
-        return cls(replied.prompt, replied.reply, [Step(call) for call in replied.reply.calls])
+        steps = [Step(call) for call in replied.reply.calls]
+        return cls(replied.prompt, replied.reply, steps, replied.fresh, replied.seconds)
 
 
 @dataclass
 class Transcript:
     opening: list[Moved]
     turns: list[Turn]
+    moved: list[Moved]
+    """All of them, the opening too."""
 
     def steps(self) -> Iterator[Step]:
         return (step for turn in self.turns for step in turn.steps)
-
-    def moved(self) -> list[Moved]:
-        return self.opening + [moved for step in self.steps() for moved in step.moved]
 
 
 def standing(events: Sequence[Event]) -> Sequence[Event]:
@@ -52,14 +54,18 @@ def standing(events: Sequence[Event]) -> Sequence[Event]:
 
 
 def transcript_of(events: Sequence[Event]) -> Transcript:
-    transcript = Transcript([], [])
+    transcript = Transcript([], [], [])
     waiting: deque[Step] = deque()
     for event in standing(events):
         if isinstance(event, Replied) and not event.set_aside:
             transcript.turns.append(Turn.of(event))
             waiting = deque(transcript.turns[-1].steps)
         elif isinstance(event, Moved):
-            (waiting[0].moved if transcript.turns else transcript.opening).append(event)
+            transcript.moved.append(event)
+            if waiting:
+                waiting[0].moved.append(event)
+            elif not transcript.turns:
+                transcript.opening.append(event)
         elif isinstance(event, ToolRan):
             waiting.popleft().ran = event
     return transcript

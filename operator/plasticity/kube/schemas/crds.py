@@ -1,7 +1,15 @@
 """The CustomResourceDefinitions. Rules that span fields are stated again here, in CEL, for the API server."""
 
 from plasticity.api.checkpoint import Checkpoint
-from plasticity.api.lineage import ADJUSTABLE, GROUP, NAME_PATTERN, VERSION, Lineage, LineageSpec
+from plasticity.api.lineage import (
+    ADJUSTABLE,
+    AGENT_PROVIDERS,
+    GROUP,
+    NAME_PATTERN,
+    VERSION,
+    Lineage,
+    LineageSpec,
+)
 from plasticity.api.splits import SPLITS
 from plasticity.api.status import LineageStatus
 from plasticity.games.catalog import presets
@@ -82,6 +90,9 @@ def spec_schema() -> Schema:
         "self.model.provider == 'baseline' || has(self.budget)",
         "budget.maxUsd is required for every provider but baseline",
     )
+    for agent, provider in AGENT_PROVIDERS.items():
+        rule = f"self.agent != '{agent}' || self.model.provider == '{provider}'"
+        _require(spec, rule, f"agent {agent} needs model.provider {provider}")
     none = {
         split: f"has(self.environment.{split}.games) && self.environment.{split}.games == 0"
         for split in SPLITS
