@@ -1,5 +1,3 @@
-import asyncio
-import json
 import signal
 import time
 from pathlib import Path
@@ -9,41 +7,16 @@ import pytest
 
 from tests.support.lab import (
     PLAY_OUT,
+    Held,
     bash,
-    calls_made,
-    is_reflection,
+    call_number,
     keep,
+    kill_at,
     outputs,
     python,
     scripted,
     wait_until,
 )
-
-
-class Held:
-    """Keeps one call from being answered, the first time that it is made."""
-
-    def __init__(self, policy, call, *, reflection=False):
-        self._policy, self._at = policy, (call, reflection)
-        self.reached = self.released = False
-
-    async def __call__(self, conversation):
-        if (calls_made(conversation), is_reflection(conversation)) == self._at and not self.reached:
-            self.reached = True
-            while not self.released:
-                await asyncio.sleep(0.02)
-        return self._policy(conversation)
-
-
-def kill_at(lab, held, **spec):
-    run = lab.start(**spec)
-    wait_until(lambda: held.reached)
-    run.kill()
-
-
-def journal(lab):
-    paths = sorted(Path(lab.store, lab.name, "journal").glob("0*"))
-    return [event for path in paths for _, event in json.loads(path.read_bytes())["entries"]]
 
 
 def test_a_killed_game_gets_back_its_files_its_interpreter_and_its_position(lab):
@@ -55,7 +28,7 @@ def test_a_killed_game_gets_back_its_files_its_interpreter_and_its_position(lab)
         python('n * 2, len(game_api["get_legal_actions"]())'),
         PLAY_OUT,
     ]
-    server = lab.serve(held := Held(scripted(script), 3))
+    server = lab.serve(held := Held(scripted(script), call_number(4)))
     kill_at(lab, held)
     lab.run()
     assert outputs(server.requests[-1].conversation)[3:] == [
@@ -72,7 +45,7 @@ def test_a_killed_reflection_goes_on_from_its_files(lab):
         bash("echo two > /tmp/more"),
         bash("cat /tmp/more >> inventory/notes.md"),
     ]
-    lab.serve(held := Held(scripted(reflection=script), 2, reflection=True))
+    lab.serve(held := Held(scripted(reflection=script), call_number(3)))
     kill_at(lab, held, rounds=1)
     lab.run()
     assert lab.command("inventory", "show", "trial", "notes.md").stdout == "one\ntwo\n"
@@ -90,8 +63,7 @@ time.sleep(max(0, {turn} - time.time()))
     turn = time.time() + 12
     server = lab.serve(scripted([python(code.format(turn=turn)), PLAY_OUT]))
     run = lab.start(sandbox={"allowImports": True})
-    wait_until(lambda: sum(event["type"] == "moved" for event in journal(lab)) == 2)
-    recorded = [move for event in journal(lab) if event["type"] == "moved" for move in event["moves"]]
+    recorded = lab.wait_for_moves(2)
     run.kill()
     wait_until(lambda: time.time() > turn)
     lab.run()
@@ -101,7 +73,9 @@ time.sleep(max(0, {turn} - time.time()))
 
 
 def test_a_game_that_cannot_be_rebuilt_is_played_afresh_and_its_spend_discarded(lab):
-    server = lab.serve(held := Held(scripted([bash("head -c 40000000 /dev/zero > big"), PLAY_OUT]), 1))
+    server = lab.serve(
+        held := Held(scripted([bash("head -c 40000000 /dev/zero > big"), PLAY_OUT]), call_number(2))
+    )
     kill_at(lab, held)
     lab.run(rounds=1)
     costs, first = lab.read("costs"), float(server.requests[0].usd)
@@ -118,7 +92,11 @@ def test_a_game_that_cannot_be_rebuilt_is_played_afresh_and_its_spend_discarded(
 def test_a_sandbox_or_engine_that_dies_is_never_scored(lab, victim):
     lab.games("chess-easy", level=2, train=1)
     play = python('while legal := board_api["get_legal_moves"]():\n    submit(legal[0])')
-    lab.serve(held := Held(scripted([python('submit = board_api["submit_move"]\nsubmit("e4")'), play]), 1))
+    lab.serve(
+        held := Held(
+            scripted([python('submit = board_api["submit_move"]\nsubmit("e4")'), play]), call_number(2)
+        )
+    )
     run = lab.start()
     wait_until(lambda: held.reached)
     victims = [child for child in psutil.Process(run.process.pid).children() if child.name() == victim]
@@ -131,7 +109,7 @@ def test_a_sandbox_or_engine_that_dies_is_never_scored(lab, victim):
 
 
 def test_a_second_runner_is_turned_away_while_the_first_lives(lab):
-    lab.serve(held := Held(scripted(), 0))
+    lab.serve(held := Held(scripted(), call_number(1)))
     first = lab.start()
     wait_until(lambda: held.reached)
     assert f"process {first.process.pid}" in lab.run(ends_with=1)
@@ -140,7 +118,7 @@ def test_a_second_runner_is_turned_away_while_the_first_lives(lab):
 
 
 def test_a_runner_that_was_taken_for_dead_cannot_write(lab):
-    lab.serve(held := Held(scripted([bash("true"), PLAY_OUT]), 1))
+    lab.serve(held := Held(scripted([bash("true"), PLAY_OUT]), call_number(2)))
     first = lab.start()
     wait_until(lambda: held.reached)
     first.signal(signal.SIGSTOP)
@@ -189,7 +167,7 @@ def test_a_mistake_can_be_mended_until_something_is_paid_for(lab):
 
 
 def test_a_reply_from_another_model_stalls_and_is_not_used(lab):
-    server = lab.serve(held := Held(scripted([bash("true"), PLAY_OUT]), 1))
+    server = lab.serve(held := Held(scripted([bash("true"), PLAY_OUT]), call_number(2)))
     kill_at(lab, held)
     server.serves = "claude-opus-5-20270101"
     assert "claude-opus-5-20270101" in lab.run(ends_with=1)

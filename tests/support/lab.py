@@ -1,5 +1,6 @@
 """Runs small lineages through the real commands, against a scripted model."""
 
+import asyncio
 import json
 import multiprocessing
 import os
@@ -8,22 +9,13 @@ import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 
 import yaml
 from click.testing import CliRunner
 
 from plasticity.cli.main import main
 from tests.support.model_server import Answer, Call, ModelServer
-
-# Imported once by the process that runners are forked from, since the imports outlast a small lineage.
-PRELOADED = [
-    "tests.support.lab",
-    "plasticity.cli.watching",
-    "plasticity.games.hex.environment",
-    "plasticity.models.calling",
-    "plasticity.models.wires.anthropic",
-    "plasticity.store.s3",
-]
 
 
 def bash(command):
@@ -38,7 +30,7 @@ PLAY_OUT = python('while legal := game_api["get_legal_actions"]():\n    game_api
 
 
 def is_reflection(conversation):
-    return conversation.tools == ["bash"]
+    return "/workspace/feedback" in conversation.turns[0].text
 
 
 def calls_made(conversation):
@@ -85,6 +77,31 @@ def wait_until(condition, seconds=120):
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.01)
+
+
+def call_number(number):
+    return lambda turns: len(turns) == 2 * number - 1
+
+
+class Held:
+    """Keeps a call from being answered, the first time that its turns meet the condition."""
+
+    def __init__(self, policy, condition):
+        self._policy, self._condition = policy, condition
+        self.reached = self.released = False
+
+    async def __call__(self, conversation):
+        if not self.reached and self._condition(conversation.turns):
+            self.reached = True
+            while not self.released:
+                await asyncio.sleep(0.02)
+        return self._policy(conversation)
+
+
+def kill_at(lab, held, **spec):
+    run = lab.start(**spec)
+    wait_until(lambda: held.reached)
+    run.kill()
 
 
 def _command(arguments, environment, log):
@@ -155,7 +172,7 @@ class Lab(ExitStack):
         path.write_text(yaml.safe_dump(identity | {"spec": self.spec}))
         log.touch()
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(PRELOADED)
+        context.set_forkserver_preload(["tests.support.preloading"])
         arguments = ["run", str(path), "--store", self.store]
         inherited = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
         run = Run(context.Process(target=_command, args=(arguments, inherited | self.environment, log)), log)
@@ -175,6 +192,17 @@ class Lab(ExitStack):
 
     def read(self, command, *arguments):
         return json.loads(self.command(*command.split(), self.name, *arguments, "--format", "json").stdout)
+
+    def wait_for_moves(self, submissions):
+        """Until a folder store's journal holds that many. Returns their moves."""
+
+        def moved():
+            segments = sorted(Path(self.store, self.name, "journal").glob("0*"))
+            events = (event for path in segments for _, event in json.loads(path.read_bytes())["entries"])
+            return [event["moves"] for event in events if event["type"] == "moved"]
+
+        wait_until(lambda: len(moved()) >= submissions)
+        return [move for moves in moved() for move in moves]
 
     def game(self):
         (only,) = self.read("games")
