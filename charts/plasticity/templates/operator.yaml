@@ -2,6 +2,9 @@
 {{- if not (regexMatch "^s3://[^/]+" $location) }}
 {{- fail "store.location must read s3://bucket or s3://bucket/prefix. A server's URL goes in store.endpoint." }}
 {{- end }}
+{{- if not (regexMatch "^(https?://[^/]+.*)?$" .Values.store.endpoint) }}
+{{- fail "store.endpoint must be a URL, such as http://minio.storage:9000." }}
+{{- end }}
 {{- $_ := required "Set engine.image to your build of images/engine." .Values.engine.image }}
 {{- $_ := required "Set sandbox.image to your build of images/sandbox." .Values.sandbox.image }}
 {{- $settings := pick .Values "namespaces" "store" "engine" "sandbox" "imagePullPolicy" "imagePullSecrets" "clusterCidrs" }}

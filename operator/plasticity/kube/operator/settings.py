@@ -1,9 +1,10 @@
 """What the cluster's admin decides, through the chart's values."""
 
 import hmac
-from typing import Any
+from ipaddress import ip_network
+from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, SecretStr
+from pydantic import AfterValidator, ConfigDict, Field, SecretStr
 
 from plasticity.api.lineage import Resource
 
@@ -41,7 +42,7 @@ class Settings(Resource):
     sandbox: SandboxSettings
     image_pull_policy: str
     image_pull_secrets: list[str]
-    cluster_cidrs: list[str]
+    cluster_cidrs: list[Annotated[str, AfterValidator(lambda cidr: str(ip_network(cidr)))]]
     token_key: SecretStr = Field(min_length=32)
 
     def token(self, lineage_uid: str, pod_name: str) -> str:
