@@ -15,3 +15,10 @@ async def chess_environment():
     environment = find_preset("chess-hard").environment()
     yield environment
     await environment.close()
+
+
+@pytest.fixture
+async def go_environment():
+    environment = find_preset("go").environment()
+    yield environment
+    await environment.close()

@@ -34,7 +34,7 @@ def test_the_chess_tool_wins_a_queen(chess_environment):
     assert tool["choose_move"](1) == tool["choose_move"](1) in {"Nxc7+", "exd5"}
 
 
-@pytest.mark.parametrize("preset", ["hex", "chess-easy"])
+@pytest.mark.parametrize("preset", ["hex", "chess-easy", "go"])
 def test_loading_a_tool_touches_no_game_and_strength_has_a_ceiling(preset):
     environment = find_preset(preset).environment()
     assert callable(load_tool(environment.baseline_tool(1))["play"])

@@ -8,11 +8,10 @@ from typing import Any
 import chess
 
 from plasticity.api.splits import Split
-from plasticity.errors import BadInput
 from plasticity.games.baseline import tool_source
 from plasticity.games.chess import rules
 from plasticity.games.chess.feedback import review
-from plasticity.games.chess.stockfish import BINARY_VARIABLE, StockfishPool, find_stockfish
+from plasticity.games.chess.stockfish import STOCKFISH, StockfishPool
 from plasticity.games.cores import usable_cores
 from plasticity.games.interface import (
     Environment,
@@ -86,8 +85,7 @@ class ChessEnvironment(Environment):
             await self._pool.choose(chess.Board(), skill=0)
             return {"stockfish": await self._pool.version(), "python-chess": chess.__version__}
         except OpponentFailed as error:
-            problem = f"{find_stockfish()} cannot play ({error}). Set {BINARY_VARIABLE} to one that can"
-            raise BadInput("EngineBroken", problem) from error
+            raise STOCKFISH.broken(error) from error
 
     def new_game(self, setup: GameSetup) -> Game:
         return ChessGame(setup, self._pool)

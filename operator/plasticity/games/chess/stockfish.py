@@ -1,8 +1,6 @@
 """A small pool of Stockfish processes, shared by every game of a lineage."""
 
 import asyncio
-import os
-import shutil
 import subprocess
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -10,24 +8,12 @@ from contextlib import asynccontextmanager
 import chess
 from chess.engine import INFO_SCORE, EngineError, Limit, PlayResult, Score, UciProtocol, popen_uci
 
-from plasticity.errors import BadInput
 from plasticity.games.interface import OpponentFailed
+from plasticity.games.programs import DETACHED, Program
 
 NODES = 20_000
 FULL_SKILL = 20
-BINARY_VARIABLE = "PLASTICITY_STOCKFISH"
-
-
-def find_stockfish() -> str:
-    if named := os.environ.get(BINARY_VARIABLE):
-        found = shutil.which(named)
-        problem = f"{BINARY_VARIABLE} names {named!r}, which is not an executable file"
-    else:
-        found = shutil.which("stockfish") or shutil.which("stockfish", path="/usr/games")
-        problem = f"Chess needs Stockfish: run `apt-get install stockfish`, or set {BINARY_VARIABLE}"
-    if found is None:
-        raise BadInput("EngineMissing", problem)
-    return found
+STOCKFISH = Program("Stockfish", "stockfish", "PLASTICITY_STOCKFISH")
 
 
 class StockfishPool:
@@ -92,10 +78,7 @@ class StockfishPool:
                     await self._stop(engine)
 
     async def _start(self) -> UciProtocol:
-        # Its own session keeps a terminal's Ctrl-C from it. It still ends with us, when its input closes.
-        _, engine = await popen_uci(
-            find_stockfish(), env={}, start_new_session=True, stderr=subprocess.DEVNULL
-        )
+        _, engine = await popen_uci(STOCKFISH.find(), stderr=subprocess.DEVNULL, **DETACHED)
         self._running.add(engine)
         return engine
 

@@ -1,0 +1,38 @@
+"""5x5 Go against GNU Go."""
+
+from plasticity.games.interface import Environment, Limits, Preset, SplitPlan
+
+_LEVELS = (5, 6, 7, 8, 9)
+
+
+def _environment() -> Environment:
+    from plasticity.games.go.environment import GoEnvironment
+
+    return GoEnvironment()
+
+
+PRESETS = {
+    "go": Preset(
+        environment=_environment,
+        splits={"train": SplitPlan(20, _LEVELS), "id": SplitPlan(20, _LEVELS), "ood": SplitPlan(12, (10,))},
+        levels=range(11),
+        sides=("black", "white"),
+        limits=Limits(
+            actor_calls=32,
+            actor_tool_seconds=240,
+            recovery_call=True,
+            reflection_calls=50,
+            reflection_tool_seconds=300,
+            reflection_attempts=3,
+        ),
+        fresh_training_seeds=True,
+        rulings=(
+            "The paper does not name its Go scorer. Here GNU Go, at level 10 with a fixed seed, names the "
+            "dead stones after two passes or at the action cap, and the referee counts area without them.",
+            "GNU Go never resigns, and starts afresh for every move, so one seed and one list of moves "
+            "give one reply. Its seeds give little variety, so a held-out game can repeat a training game.",
+            "Go feedback counts area with every stone taken as alive. A pass while behind by that count is "
+            "avoidable if a stone could have been played.",
+        ),
+    )
+}

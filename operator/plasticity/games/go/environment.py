@@ -1,0 +1,106 @@
+"""Referees Go games. GNU Go is the opponent, and names the dead stones at the end."""
+
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import Any
+
+from plasticity.api.splits import Split
+from plasticity.games.baseline import tool_source
+from plasticity.games.cores import usable_cores
+from plasticity.games.go.feedback import review
+from plasticity.games.go.gnugo import GNU_GO, GnuGo
+from plasticity.games.go.rules import PLAYERS, Position, areas, margin, names
+from plasticity.games.interface import (
+    Environment,
+    Game,
+    GameSetup,
+    IllegalMove,
+    OpponentFailed,
+    Outcome,
+    SplitPlan,
+)
+from plasticity.sandbox.interface import BoardCode
+
+# Raise this whenever a change could alter a legal move, a reply or a result: a lineage freezes it.
+RULES_VERSION = "1"
+MOST_PROCESSES = 8
+
+_LADDER = [{"NODES": nodes} for nodes in (0, 1000, 20_000)]
+
+
+class GoGame(Game):
+    def __init__(self, setup: GameSetup, engine: GnuGo) -> None:
+        self._setup = setup
+        self._engine = engine
+        self._actor = PLAYERS.index(setup.side)
+        self._position = Position()
+        self._outcome: Outcome | None = None
+        self.moves = self._position.moves
+
+    def parse(self, text: str) -> str:
+        try:
+            return self._position.parse(text)
+        except ValueError as error:
+            raise IllegalMove(str(error)) from None
+
+    async def play(self, move: str) -> None:
+        # Tried on a copy, so that the game is as it was if the scorer fails.
+        after = Position([*self.moves, move])
+        if ending := after.ending():
+            dead = await self._engine.dead_stones(after)
+            black, white = areas(after.stones, dead)
+            winner = 0 if margin(after.stones, 0, dead) > 0 else 1
+            verdict = {
+                "winner": PLAYERS[winner],
+                "dead_stones": names(dead),
+                "black_area": black,
+                "white_area": white,
+            }
+            self._outcome = Outcome(float(winner == self._actor), ending, verdict)
+        self._position.play(move)
+
+    def actor_to_move(self) -> bool:
+        return self._position.mover == self._actor
+
+    async def opponent_move(self) -> str:
+        return await self._engine.choose(self._position, self._setup.level, self._setup.seed)
+
+    def outcome(self) -> Outcome | None:
+        return self._outcome
+
+    def state(self) -> dict[str, Any]:
+        return self._position.state() | (self._outcome.details if self._outcome else {})
+
+    def legal_moves(self) -> list[str]:
+        return self._position.legal_moves()
+
+    async def feedback(self) -> list[dict[str, Any]]:
+        return review(self.moves, self._actor)
+
+
+class GoEnvironment(Environment):
+    def __init__(self) -> None:
+        self._engine = GnuGo(usable_cores(MOST_PROCESSES))
+
+    async def prepare(self, splits: Mapping[Split, SplitPlan]) -> dict[str, str]:
+        try:
+            await self._engine.choose(Position(), level=0, seed=0)
+            return {"gnugo": await self._engine.version(), "go-rules": RULES_VERSION}
+        except OpponentFailed as error:
+            raise GNU_GO.broken(error) from error
+
+    def new_game(self, setup: GameSetup) -> Game:
+        return GoGame(setup, self._engine)
+
+    def board_code(self) -> BoardCode:
+        rules = files(__package__).joinpath("rules.py").read_text()
+        return BoardCode("game_api", "submit_action", {"go_rules": rules})
+
+    def actor_prompt(self) -> str:
+        return files(__package__).joinpath("actor.txt").read_text()
+
+    def baseline_tool(self, strength: int) -> str:
+        return tool_source(__package__, _LADDER, strength)
+
+    async def close(self) -> None:
+        """No process outlives the question that it was started for."""

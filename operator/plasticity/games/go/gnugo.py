@@ -1,0 +1,81 @@
+"""Asks GNU Go about positions, over the Go Text Protocol."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from subprocess import DEVNULL, PIPE
+
+from plasticity.games.go.rules import KOMI, PLAYERS, POINTS, SIZE, Position
+from plasticity.games.interface import OpponentFailed
+from plasticity.games.programs import DETACHED, Program
+
+GNU_GO = Program("GNU Go", "gnugo", "PLASTICITY_GNUGO")
+SCORER_LEVEL = 10
+_OPTIONS = (
+    *("--mode", "gtp", "--boardsize", str(SIZE), "--komi", str(KOMI)),
+    *("--chinese-rules", "--positional-superko", "--forbid-suicide", "--never-resign"),
+)
+
+
+def replay(moves: Sequence[str]) -> list[str]:
+    return [f"play {PLAYERS[ply % 2]} {move}" for ply, move in enumerate(moves)]
+
+
+class GnuGo:
+    """Starts a process for each question, since GNU Go's caches would let one answer sway the next."""
+
+    def __init__(self, most_processes: int) -> None:
+        self.patience_seconds: float = 60
+        self._turns = asyncio.Semaphore(most_processes)
+
+    async def version(self) -> str:
+        return " ".join(await self.ask(["name", "version"]))
+
+    async def choose(self, position: Position, level: int, seed: int) -> str:
+        *_, move = await self.ask(
+            [*replay(position.moves), f"genmove {PLAYERS[position.mover]}"], level, seed
+        )
+        try:
+            return position.parse(move)
+        except ValueError as error:
+            raise OpponentFailed(f"GNU Go broke the rules: {error}") from None
+
+    async def dead_stones(self, position: Position) -> int:
+        """The same whatever the opponent's level and seed were."""
+        *_, answer = await self.ask([*replay(position.moves), "final_status_list dead"])
+        dead = set(answer.split())
+        if any(name not in POINTS or POINTS[name] & position.empty for name in dead):
+            raise OpponentFailed(f"GNU Go named dead stones that are not on the board: {answer!r:.80}")
+        return sum(POINTS[name] for name in dead)
+
+    async def ask(self, commands: Sequence[str], level: int = SCORER_LEVEL, seed: int = 0) -> list[str]:
+        # GNU Go reads a signed 32-bit seed, and takes 0 to mean the clock.
+        options = (*_OPTIONS, "--level", str(level), "--seed", str(seed % (2**31 - 1) + 1))
+        try:
+            async with self._turns, asyncio.timeout(self.patience_seconds):
+                output = await _run(options, "".join(f"{command}\n" for command in commands))
+        except TimeoutError:
+            raise OpponentFailed(f"GNU Go gave no answer in {self.patience_seconds:g} s") from None
+        except (OSError, RuntimeError) as error:  # the second is uvloop's, for a write to a dead process
+            raise OpponentFailed(f"GNU Go failed: {error}") from error
+        *answers, _ = output.split("\n\n")
+        if len(answers) != len(commands):
+            raise OpponentFailed(f"GNU Go answered {len(answers)} of {len(commands)} commands")
+        for command, answer in zip(commands, answers, strict=True):
+            if not answer.startswith("="):
+                raise OpponentFailed(f"GNU Go refused `{command}`: {answer!r:.80}")
+        return [answer[1:].strip() for answer in answers]
+
+
+async def _run(options: Sequence[str], script: str) -> str:
+    process = await asyncio.create_subprocess_exec(
+        GNU_GO.find(), *options, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, **DETACHED
+    )
+    try:
+        output, _ = await process.communicate(script.encode())
+    finally:
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.wait()
+    return output.decode(errors="replace")
