@@ -201,7 +201,9 @@ spec:
                     enum:
                     - chess-easy
                     - chess-hard
+                    - go
                     - hex
+                    - nethack
                   train:
                     properties:
                       games:
@@ -215,8 +217,8 @@ spec:
                         maxItems: 64
                         minItems: 1
                         type: array
-                        description: 'Opponent strengths: Stockfish skills or Hex nodes per move. Games cycle over
-                          levels and sides.'
+                        description: 'Opponent strengths: Stockfish skills, GNU Go levels or Hex nodes per move.
+                          Games cycle over them.'
                     type: object
                     default: {}
                     description: The games that reflection learns from.
@@ -233,8 +235,8 @@ spec:
                         maxItems: 64
                         minItems: 1
                         type: array
-                        description: 'Opponent strengths: Stockfish skills or Hex nodes per move. Games cycle over
-                          levels and sides.'
+                        description: 'Opponent strengths: Stockfish skills, GNU Go levels or Hex nodes per move.
+                          Games cycle over them.'
                     type: object
                     default: {}
                     description: Held-out games at the training difficulty.
@@ -251,8 +253,8 @@ spec:
                         maxItems: 64
                         minItems: 1
                         type: array
-                        description: 'Opponent strengths: Stockfish skills or Hex nodes per move. Games cycle over
-                          levels and sides.'
+                        description: 'Opponent strengths: Stockfish skills, GNU Go levels or Hex nodes per move.
+                          Games cycle over them.'
                     type: object
                     default: {}
                     description: Held-out games against stronger opponents.
@@ -285,6 +287,16 @@ spec:
                     n <= 20)
                   message: must be from 0 to 20 for chess-hard
                   fieldPath: .ood.levels
+                - rule: self.preset != 'go' || !has(self.train.levels) || self.train.levels.all(n, n >= 0 && n <=
+                    10)
+                  message: must be from 0 to 10 for go
+                  fieldPath: .train.levels
+                - rule: self.preset != 'go' || !has(self.id.levels) || self.id.levels.all(n, n >= 0 && n <= 10)
+                  message: must be from 0 to 10 for go
+                  fieldPath: .id.levels
+                - rule: self.preset != 'go' || !has(self.ood.levels) || self.ood.levels.all(n, n >= 0 && n <= 10)
+                  message: must be from 0 to 10 for go
+                  fieldPath: .ood.levels
                 - rule: self.preset != 'hex' || !has(self.train.levels) || self.train.levels.all(n, n >= 1 && n
                     <= 10000000)
                   message: must be from 1 to 10000000 for hex
@@ -295,6 +307,27 @@ spec:
                 - rule: self.preset != 'hex' || !has(self.ood.levels) || self.ood.levels.all(n, n >= 1 && n <= 10000000)
                   message: must be from 1 to 10000000 for hex
                   fieldPath: .ood.levels
+                - rule: self.preset != 'nethack' || !has(self.train.levels) || self.train.levels.all(n, n >= 1 &&
+                    n <= 1)
+                  message: must be from 1 to 1 for nethack
+                  fieldPath: .train.levels
+                - rule: self.preset != 'nethack' || !has(self.id.levels) || self.id.levels.all(n, n >= 1 && n <=
+                    1)
+                  message: must be from 1 to 1 for nethack
+                  fieldPath: .id.levels
+                - rule: self.preset != 'nethack' || !has(self.ood.levels) || self.ood.levels.all(n, n >= 1 && n
+                    <= 1)
+                  message: must be from 1 to 1 for nethack
+                  fieldPath: .ood.levels
+              agent:
+                default: builtin
+                description: 'What drives the model. For NetHack: Claude Code with provider `anthropic`, or Codex
+                  with `openai`.'
+                enum:
+                - builtin
+                - claude-code
+                - codex
+                type: string
               rounds:
                 default: 20
                 description: Rounds of reflection, giving checkpoints 0 to `rounds`. Raising it extends a finished
@@ -372,6 +405,17 @@ spec:
                     minimum: 1
                     type: integer
                     description: Output tokens per game, after which it is forfeited. Unlimited by default.
+                  activeSeconds:
+                    maximum: 604800
+                    minimum: 1
+                    type: integer
+                    description: 'NetHack: time in model calls and tools, after which a game ends. Defaults to two
+                      hours.'
+                  contextTokens:
+                    minimum: 1000
+                    type: integer
+                    description: 'NetHack: the context at which the built-in loop asks for notes and starts anew.
+                      Defaults to 100,000.'
                 type: object
                 default: {}
                 description: Limits of one game.
@@ -406,7 +450,28 @@ spec:
                     maxLength: 65536
                     minLength: 1
                     type: string
-                    description: Opens a game. May use `{side}`, `{max_calls}` and `{tool_seconds}`.
+                    description: Opens a game. May use `{side}`, `{max_calls}`, `{tool_seconds}` and `{active_minutes}`.
+                  actorClock:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Precedes each actor call in NetHack. May use `{used}`, `{maximum}` and `{remaining}`,
+                      in minutes.
+                  handover:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Asks a NetHack actor for notes when its context is nearly full.
+                  takeover:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Follows the actor prompt in the new context. May use `{notes}`.
+                  guide:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: NetHack's guide, which each game finds in /session/GUIDE.md.
                   actorBudget:
                     maxLength: 65536
                     minLength: 1
@@ -453,6 +518,10 @@ spec:
             x-kubernetes-validations:
             - rule: self.model.provider == 'baseline' || has(self.budget)
               message: budget.maxUsd is required for every provider but baseline
+            - rule: self.agent != 'claude-code' || self.model.provider == 'anthropic'
+              message: agent claude-code needs model.provider anthropic
+            - rule: self.agent != 'codex' || self.model.provider == 'openai'
+              message: agent codex needs model.provider openai
             - rule: '!(has(self.environment.train.games) && self.environment.train.games == 0 && has(self.environment.id.games)
                 && self.environment.id.games == 0 && has(self.environment.ood.games) && self.environment.ood.games
                 == 0)'
@@ -465,6 +534,9 @@ spec:
                 : !has(oldSelf.environment)'
               message: 'is immutable, as it defines the experiment: use a new Lineage'
               fieldPath: .environment
+            - rule: 'has(self.agent) ? has(oldSelf.agent) && self.agent == oldSelf.agent : !has(oldSelf.agent)'
+              message: 'is immutable, as it defines the experiment: use a new Lineage'
+              fieldPath: .agent
             - rule: 'has(self.seed) ? has(oldSelf.seed) && self.seed == oldSelf.seed : !has(oldSelf.seed)'
               message: 'is immutable, as it defines the experiment: use a new Lineage'
               fieldPath: .seed
