@@ -45,6 +45,7 @@ def edit(change):
         ("a", {"model": MODEL | {"provider": "baseline"}}, "random or learner"),
         ("a", {"model": MODEL | {"baseUrl": "http://user:password@s3.s3"}}, "spec.model.baseUrl"),
         ("a", {"sandbox": {"memory": "2G"}}, "spec.sandbox.memory"),
+        ("a", {"agent": "codex"}, "agent codex needs model.provider openai"),
         ("a" * 64, {}, "metadata.name"),
     ],
 )

@@ -99,11 +99,12 @@ def _preset_rows() -> Iterator[list[str]]:
         plans = [preset.splits[split] for split in SPLITS]
         splits = [f"{plan.games} at {', '.join(map(str, plan.levels))}" for plan in plans]
         limits = preset.limits
+        allowance = f"{limits.actor_calls} calls" if limits.actor_calls else f"{limits.active_seconds} s"
         yield [
             f"`{name}`",
             *splits,
             f"{preset.levels[0]} to {preset.levels[-1]}",
-            f"{limits.actor_calls} calls, {limits.actor_tool_seconds} s a tool call",
+            f"{allowance}, {limits.actor_tool_seconds} s a tool call",
             f"{limits.reflection_calls} calls, {limits.reflection_tool_seconds} s a tool call, "
             f"{limits.reflection_attempts} attempts",
         ]
