@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -128,6 +128,48 @@ class ShellGame(Game):
         """What a command that `move_in` accepted prints, after its move."""
 
 
+class Mark(Struct, frozen=True):
+    """What a report says beside one move."""
+
+    label: str
+    detail: str
+    severity: Literal["note", "doubt", "error"]
+
+
+class Played(Struct, frozen=True):
+    """A finished game, to be exported."""
+
+    title: str
+    player: str
+    setup: GameSetup
+    moves: Sequence[str]
+    outcome: Outcome
+    forfeit: str | None
+
+
+class Display:
+    """How a report shows a game. As it stands it gives a plain list of moves, and every part is optional."""
+
+    script: str | None = None
+    """A JavaScript function of `(game, stop, draw)` that returns an element. docs/report.md has the terms."""
+    export_suffix: str | None = None
+    """Of the files that `export` writes, such as `pgn`. Games must be able to follow each other in one."""
+    needs_screens = False
+    """Whether the script draws from `screens`, and not from the moves."""
+
+    def mark(self, row: Mapping[str, Any]) -> Mark | None:
+        """For a row of `Game.feedback`."""
+        label = row.get("label", "ok")
+        return None if label == "ok" else Mark(str(label), "", "error" if label == "blunder" else "doubt")
+
+    def export(self, game: Played) -> str:
+        return ""
+
+    async def screens(self, seed: int, moves: Sequence[str], stops: Sequence[int]) -> list[tuple[str, Any]]:
+        """The fingerprint, and JSON for the script, after each of these counts of moves."""
+        return []
+
+
 class Environment(ABC):
     """Makes games and owns the engines that they share. Creating one starts nothing."""
 
@@ -146,6 +188,9 @@ class Environment(ABC):
     def session_files(self) -> Files:
         """What every game finds in /session."""
         return {}
+
+    def display(self) -> Display:
+        return Display()
 
     def guide(self) -> str | None:
         """Advice that every game finds in /session/GUIDE.md, unless the manifest has its own."""
