@@ -34,6 +34,8 @@ PRESETS = {
             "has keys for them.",
             "A NetHack game's seed also fixes the moon, the time of day and the game's starting time. Levels "
             "below the first depend on the play that led to them.",
+            "A NetHack game ends after 10,000 actions in one turn, as the Challenge states, although NLE "
+            "1.3.0 counts each action twice.",
             "A NetHack game that is forfeited or runs out of time keeps its maximum score.",
             "The paper gives no limit for a NetHack tool call or reflection; the preset allows 600 s a call, "
             "and 3 attempts of 50 reflection calls of 1,800 s.",

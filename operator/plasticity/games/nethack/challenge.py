@@ -23,6 +23,7 @@ class Challenge:
         self._message = ""
         self._waiting: Waiting = "command"
         self._stalled = 0
+        self._last_sight: dict[str, bytes] = {}
         while not self._seen["program_state"][_IN_MOVE_LOOP]:
             self._read_message(SPACE)
             self._game.step(SPACE)
@@ -30,20 +31,20 @@ class Challenge:
         self._numbers = self._seen["blstats"].tolist()
         self._status = status_of(self._numbers, library.constants)
         self._raise_maxima()
-        self._last_sight: dict[str, bytes] = {}
         self._look()
 
     def press(self, key: int) -> None:
         self._game.step(key)
         self.record.actions += 1
+        if not self._game.done():
+            self._read_message(key)
         if self._game.done() or self._seen["program_state"][_GAME_OVER]:
             self._finish()
             return
         turn = self._status.turn
-        self._read_message(key)
         self._read_status()
         self._look()
-        self._stalled = self._stalled + 1 if self._status.turn == turn and self.record.actions > 1 else 0
+        self._stalled = self._stalled + 1 if self._status.turn == turn else 0
         if self.record.actions >= MOST_ACTIONS:
             self.record.ending = "action limit"
         elif self._stalled >= MOST_ACTIONS_IN_A_TURN:
@@ -88,14 +89,19 @@ class Challenge:
         self._message = message = _text(self._seen["message"].tobytes()).strip()
         in_question, in_text, paused = self._seen["misc"].tolist()
         row, column = self._seen["tty_cursor"].tolist()
-        if paused and waited in ("more", "menu") and key not in (SPACE, ENTER, ESCAPE) and message == before:
-            return
         if paused:
-            screen = self._rows(self._seen["tty_chars"].tobytes())
+            cells = self._seen["tty_chars"].tobytes()
+            if key not in (SPACE, ENTER, ESCAPE) and cells == self._last_sight["tty_chars"]:
+                return  # The key was ignored.
+            screen = self._rows(cells)
             lines = window(screen, row, column)
             wraps = message and "".join(screen[: row + 1]).replace(" ", "") == message.replace(" ", "") + MORE
             self._waiting = "more" if row == 0 or wraps else "menu"
-            if self._waiting == "menu" and lines[-1:] == [MORE]:
+            if (
+                self._waiting == "menu"
+                and lines[-1:] == [MORE]
+                and not self._seen["program_state"][_GAME_OVER]
+            ):
                 message = "\n".join(lines[:-1]).strip()
         elif in_text or (row == 0 and message.startswith("#")):
             self._waiting = "text"

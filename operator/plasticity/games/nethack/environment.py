@@ -40,7 +40,7 @@ class NetHackEnvironment(Environment):
         try:
             await trial.start()
         except OpponentFailed as error:
-            raise BadInput("EngineMissing", f"{error}. Reinstall 'plasticity[nethack]'.") from None
+            raise BadInput("EngineBroken", f"{error}. Reinstall 'plasticity[nethack]'.") from None
         finally:
             await trial.close()
         return {"nle": version("nle"), "nethack-rules": RULES_VERSION}
