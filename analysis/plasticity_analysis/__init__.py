@@ -1,1 +1,46 @@
-"""Fits, rates, figures and the report. It takes tables, and knows nothing of how they were made."""
+"""Plasticity from tables: any iterable of row mappings, or a pandas DataFrame.
+
+    [curve] = curves(rows, split="id", unit="usd")   # lineage, checkpoint, learning_cost_usd, games, score
+    result = fit(curve, resamples=1000, seed=0)
+
+- `curves` gives a `Curve` for each lineage: `checkpoints`, and arrays of `cost`, `games` and `score`.
+  `unit="tokens"` reads `learning_tokens`. NetHack's scores come out `normalised`, with `curve.nethack` set.
+- `fit` gives a `Fit`: `status`, `p_sat`, `p_to_date`, `plasticity` (whichever of those two applies), `s0`,
+  `a`, `c50`, `h`, `c_star`, `p_value`, `ci_low`, `ci_high`, `outcomes`, `predict(costs)`, `band(costs)` and
+  `row()`. Rates are in points per $1,000, or per million tokens.
+- `fit(with_games(curve, game_rows), interval="games")` resamples games.
+- `combine(name, [[hard, easy], [go], [hex]])` gives the combined curve, which `fit` takes like any other.
+- `average_plasticity(curve, checkpoint)` and `early_to_late_gain(curve)` need no fit.
+- A bad table raises `AnalysisError`. A sound curve with too few checkpoints or no cost raises its subclass
+  `Unfittable`.
+
+This package reads no store. `plasticity.cli.together.open_together(store, names, prices)` opens stored
+lineages at one price list and says how their protocols differ.
+"""
+
+from plasticity_analysis.combining import combine
+from plasticity_analysis.curve import Curve, Unit, curves, normalised
+from plasticity_analysis.errors import AnalysisError, Unfittable
+from plasticity_analysis.fitting import Fit, Interval, fit
+from plasticity_analysis.gains import average_plasticity, early_to_late_gain
+from plasticity_analysis.games import with_games
+from plasticity_analysis.saturation import Status
+from plasticity_analysis.tables import Table
+
+__all__ = [
+    "AnalysisError",
+    "Curve",
+    "Fit",
+    "Interval",
+    "Status",
+    "Table",
+    "Unfittable",
+    "Unit",
+    "average_plasticity",
+    "combine",
+    "curves",
+    "early_to_late_gain",
+    "fit",
+    "normalised",
+    "with_games",
+]

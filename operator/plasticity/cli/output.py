@@ -49,15 +49,16 @@ def print_object(row: Row, form: str) -> None:
     elif form == "csv":
         print_rows([row], form)
     else:
-        click.echo(table([{"field": name, "value": _cell(name, value)} for name, value in _flattened(row)]))
+        click.echo(table([{"field": name, "value": _cell(name, value)} for name, value in flattened(row)]))
 
 
 def table(rows: Sequence[Row], hidden: Sequence[str] = ()) -> str:
-    from tabulate import tabulate
+    import tabulate
 
+    tabulate.MIN_PADDING = 0
     names = [name for name in rows[0] if name not in hidden and any(row[name] is not None for row in rows)]
     numeric = [any(isinstance(row[name], int | float | Decimal) for row in rows) for name in names]
-    return tabulate(
+    return tabulate.tabulate(
         [[_cell(name, row[name]) for name in names] for row in rows],
         names,
         disable_numparse=True,
@@ -65,13 +66,13 @@ def table(rows: Sequence[Row], hidden: Sequence[str] = ()) -> str:
     )
 
 
-def _flattened(value: Any, at: str = "") -> Iterator[tuple[str, Any]]:
+def flattened(value: Any, at: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(value, Mapping):
         for name, item in value.items():
-            yield from _flattened(item, f"{at}.{name}" if at else name)
+            yield from flattened(item, f"{at}.{name}" if at else name)
     elif isinstance(value, list | tuple) and not all(isinstance(item, int) for item in value):
         for item in value:
-            yield from _flattened(item, at)
+            yield from flattened(item, at)
     else:
         yield at, value
 

@@ -1,0 +1,53 @@
+"""One curve for a model that played several games."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from plasticity_analysis.curve import Curve
+from plasticity_analysis.errors import AnalysisError
+
+
+def combine(name: str, games: Sequence[Sequence[Curve]]) -> Curve:
+    """Averages score and cost within each game, then equally over games: `[[hard, easy], [go], [hex]]`.
+
+    It has the checkpoints that all have finished, and as many games as would give the average's variance.
+    """
+    if not games or not all(games):
+        raise AnalysisError(f"{name}: every game needs at least one curve")
+    weighted = [(1 / len(games) / len(game), curve) for game in games for curve in game]
+    first = weighted[0][1]
+    for _, curve in weighted:
+        if curve.nethack or curve.parts:
+            raise AnalysisError(f"{curve.lineage} cannot be combined: its scores are not wins out of games")
+        if (curve.unit, curve.split) != (first.unit, first.split):
+            raise AnalysisError(f"{curve.lineage} and {first.lineage} differ in their split or unit of cost")
+    shared = sorted(set.intersection(*(set(curve.checkpoints) for _, curve in weighted)))
+    parts = tuple((weight, _only(curve, shared)) for weight, curve in weighted)
+    notes = [f"{curve.lineage}: {note}" for _, curve in weighted for note in curve.notes]
+    if any(len(curve.checkpoints) > len(shared) for _, curve in weighted):
+        notes.append(f"It has only the {len(shared)} checkpoints that all of its lineages have finished.")
+    return Curve(
+        name,
+        first.split,
+        tuple(shared),
+        cost=np.sum([weight * part.cost for weight, part in parts], axis=0),
+        games=1 / np.sum([weight**2 / part.games for weight, part in parts], axis=0),
+        score=np.sum([weight * part.score for weight, part in parts], axis=0).clip(0, 100),
+        unit=first.unit,
+        notes=tuple(notes),
+        parts=parts,
+    )
+
+
+def _only(curve: Curve, checkpoints: list[int]) -> Curve:
+    kept = np.flatnonzero(np.isin(curve.checkpoints, checkpoints))
+    return replace(
+        curve,
+        checkpoints=tuple(checkpoints),
+        cost=curve.cost[kept],
+        games=curve.games[kept],
+        score=curve.score[kept],
+        played=tuple(curve.played[place] for place in kept) if curve.played else (),
+    )

@@ -1,0 +1,116 @@
+"""Lineages that are shown side by side: one price list for all, and every difference in protocol named."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from msgspec import to_builtins
+
+from plasticity.api.lineage import ADJUSTABLE, LineageSpec
+from plasticity.cli.options import chosen_prices, open_lineage
+from plasticity.cli.output import flattened
+from plasticity.errors import BadInput
+from plasticity.models.prices import PriceList
+from plasticity.store.reading import StoredLineage
+from plasticity.store.records import Experiment
+from plasticity.store.tables import description
+
+MAX_LINEAGES = 200
+_NOT_PROTOCOL = {"model", "environment", "seed", *(path.split(".")[0] for path in ADJUSTABLE)}
+
+
+@dataclass(frozen=True)
+class Priced:
+    lineage: StoredLineage
+    prices: PriceList | None
+    """For the functions of `store.tables`. None where the bill is already right."""
+    source: str
+    """The name of its price list."""
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.lineage.head.experiment
+
+
+@dataclass(frozen=True)
+class Together:
+    lineages: list[Priced]
+    differences: list[str]
+    """Sentences to show beside the results."""
+
+    @property
+    def price_lists(self) -> list[str]:
+        return list(dict.fromkeys(priced.source for priced in self.lineages))
+
+
+def open_together(store: str, names: Sequence[str], prices: str | None = None) -> Together:
+    """`prices` is the value of `--prices`. Without one, each model gets a single price.
+
+    That is its list price on the day that the newest of all the lineages started. A model whose own newest
+    lineage has manifest or nominal prices has those instead.
+    """
+    if len(names) > MAX_LINEAGES:
+        raise BadInput("TooManyLineages", f"at most {MAX_LINEAGES} lineages can be shown together")
+    lineages = [open_lineage(store, name) for name in dict.fromkeys(names)]
+    priced = []
+    for lineage in lineages:
+        billed = lineage.head.experiment.prices
+        if prices in (None, "uncached"):
+            shared = _shared_prices(lineage, lineages)
+            chosen = shared.uncached() if prices else shared
+        else:
+            chosen = chosen_prices(lineage, prices) or billed
+        priced.append(Priced(lineage, None if chosen.tiers == billed.tiers else chosen, chosen.source))
+    return Together(priced, list(protocol_differences(lineages)))
+
+
+def _shared_prices(lineage: StoredLineage, lineages: list[StoredLineage]) -> PriceList:
+    own = lineage.head.experiment
+    experiments = sorted((other.head.experiment for other in lineages), key=lambda other: other.started)
+    newest = [other for other in experiments if _model(other) == _model(own)][-1]
+    if newest.prices.source in ("manifest", "nominal") or len(lineages) == 1:
+        if newest.prices.tiers == own.prices.tiers:
+            return newest.prices
+        return PriceList(f"{newest.prices.source} of {newest.name}", newest.prices.tiers)
+    day = date.fromisoformat(experiments[-1].started[:10])
+    return chosen_prices(lineage, day.isoformat()) or own.prices
+
+
+def _model(experiment: Experiment) -> tuple[str, str]:
+    return experiment.spec["model"]["provider"], experiment.spec["model"]["name"]
+
+
+def protocol_differences(lineages: Sequence[StoredLineage]) -> Iterator[str]:
+    """Each setting is compared among the lineages that it applies to."""
+    settings: dict[tuple[str, str], dict[str, list[str]]] = {}
+    for lineage in lineages:
+        for scope, path, value in _settings(lineage):
+            values = settings.setdefault((scope, path), {})
+            values.setdefault(f"{value}", []).append(lineage.head.experiment.name)
+    for (_, path), values in settings.items():
+        if len(values) > 1:
+            sides = "; ".join(f"{value:.60} in {', '.join(names)}" for value, names in values.items())
+            yield f"{path} differs: {sides}."
+
+
+def _settings(lineage: StoredLineage) -> Iterator[tuple[str, str, Any]]:
+    experiment = lineage.head.experiment
+    # Through the model, so that fields newer than the lineage take their defaults.
+    spec = LineageSpec.model_validate(experiment.spec).model_dump(mode="json")
+    hashes = {name: f"sha256 {digest:.12}" for name, digest in description(lineage)["prompt_sha256"].items()}
+    own_prompts = [name for name, template in spec.pop("prompts").items() if template]
+    scopes = {
+        "": {
+            "spec": {name: value for name, value in spec.items() if name not in _NOT_PROTOCOL},
+            "versions": experiment.versions,
+            "the list of replaced prompts": own_prompts,
+        },
+        experiment.preset: {"splits": to_builtins(experiment.splits), "prompts": hashes},
+        "/".join(_model(experiment)): {
+            "spec.model.reasoningEffort": spec["model"]["reasoningEffort"],
+            "spec.model.maxOutputTokens": experiment.max_output_tokens,
+        },
+    }
+    for scope, settings in scopes.items():
+        yield from ((scope, path, value) for path, value in flattened(settings))
