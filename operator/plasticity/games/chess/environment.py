@@ -10,6 +10,7 @@ import chess
 from plasticity.api.splits import Split
 from plasticity.games.baseline import tool_source
 from plasticity.games.chess import rules
+from plasticity.games.chess.display import ChessDisplay
 from plasticity.games.chess.feedback import review
 from plasticity.games.chess.stockfish import STOCKFISH, StockfishPool
 from plasticity.games.cores import usable_cores
@@ -93,6 +94,9 @@ class ChessEnvironment(Environment):
     def board_code(self) -> BoardCode:
         modules = {"chess": inspect.getsource(chess), "chess_rules": inspect.getsource(rules)}
         return BoardCode("board_api", "submit_move", modules)
+
+    def display(self) -> ChessDisplay:
+        return ChessDisplay()
 
     def actor_prompt(self) -> str:
         return files(__package__).joinpath("actor.txt").read_text()

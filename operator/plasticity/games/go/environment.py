@@ -7,6 +7,7 @@ from typing import Any
 from plasticity.api.splits import Split
 from plasticity.games.baseline import tool_source
 from plasticity.games.cores import usable_cores
+from plasticity.games.go.display import GoDisplay
 from plasticity.games.go.feedback import review
 from plasticity.games.go.gnugo import GNU_GO, GnuGo
 from plasticity.games.go.rules import PLAYERS, Position, areas, margin, names
@@ -95,6 +96,9 @@ class GoEnvironment(Environment):
     def board_code(self) -> BoardCode:
         rules = files(__package__).joinpath("rules.py").read_text()
         return BoardCode("game_api", "submit_action", {"go_rules": rules})
+
+    def display(self) -> GoDisplay:
+        return GoDisplay()
 
     def actor_prompt(self) -> str:
         return files(__package__).joinpath("actor.txt").read_text()

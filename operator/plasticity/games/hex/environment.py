@@ -11,6 +11,7 @@ from plasticity.api.splits import Split
 from plasticity.errors import BadInput
 from plasticity.games.baseline import tool_source
 from plasticity.games.cores import usable_cores
+from plasticity.games.hex.display import HexDisplay
 from plasticity.games.hex.feedback import review
 from plasticity.games.hex.openings import BANKS, PLIES, bank
 from plasticity.games.hex.rules import PLAYERS, Position
@@ -98,6 +99,9 @@ class HexEnvironment(Environment):
     def board_code(self) -> BoardCode:
         rules = files(__package__).joinpath("rules.py").read_text()
         return BoardCode("game_api", "submit_action", {"hex_rules": rules})
+
+    def display(self) -> HexDisplay:
+        return HexDisplay()
 
     def actor_prompt(self) -> str:
         return files(__package__).joinpath("actor.txt").read_text()

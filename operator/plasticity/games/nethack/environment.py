@@ -9,6 +9,7 @@ from plasticity.errors import BadInput
 from plasticity.files import File, Files
 from plasticity.games.baseline import tool_source
 from plasticity.games.interface import GAME_PORT, Environment, Game, GameSetup, OpponentFailed, SplitPlan
+from plasticity.games.nethack.display import NetHackDisplay
 from plasticity.games.nethack.game import NetHackGame
 from plasticity.games.nethack.process import nle_package
 
@@ -56,6 +57,9 @@ class NetHackEnvironment(Environment):
 
     def guide(self) -> str:
         return _text("guide.md")
+
+    def display(self) -> NetHackDisplay:
+        return NetHackDisplay()
 
     def actor_prompt(self) -> str:
         return _text("actor.txt")
