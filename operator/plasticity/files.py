@@ -25,3 +25,5 @@ class FileChanges(Struct, frozen=True, omit_defaults=True):
     """Applied first. Removing a folder removes all below it."""
     complete: bool = True
     """False while the sandbox holds something that was too large to snapshot."""
+    appended: dict[str, bytes] = {}
+    """Applied last, to files of earlier changes. Only a sandbox whose files are followed reports these."""

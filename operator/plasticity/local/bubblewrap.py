@@ -11,12 +11,14 @@ import tempfile
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 
 from plasticity.api.lineage import SandboxSpec
 from plasticity.errors import BadInput, Stalled
 from plasticity.local import sandbox_command
 from plasticity.local.cgroups import Cgroup, writable_cgroup
-from plasticity.local.sandbox_folders import SandboxFolders
+from plasticity.local.sandbox_folders import SandboxFolders, agents_folder
+from plasticity.sandbox.agents import RELEASES
 from plasticity.sandbox.client import GuestSandbox
 from plasticity.sandbox.connection import Connection, out_of_memory
 from plasticity.sandbox.guest.memory import KernelLimit, MachineOutOfMemory, OutOfMemory
@@ -46,11 +48,23 @@ def _find_program(name: str, package: str) -> str:
     )
 
 
-def _inspect_host() -> _Host:
+def _find_agent(agent: str) -> Path | None:
+    """Only the copy that was installed for sandboxes counts, never one from `PATH`."""
+    if not (release := RELEASES.get(agent)):
+        return None
+    if not (folder := agents_folder() / release.folder).is_dir():
+        raise BadInput(
+            "AgentNotInstalled",
+            f"spec.agent needs {agent} {release.version}. Run: plasticity install-agent {agent}",
+        )
+    return folder
+
+
+def _inspect_host(agent: str) -> _Host:
     bwrap = _find_program("bwrap", "bubblewrap")
     setpriv = _find_program("setpriv", "util-linux") if os.geteuid() == 0 else None
     try:
-        folders = SandboxFolders()
+        folders = SandboxFolders(_find_agent(agent))
     except (MissingPart, OSError) as error:
         raise BadInput(
             "SandboxUnavailable", f"The sandbox's root folder could not be made: {error}"
@@ -82,7 +96,7 @@ class _Bubble:
                         *sandbox_command.launcher(self.cgroup, host.setpriv),
                         host.bwrap,
                         *sandbox_command.bubblewrap_arguments(
-                            spec, request, host.folders.root, inventory, self.cgroup
+                            spec, request, host.folders, inventory, self.cgroup
                         ),
                     ],
                     stdin=theirs.fileno(),
@@ -121,8 +135,8 @@ def _end_unwanted(launching: Future[_Bubble]) -> None:
 
 
 class BubblewrapSandboxes:
-    def __init__(self, spec: SandboxSpec) -> None:
-        self._spec = spec
+    def __init__(self, spec: SandboxSpec, agent: str = "builtin") -> None:
+        self._spec, self._agent = spec, agent
         self._host: _Host | None = None
         self._inspecting = asyncio.Lock()
         # A sandbox dies with the thread that started it, so these live as long as any sandbox does.
@@ -167,7 +181,7 @@ class BubblewrapSandboxes:
 
     async def _launch(self, request: SandboxRequest) -> _Bubble:
         async with self._inspecting:
-            self._host = self._host or await asyncio.to_thread(_inspect_host)
+            self._host = self._host or await asyncio.to_thread(_inspect_host, self._agent)
         launching = self._threads.submit(_Bubble, self._host, self._spec, request)
         try:
             return await asyncio.wrap_future(launching)

@@ -25,7 +25,8 @@ async def run_locally(lineage: Lineage, store: Store, watcher: Watcher) -> Endin
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # Each game holds several.
     variable = key_variable(lineage.spec.model)
     api_key = os.environ.get(variable) if variable else None
-    runner = Runner(lineage, store, BubblewrapSandboxes(lineage.spec.sandbox), api_key=api_key)
+    sandboxes = BubblewrapSandboxes(lineage.spec.sandbox, lineage.spec.agent)
+    runner = Runner(lineage, store, sandboxes, api_key=api_key)
     _pause_on_signal(lambda: runner.adjust(lineage.spec.model_copy(update={"suspend": True})))
     running = asyncio.create_task(runner.run())
     while not running.done():

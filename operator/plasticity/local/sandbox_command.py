@@ -4,7 +4,8 @@ from pathlib import Path
 
 from plasticity.api.lineage import SandboxSpec
 from plasticity.local.cgroups import Cgroup
-from plasticity.local.sandbox_folders import NOBODY
+from plasticity.local.sandbox_folders import NOBODY, SandboxFolders
+from plasticity.sandbox import agents
 from plasticity.sandbox.client import Confinement
 from plasticity.sandbox.guest.limits import START, WRITABLE
 from plasticity.sandbox.guest.memory import CGROUP_FOLDERS
@@ -46,13 +47,17 @@ def launcher(cgroup: Cgroup | None, setpriv: str | None) -> list[str]:
 
 
 def bubblewrap_arguments(
-    spec: SandboxSpec, request: SandboxRequest, root: Path, inventory: Path | None, cgroup: Cgroup | None
+    spec: SandboxSpec,
+    request: SandboxRequest,
+    folders: SandboxFolders,
+    inventory: Path | None,
+    cgroup: Cgroup | None,
 ) -> list[str]:
     options: list[tuple[object, ...]] = [
         ("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
         ("--uid", USER_ID, "--gid", USER_ID, "--hostname", "sandbox"),
         ("--die-with-parent", "--new-session", "--as-pid-1", "--clearenv", "--chdir", "/"),
-        ("--ro-bind", root, "/", "--proc", "/proc", "--dev", "/dev"),
+        ("--ro-bind", folders.root, "/", "--proc", "/proc", "--dev", "/dev"),
         (
             "--tmpfs",
             "/dev/pts",
@@ -66,6 +71,9 @@ def bubblewrap_arguments(
     options.append(("--size", spec.memory_bytes // 4, "--tmpfs", temporary_folder))
     if inventory:
         options.append(("--ro-bind", inventory, INVENTORY))
+    if folders.agent:
+        program = ("--ro-bind", folders.agent, f"{agents.FOLDER}/{folders.agent.name}")
+        options.append(("--tmpfs", agents.FOLDER, *program, "--remount-ro", agents.FOLDER))
     if cgroup:  # The guest finds it where a pod has it.
         inside = CGROUP_FOLDERS[cgroup.version]
         options.append(

@@ -1,4 +1,4 @@
-"""The host's folders that local sandboxes are made from: the cached root, and each actor's inventory."""
+"""The host's folders that local sandboxes are made from: the root, an agent, and each inventory."""
 
 import fcntl
 import os
@@ -15,8 +15,16 @@ NOBODY = 65534
 """The host's user and group for the sandboxes of a runner that is root."""
 
 
+def _cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "plasticity"
+
+
+def agents_folder() -> Path:
+    return _cache() / "agents"
+
+
 def cached_root() -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "plasticity/roots"
+    cache = _cache() / "roots"
     finished = cache / root.fingerprint()
     if finished.exists():
         return finished
@@ -43,7 +51,7 @@ def _remove_if_maker(folder: Path, maker: int) -> None:
 class SandboxFolders:
     """Its temporary folder goes when it does, or else when the next runner starts."""
 
-    def __init__(self) -> None:
+    def __init__(self, agent: Path | None = None) -> None:
         as_root = os.geteuid() == 0
         temporary = Path(tempfile.gettempdir()).resolve()
         if as_root and not _open_to_all(temporary):
@@ -53,14 +61,18 @@ class SandboxFolders:
         self._scratch = temporary / leftovers.new_name()
         self._scratch.mkdir(0o700)
         weakref.finalize(self, _remove_if_maker, self._scratch, os.getpid())
-        self.root = cached_root().resolve()
         if as_root:
             os.chown(self._scratch, 0, NOBODY)
             self._scratch.chmod(0o710)
-            if not _open_to_all(self.root):  # Bubblewrap runs as `NOBODY`, who cannot enter root's home.
-                same_disk = self.root.stat().st_dev == self._scratch.stat().st_dev
-                copy = os.link if same_disk else shutil.copy
-                self.root = shutil.copytree(self.root, self._scratch / "root", True, copy_function=copy)
+        self.root = self._within_reach(cached_root().resolve())
+        self.agent = self._within_reach(agent.resolve()) if agent else None
+
+    def _within_reach(self, folder: Path) -> Path:
+        """Under root, bubblewrap runs as `NOBODY`, who cannot enter root's home."""
+        if os.geteuid() != 0 or _open_to_all(folder):
+            return folder
+        copy = os.link if folder.stat().st_dev == self._scratch.stat().st_dev else shutil.copy
+        return shutil.copytree(folder, self._scratch / folder.name, True, copy_function=copy)
 
     def place_inventory(self, files: Files) -> Path:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))

@@ -2,10 +2,14 @@
 
 import re
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from plasticity.api.lineage import ModelSpec
 from plasticity.errors import BadInput
 from plasticity.models.interface import Model
+
+if TYPE_CHECKING:
+    from plasticity.models.wires.wire import Wire
 
 KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "google": "GEMINI_API_KEY"}
 BASELINE_OUTPUT_LIMIT = 8192
@@ -61,8 +65,12 @@ def connect(
 
     from plasticity.models.calling import ProviderModel
 
-    wire = import_module(f"plasticity.models.wires.{spec.provider.replace('-', '_')}").WIRE
-    return ProviderModel(wire, spec, key, max_output_tokens, stall_seconds)
+    return ProviderModel(wire_of(spec), spec, key, max_output_tokens, stall_seconds)
+
+
+def wire_of(spec: ModelSpec) -> "Wire":
+    wire: Wire = import_module(f"plasticity.models.wires.{spec.provider.replace('-', '_')}").WIRE
+    return wire
 
 
 def _maximum_output(spec: ModelSpec) -> int | None:

@@ -8,6 +8,7 @@ import httpx2
 # The SDKs add organisations, projects and custom headers from the environment.
 SENT_HEADERS = frozenset(
     {"host", "accept", "content-type", "content-length", "user-agent", "anthropic-version", "anthropic-beta"}
+    | {"x-openai-internal-codex-responses-lite"}
 )
 CONNECT_SECONDS = 30
 WRITE_SECONDS = 300

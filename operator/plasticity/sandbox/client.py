@@ -1,7 +1,9 @@
 """`Sandbox` over a connection to a guest, for bubblewrap and pods alike."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -54,6 +56,8 @@ class GuestSandbox:
         self._time_factor = 1
         self._interpreter_prepared = self._in_bash = False
         self._snapshot_bytes = self._snapshot_entries = 0
+        self._follower: Callable[[FileChanges], None] | None = None
+        self._snapshot: asyncio.Event | None = None
 
     @property
     def fresh(self) -> bool:
@@ -96,13 +100,25 @@ class GuestSandbox:
         self._in_bash = True
         async with Tunnel(self._connection, services or {}) as tunnel:
             try:
-                return await self._call(step, tool, seconds, listener=tunnel.hear)
+                return await self._call(step, tool, seconds, listener=partial(self._hear, tunnel))
             finally:
                 self._in_bash = False
+                self._end_snapshot()
 
     async def interrupt(self) -> None:
         if self._in_bash:
             self._connection.tell({"kind": "interrupt"})
+
+    async def follow_files(self, follower: Callable[[FileChanges], None]) -> None:
+        await self._connection.ask({"kind": "follow"}, replies.Done)
+        self._follower = follower
+
+    async def snapshot(self) -> None:
+        if self._in_bash and not self._snapshot:
+            self._snapshot = asyncio.Event()
+            self._connection.tell({"kind": "snapshot"})
+        if self._snapshot:
+            await self._snapshot.wait()
 
     async def python(
         self, step: int, code: str, seconds: float, moves: Sequence[str], submit: Submit
@@ -180,9 +196,23 @@ class GuestSandbox:
         except SandboxWrecked as error:
             raise self._connection.end(error) from None
         self.last_step = step
-        return ToolOutput(reply.text, reply.timed_out, reply.interpreter_lost, reply.cpu_seconds, changes)
+        return ToolOutput(
+            reply.text, reply.timed_out, reply.interpreter_lost, reply.cpu_seconds, changes, reply.exit_status
+        )
 
-    def _accept_changes(self, reply: replies.Output, data: bytes) -> FileChanges:
+    def _hear(self, tunnel: Tunnel, message: replies.Message, data: bytes) -> None:
+        if isinstance(message, replies.Snapshot) and self._snapshot and self._follower:
+            self._follower(self._accept_changes(message.changes, data))
+            self._end_snapshot()
+        else:
+            tunnel.hear(message, data)
+
+    def _end_snapshot(self) -> None:
+        if self._snapshot:
+            self._snapshot.set()
+        self._snapshot = None
+
+    def _accept_changes(self, reply: replies.Output | replies.Changes, data: bytes) -> FileChanges:
         self._snapshot_bytes += len(data)
         self._snapshot_entries += replies.entry_count(reply)
         if (

@@ -93,6 +93,8 @@ class ToolOutput(Struct, frozen=True, omit_defaults=True):
     """The interpreter was ended during this call, so the next one starts with fresh globals."""
     cpu_seconds: float = 0
     changes: FileChanges = FileChanges()
+    exit_status: int | None = None
+    """Of a Bash command that ended by itself. Negative for a signal."""
 
 
 class Sandbox(Protocol):
@@ -111,6 +113,12 @@ class Sandbox(Protocol):
 
     async def interrupt(self) -> None:
         """Ends the Bash call that is under way, if any, which then returns as usual with its changes."""
+
+    async def follow_files(self, follower: Callable[[FileChanges], None]) -> None:
+        """Prepares for `snapshot`. From now on, changes give only the new end of a file that has grown."""
+
+    async def snapshot(self) -> None:
+        """While a Bash call is under way, hands the follower the changes so far. They are not repeated."""
 
     async def python(
         self, step: int, code: str, seconds: float, moves: Sequence[str], submit: Submit

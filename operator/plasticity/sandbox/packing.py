@@ -27,13 +27,14 @@ def batches(changes: FileChanges) -> Iterator[tuple[dict[str, Any], bytes]]:
     pieces: list[tuple[str, int, int, bool]] = []
     contents: list[bytes] = []
     size = 0
-    for path, file in changes.written.items():
+    files = [(path, file, 0) for path, file in changes.written.items()]
+    for path, file, start in files + [(path, File(end), 1) for path, end in changes.appended.items()]:
         for offset in range(0, len(file.data) or 1, BATCH_BYTES):
             if size >= BATCH_BYTES:
                 yield {**head, "pieces": pieces}, b"".join(contents)
                 head, pieces, contents, size = {}, [], [], 0
             contents.append(file.data[offset : offset + BATCH_BYTES])
-            pieces.append((path, offset, len(contents[-1]), file.executable))
+            pieces.append((path, start + offset, len(contents[-1]), file.executable))
             size += len(contents[-1]) + _ENTRY_BYTES
     yield {**head, "pieces": pieces}, b"".join(contents)
 

@@ -80,14 +80,43 @@ class Output(Reply, tag="output"):
     interpreter_lost: bool
     cpu_seconds: Annotated[float, Meta(ge=0, le=1e9)]
     complete: bool
+    exit_status: Annotated[int, Meta(ge=-255, le=255)] | None = None
     files: Listing = []
     folders: list[Name] = []
     links: dict[Name, Name] = {}
     removed: list[Name] = []
+    grown: list[Name] = []
+    """The files of which only the new end is sent."""
+
+
+class Changes(Struct, forbid_unknown_fields=True):
+    complete: bool
+    files: Listing = []
+    folders: list[Name] = []
+    links: dict[Name, Name] = {}
+    removed: list[Name] = []
+    grown: list[Name] = []
+
+
+class Snapshot(Message, tag="snapshot"):
+    """Taken in mid-call."""
+
+    changes: Changes
 
 
 _decoder: msgspec.json.Decoder[Message] = msgspec.json.Decoder(
-    Hello | Heartbeat | Submission | Piece | Done | Failed | OutOfMemory | Unsafe | Probed | Folder | Output
+    Hello
+    | Heartbeat
+    | Submission
+    | Piece
+    | Snapshot
+    | Done
+    | Failed
+    | OutOfMemory
+    | Unsafe
+    | Probed
+    | Folder
+    | Output
 )
 
 
@@ -139,11 +168,11 @@ def checked_folder(reply: Folder, data: bytes, max_files: int, max_bytes: int) -
     return dict(sorted(files.items()))
 
 
-def entry_count(reply: Output) -> int:
+def entry_count(reply: Output | Changes) -> int:
     return len(reply.files) + len(reply.folders) + len(reply.links) + len(reply.removed)
 
 
-def checked_changes(reply: Output, data: bytes, roots: tuple[str, ...]) -> FileChanges:
+def checked_changes(reply: Output | Changes, data: bytes, roots: tuple[str, ...]) -> FileChanges:
     if entry_count(reply) > limits.SNAPSHOT_ENTRIES_PER_CALL or len(data) > limits.SNAPSHOT_BYTES_PER_CALL:
         raise breach("it sent a snapshot past the limit")
     written = _split(reply.files, data)
@@ -154,4 +183,5 @@ def checked_changes(reply: Output, data: bytes, roots: tuple[str, ...]) -> FileC
     if len(set(present)) != len(present) or any("\0" in target for target in reply.links.values()):
         raise breach("it sent a snapshot that no folder could hold")
     _check_nothing_below([*written, *reply.links], present)
-    return FileChanges(written, reply.folders, reply.links, reply.removed, reply.complete)
+    appended = {path: written.pop(path).data for path in reply.grown if path in written}
+    return FileChanges(written, reply.folders, reply.links, reply.removed, reply.complete, appended)

@@ -35,7 +35,9 @@ _LEFT_OUT = re.compile(
     r"|distutils|pydoc_data|sitecustomize\.py|_test.*|_ctypes_test.*|_?xx.*|__phello__"
 )
 _GUEST = Path(__file__).with_name("guest")
-_FOLDERS = ("dev", "proc", "sys", "tmp", "session", "workspace/inventory", "run/handover")
+_FOLDERS = ("dev", "proc", "sys", "tmp", "session", "workspace/inventory", "run/handover", "opt/agents")
+_GLIBC_STUBS = ("libdl.so.2", "libpthread.so.0", "librt.so.1")
+"""Claude Code links against these, which nothing else here may."""
 _LINKS = {
     "bin": "usr/bin",
     "lib": "usr/lib",
@@ -101,6 +103,13 @@ def _libraries(binaries: list[str]) -> dict[str, str]:
     """All go in one folder that the loader searches by default, so no path of this machine is needed."""
     listing = subprocess.run(["ldd", *binaries], capture_output=True, text=True, check=False).stdout
     paths = re.findall(r"^\t(?:\S+ => )?(/.*) \(0x", listing, re.MULTILINE)
+    stubs = [
+        Path(path).with_name(stub)
+        for path in set(paths)
+        if path.endswith("/libc.so.6")
+        for stub in _GLIBC_STUBS
+    ]
+    paths += [str(stub) for stub in stubs if stub.exists()]
     return {f"usr/lib/{os.path.basename(path)}": path for path in paths}
 
 

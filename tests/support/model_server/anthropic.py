@@ -36,7 +36,10 @@ def read(body, headers):
         require(content, "messages: all messages must have non-empty content")
         require(content[-1]["type"] != "thinking", "The final block of a message cannot be `thinking`")
         for block in content:
-            _read_block(block, conversation.turn(message["role"]))
+            if message["role"] == "system":
+                conversation.system += block["text"]
+            else:
+                _read_block(block, conversation.turn(message["role"]))
         blocks += content
     marks = {at: b["cache_control"].get("ttl", "5m") for at, b in enumerate(blocks) if "cache_control" in b}
     if "cache_control" in body:

@@ -8,6 +8,7 @@ from tests.support.model_server.exchange import Asked
 PATH = "/v1/responses"
 KEY_HEADER = "authorization"
 PING = None
+FREE_FORM_TOOLS = ("exec", "apply_patch")
 ERRORS = {
     "invalid": (400, "invalid_value", ""),
     "bad-key": (401, "invalid_api_key", "Incorrect API key provided"),
@@ -30,7 +31,7 @@ def read(body, headers):
     require(body.get("store") is False and "previous_response_id" not in body, "this server stores nothing")
     require("reasoning.encrypted_content" in body.get("include", []), "reasoning could not be sent back")
     tools, items = body.get("tools", []), body["input"]
-    conversation = Conversation(body.get("instructions") or "", [tool["name"] for tool in tools])
+    conversation = Conversation(body.get("instructions") or "", _names(tools))
     for item, following in zip(items, [*items[1:], {}], strict=True):
         # As strict as llama.cpp.
         require("type" in item or item["role"] != "assistant", "Cannot determine type of 'item'")
@@ -49,11 +50,23 @@ def read(body, headers):
                 require(re.fullmatch(r"[\w-]+", item["name"]), "name: string does not match pattern")
                 call = Call.parsed(item["name"], item["arguments"], item["call_id"])
                 conversation.turn("assistant").calls.append(call)
-            case "function_call_output":
+            case "custom_tool_call":
+                conversation.turn("assistant").calls.append(
+                    Call(item["name"], item["input"], item["call_id"])
+                )
+            case "function_call_output" | "custom_tool_call_output":
                 conversation.turn("user").results.append(Result(item["call_id"], text_of(item["output"])))
+            case "additional_tools":
+                conversation.tools += _names(item["tools"])
             case other:
                 require(False, f"unknown item {other}")
     return Asked(conversation, [tools, body.get("instructions"), *items], body["max_output_tokens"])
+
+
+def _names(tools):
+    return [
+        name for tool in tools for name in _names(tool.get("tools", ())) or [tool.get("name", tool["type"])]
+    ]
 
 
 def events(said):
@@ -104,6 +117,9 @@ def _items(said):
         yield message, {"content": [{"type": "output_text", "text": answer.text, "annotations": []}]}, deltas
     for index, call in enumerate(answer.calls):
         item = {"type": "function_call", "id": f"fc_{said.id}_{index}", "call_id": call.id, "name": call.name}
+        if call.name in FREE_FORM_TOOLS:
+            yield {**item, "type": "custom_tool_call", "input": ""}, {"input": call.written}, []
+            continue
         deltas = [
             {"type": "response.function_call_arguments.delta", "delta": h} for h in halves(call.written)
         ]

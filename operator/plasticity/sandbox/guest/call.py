@@ -41,6 +41,7 @@ class Call:
         self.output = Output()
         self.note = ""
         self.timed_out = False
+        self.exit_status: int | None = None
         self.ports: Ports | None = None
         self.clock = Clock(shared_cores, running=False)
         self._memory = memory

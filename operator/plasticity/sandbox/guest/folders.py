@@ -36,7 +36,10 @@ def walk(root: str) -> Iterator[tuple[str, os.stat_result | None]]:
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    status = entry.stat(follow_symlinks=False) if can_travel(entry.path) else None
+                    try:
+                        status = entry.stat(follow_symlinks=False) if can_travel(entry.path) else None
+                    except FileNotFoundError:  # A program that is still running has removed it.
+                        continue
                     yield entry.path, status
                     if status and stat.S_ISDIR(status.st_mode):
                         pending.append(entry.path)
@@ -44,8 +47,9 @@ def walk(root: str) -> Iterator[tuple[str, os.stat_result | None]]:
             yield folder, None
 
 
-def read_file(path: str, size: int) -> bytes:
+def read_file(path: str, size: int, start: int = 0) -> bytes:
     with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        file.seek(start)
         return file.read(size)
 
 
@@ -80,7 +84,7 @@ def read_folder(root: str, max_files: int, max_bytes: int) -> Frame:
 
 
 def write(request: Message, data: bytes) -> None:
-    """Applies one batch of changes. A large file comes in pieces, each with its offset."""
+    """Applies one batch of changes. A large file comes in pieces, and any offset but 0 appends."""
     for path in request.get("removed", ()):
         _remove(path)
     for path in request.get("folders", ()):
@@ -94,7 +98,8 @@ def write(request: Message, data: bytes) -> None:
             _make_way(path)
         with open(path, "ab") as file:
             file.write(rest[:size])
-            os.fchmod(file.fileno(), 0o755 if executable else 0o644)
+            if offset == 0:
+                os.fchmod(file.fileno(), 0o755 if executable else 0o644)
         rest = rest[size:]
 
 

@@ -4,6 +4,9 @@ INVENTORY = "/workspace/inventory"
 WRITABLE = {"actor": ("/session", "/tmp"), "reflection": ("/workspace", "/tmp")}
 """By role. The first is the working folder."""
 
+UNSAVED = "/tmp/.unsaved"
+"""No snapshot holds what lies below it."""
+
 START = "/opt/guest/start"
 
 OUTPUT_BYTES = 30_000

@@ -134,6 +134,10 @@ class Server:
         self._snapshots.start_afresh()
         return _DONE
 
+    def _on_follow(self, *_: object) -> Frame:
+        self._snapshots.follow()
+        return _DONE
+
     def _on_read_folder(self, request: Message, _: bytes) -> Frame:
         reply, data = folders.read_folder(request["path"], request["max_files"], request["max_bytes"])
         return {"kind": "folder", **reply}, data
@@ -149,7 +153,7 @@ class Server:
         call = Call(self._engine, self._processes, self._memory, self._shared_cores, request["seconds"])
         if request["tool"] == "bash":
             keep = self._interpreter.pid if self._interpreter else None
-            run_bash(call, request["text"], keep, request.get("ports", []))
+            run_bash(call, request["text"], keep, request.get("ports", []), self._snapshots)
         else:
             self._interpreter = self._interpreter or Interpreter(self._processes, self._interpreter_settings)
             self._interpreter.run(call, request["text"], request["moves"])
@@ -164,6 +168,7 @@ class Server:
             "kind": "output",
             "text": call.output.text(call.note),
             "timed_out": call.timed_out,
+            "exit_status": call.exit_status,
             "interpreter_lost": lost,
             "cpu_seconds": round(max(0, self._processes.cpu_seconds() - cpu_before), 6),
             **changes,

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _FOLDER = (stat.S_IFDIR, 0, 0, 0)
 _FILE_CLOCK = 5  # CLOCK_REALTIME_COARSE
+_FOLLOWED_BYTES = 4096
 
 
 class _Allowance:
@@ -38,7 +39,15 @@ class Snapshots:
         self._left = _Allowance(limits.SNAPSHOT_BYTES_PER_SANDBOX, limits.SNAPSHOT_ENTRIES_PER_SANDBOX)
         self._known: dict[str, Stamp] = {}
         self._latest_change = 0
+        self._digests: dict[str, bytes] | None = None
         self.start_afresh()
+
+    def follow(self) -> None:
+        """From now on a file that has only grown, as a session's log does, travels as its new end."""
+        self._digests = {}
+        for path, (mode, size, _, _) in self._known.items():
+            if stat.S_ISREG(mode) and size >= _FOLLOWED_BYTES:
+                self._digests[path] = _digest(path, size)
 
     def start_afresh(self) -> None:
         self._known, _ = self._scan(1 << 30)
@@ -55,6 +64,8 @@ class Snapshots:
         whole = True
         for root in self._roots:
             for path, status in walk(root):
+                if path.startswith(f"{limits.UNSAVED}/"):
+                    continue
                 if (max_entries := max_entries - 1) < 0:
                     return found, False
                 if status is None:
@@ -100,12 +111,13 @@ class Snapshots:
         return removed, True
 
     def _take_additions(self, found: dict[str, Stamp], allowance: _Allowance) -> Frame:
-        folders, links, files, contents = [], {}, [], []
+        folders, links, files, contents, grown = [], {}, [], [], []
         changed = [path for path, stamp in found.items() if self._known.get(path) != stamp]
         # The inventory is the work that was paid for, so no scratch file may crowd it out.
         changed.sort(key=lambda path: (not path.startswith(limits.INVENTORY), found[path][1], path))
         for path in changed:
             mode, size, _, _ = found[path]
+            size -= (start := self._unchanged_bytes(path, found[path]))
             try:
                 if stat.S_ISLNK(mode):
                     target = os.readlink(path)
@@ -117,13 +129,38 @@ class Snapshots:
                 elif stat.S_ISDIR(mode):
                     folders.append(path)
                 else:
-                    contents.append(read_file(path, size))
+                    contents.append(read_file(path, size, start))
                     files.append((path, len(contents[-1]), is_executable(mode)))
+                    grown += [path] * bool(start)
+                    if self._digests is not None and start + size >= _FOLLOWED_BYTES:
+                        self._digests[path] = _digest(path, start, contents[-1])
             except OSError:
                 allowance.spend(-limits.name_cost(path) - size, -1)
                 continue
             self._known[path] = found[path]
-        return {"folders": folders, "links": links, "files": files}, b"".join(contents)
+        return {"folders": folders, "links": links, "files": files, "grown": grown}, b"".join(contents)
+
+    def _unchanged_bytes(self, path: str, stamp: Stamp) -> int:
+        """The file's known size if it still begins with what is known of it, else 0."""
+        mode, size, _, _ = self._known.get(path, _FOLDER)
+        if not self._digests or mode != stamp[0] or not _FOLLOWED_BYTES <= size <= stamp[1]:
+            return 0
+        digest = _digest(path, size)
+        return size if digest and digest == self._digests.get(path) else 0
+
+
+def _digest(path: str, size: int, end: bytes = b"") -> bytes:
+    """Of the file's first `size` bytes and then `end`. Empty if it cannot be read."""
+    import hashlib
+
+    digest = hashlib.sha256()
+    try:
+        for start in range(0, size, 1 << 20):
+            digest.update(read_file(path, min(1 << 20, size - start), start))
+    except OSError:
+        return b""
+    digest.update(end)
+    return digest.digest()
 
 
 def _is_missing(path: str) -> bool:
