@@ -28,8 +28,8 @@ async def type_in(game, *batches):
 
 
 def wandering(seed, count):
-    """Mostly steps and spaces, with every other key now and then, save those that end or are refused."""
-    others = sorted(CHALLENGE_KEYS - set(b"<SO!#\xf1"))
+    """Mostly steps and spaces, with every other key now and then, save those that end, refuse or list."""
+    others = sorted(CHALLENGE_KEYS - set(b"<SO!#\xf1\xbf"))
     dice = random.Random(seed)
     return bytes(
         dice.choice(others if dice.random() < 0.2 else b"hjklyubnHJKLs   \x1b") for _ in range(count)

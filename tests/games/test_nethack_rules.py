@@ -117,6 +117,16 @@ async def test_it_says_what_the_game_waits_for_and_repeats_no_message():
     assert states[4]["menu"][:2] == ["Weapons", "a - a +1 long sword (weapon in hand)"]
 
 
+async def test_descriptions_of_the_map_and_lists_of_items_are_messages_too():
+    async with nethack() as game:
+        described = (await type_in(game, r";hhh. \e"))["messages"]
+        listed = (await type_in(game, r"db \edd \e:  "))["messages"]
+        counted = (await type_in(game, r"\eS2\eSF\e"))["messages"]
+    assert counted == ["You can't do that!"] * 2
+    assert "some gold pieces" in described and any("a doorway or the floor" in each for each in described)
+    assert any("Things that are here:\n" in each and "dagger" in each for each in listed)
+
+
 async def test_commands_that_only_look_make_no_move():
     async with nethack() as game:
         for name, text in [

@@ -1,6 +1,7 @@
 """Neither the player nor the clock gets round the rules."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -86,7 +87,7 @@ def test_the_time_of_day_and_the_starting_time_come_from_the_seed(tmp_path):
     for zone in ("AAA+8", "AAA0", "AAA-8"):
         (folder := tmp_path / zone).mkdir()
         command = [sys.executable, "-c", CLOCK_EFFECTS, nle_package()]
-        seen.append(json.loads(subprocess.check_output(command, cwd=folder, env={"TZ": zone})))
+        seen.append(json.loads(subprocess.check_output(command, cwd=folder, env=os.environ | {"TZ": zone})))
     assert seen[0] == seen[1] == seen[2]
     attributes, started = seen[0]
     assert "It is nighttime." in "".join(attributes) and started == "1000000257"

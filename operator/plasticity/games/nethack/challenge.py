@@ -3,13 +3,14 @@
 from plasticity.games.nethack.events import happenings
 from plasticity.games.nethack.keys import ENTER, ESCAPE, SPACE
 from plasticity.games.nethack.library import Library
-from plasticity.games.nethack.screen import MORE, status_of, window
+from plasticity.games.nethack.screen import MORE, paged_message, status_of, window
 from plasticity.games.nethack.view import MOST_ACTIONS, Event, Record, View, Waiting
 
 MOST_ACTIONS_IN_A_TURN = 10_000
 
 _GAME_OVER, _IN_MOVE_LOOP = 0, 3
 _ENDINGS = {"QUIT": "quit", "ESCAPED": "escaped", "ASCENDED": "ascended"}
+_PREFIXES = b"0123456789FgGmM"
 _LIBRARY_FAULTS = ("PANICKED", "TRICKED")
 _HEXADECIMAL = bytes(b"0123456789abcdef"[color & 15] for color in range(256))
 
@@ -23,7 +24,8 @@ class Challenge:
         self._message = ""
         self._waiting: Waiting = "command"
         self._stalled = 0
-        self._last_sight: dict[str, bytes] = {}
+        self._width: int = self._seen["tty_chars"].shape[1]
+        self._last_sight = {"tty_chars": b""}
         while not self._seen["program_state"][_IN_MOVE_LOOP]:
             self._read_message(SPACE)
             self._game.step(SPACE)
@@ -81,37 +83,39 @@ class Challenge:
             self._last_sight[name] = self._seen[name].tobytes()
 
     def _rows(self, cells: bytes) -> list[str]:
-        text, width = cells.decode("latin-1").replace("\0", " "), self._seen["tty_chars"].shape[1]
+        text, width = cells.decode("latin-1").replace("\0", " "), self._width
         return [text[start : start + width].rstrip(" ") for start in range(0, len(text), width)]
 
     def _read_message(self, key: int) -> None:
         before, waited = self._message, self._waiting
-        self._message = message = _text(self._seen["message"].tobytes()).strip()
+        self._message = message = _text(self._seen["message"].tobytes()).replace("\n", " ").strip()
         in_question, in_text, paused = self._seen["misc"].tolist()
         row, column = self._seen["tty_cursor"].tolist()
+        cells = self._seen["tty_chars"].tobytes()
         if paused:
-            cells = self._seen["tty_chars"].tobytes()
             if key not in (SPACE, ENTER, ESCAPE) and cells == self._last_sight["tty_chars"]:
                 return  # The key was ignored.
-            screen = self._rows(cells)
-            lines = window(screen, row, column)
-            wraps = message and "".join(screen[: row + 1]).replace(" ", "") == message.replace(" ", "") + MORE
-            self._waiting = "more" if row == 0 or wraps else "menu"
-            if (
-                self._waiting == "menu"
-                and lines[-1:] == [MORE]
-                and not self._seen["program_state"][_GAME_OVER]
-            ):
-                message = "\n".join(lines[:-1]).strip()
+            if (paged := paged_message(cells.decode("latin-1"), self._width, row, column)) is not None:
+                self._waiting, message = "more", message or paged
+            else:
+                self._waiting, lines = "menu", window(self._rows(cells), row, column)
+                if lines[-1:] == [MORE] and not self._seen["program_state"][_GAME_OVER]:
+                    message = "\n".join(lines[:-1]).strip()
         elif in_text or (row == 0 and message.startswith("#")):
             self._waiting = "text"
         else:
             self._waiting = "question" if in_question else "command"
-        # A prompt stays on the top line while its answer is typed after it.
-        echo = (waited == "question" and before and message.startswith(before)) or (
-            waited == self._waiting == "text" and key not in (ENTER, ESCAPE)
+            # NLE leaves out what NetHack keeps from its own history, such as descriptions of the map.
+            top = cells[: self._width]
+            if not message and row and not self._last_sight["tty_chars"].startswith(top):
+                message = _text(top).strip()
+        # The top line stays while an answer, a count or a prefix is typed.
+        stale = (
+            (waited == "question" and before and message.startswith(before))
+            or (waited == self._waiting == "text" and key not in (ENTER, ESCAPE))
+            or (waited == "command" and key in _PREFIXES and message == before)
         )
-        if message and not echo:
+        if message and not stale:
             self._messages.append(message)
 
     def _read_status(self) -> None:

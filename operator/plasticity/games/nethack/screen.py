@@ -8,6 +8,7 @@ from plasticity.games.nethack.view import Status
 
 MORE = "--More--"
 _LAST_LINE = re.compile(r"(--More--|\(end\)|\(\d+ of \d+\)) *$")
+_MOST_MESSAGE_ROWS = 5
 _HUNGER = ("Satiated", "", "Hungry", "Weak", "Fainting", "Fainted", "Starved")
 _BURDEN = ("", "Burdened", "Stressed", "Strained", "Overtaxed", "Overloaded")
 _CONDITIONS = (
@@ -34,6 +35,18 @@ def window(screen: Sequence[str], row: int, column: int) -> list[str]:
         return []
     left = last.start() if last.start() > 1 else 0
     return [line[left:].rstrip() for line in screen[:row]] + [last[1]]
+
+
+def paged_message(cells: str, width: int, row: int, column: int) -> str | None:
+    """The message that waits at --More--, or None if the cursor ends a window instead."""
+    cursor = row * width + column
+    marker = cells.find(MORE, max(0, cursor - len(MORE)), cursor + 1)
+    if marker < 0 or row > _MOST_MESSAGE_ROWS:
+        return None
+    # A window has a margin on its left. So has a marker that did not fit on its message's line.
+    if row and cells[marker - 1] == " " and marker % width < width - len(MORE):
+        return None
+    return " ".join(cells[:marker].split())
 
 
 def status_of(numbers: Sequence[int], constants: Any) -> Status:
