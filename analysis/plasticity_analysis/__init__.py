@@ -11,6 +11,7 @@
 - `fit(with_games(curve, game_rows), interval="games")` resamples games.
 - `combine(name, [[hard, easy], [go], [hex]])` gives the combined curve, which `fit` takes like any other.
 - `average_plasticity(curve, checkpoint)` and `early_to_late_gain(curve)` need no fit.
+- `read_csv(path)` gives the rows of a file, and `simulate` says what a number of games can show.
 - A bad table raises `AnalysisError`. A sound curve with too few checkpoints or no cost raises its subclass
   `Unfittable`.
 
@@ -19,12 +20,14 @@ lineages at one price list and says how their protocols differ.
 """
 
 from plasticity_analysis.combining import combine
+from plasticity_analysis.csv_files import read_csv
 from plasticity_analysis.curve import Curve, Unit, curves, normalised
 from plasticity_analysis.errors import AnalysisError, Unfittable
 from plasticity_analysis.fitting import Fit, Interval, fit
 from plasticity_analysis.gains import average_plasticity, early_to_late_gain
 from plasticity_analysis.games import with_games
 from plasticity_analysis.saturation import Status
+from plasticity_analysis.simulating import Power, simulate
 from plasticity_analysis.tables import Table
 
 __all__ = [
@@ -32,6 +35,7 @@ __all__ = [
     "Curve",
     "Fit",
     "Interval",
+    "Power",
     "Status",
     "Table",
     "Unfittable",
@@ -42,5 +46,7 @@ __all__ = [
     "early_to_late_gain",
     "fit",
     "normalised",
+    "read_csv",
+    "simulate",
     "with_games",
 ]

@@ -7,7 +7,7 @@ import numpy as np
 from plasticity_analysis.curve import Curve
 from plasticity_analysis.errors import AnalysisError
 
-EARLY, LATE = 3, 5
+NETHACK_EARLY, LATE = 3, 5
 
 
 def average_plasticity(curve: Curve, checkpoint: int | None = None) -> float | None:
@@ -23,9 +23,10 @@ def early_to_late_gain(
 ) -> float | None:
     """The mean score of the `late` checkpoints less that of the `early` ones, in points.
 
-    By default they are the first three and the last five. None if the two overlap.
+    By default they are the last five, and the first one (three in NetHack). None if the two overlap.
     """
-    before = _places(curve, curve.checkpoints[:EARLY] if early is None else early)
+    first = curve.checkpoints[: NETHACK_EARLY if curve.nethack else 1]
+    before = _places(curve, first if early is None else early)
     after = _places(curve, curve.checkpoints[-LATE:] if late is None else late)
     if not before or not after or set(before) & set(after):
         return None

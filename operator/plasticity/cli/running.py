@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from plasticity.cli.fitting import plasticity_in_words
 from plasticity.cli.options import format_option, open_lineage, store_option
 from plasticity.cli.reading import print_results
 
@@ -32,10 +33,12 @@ def run(file: Path, store: str, form: str) -> None:
     name = lineage.metadata.name
     with watching(name) as watcher:
         ending = uvloop.run(run_locally(lineage, open_store(store), watcher))
-    print_results(open_lineage(store, name), form)
+    stored, where = open_lineage(store, name), f"{name} --store {shlex.quote(store)}"
+    print_results(stored, form)
+    click.echo(f"\nHow this run departs from the paper: plasticity results {where}", err=True)
+    click.echo(plasticity_in_words(stored), err=True)
+    click.echo(f"The report: plasticity report {where}", err=True)
     if ending == "complete":
-        where = f"{name} --store {shlex.quote(store)}"
-        click.echo(f"\nHow this run departs from the paper: plasticity results {where}", err=True)
         return
     if ending == "budget":
         how = "at its budget. Raise spec.budget.maxUsd and run it again"
