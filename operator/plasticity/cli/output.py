@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -34,13 +34,19 @@ def print_rows(rows: Sequence[Row], form: str, *, hidden: Sequence[str] = ()) ->
     if form == "json":
         print_json(rows)
     elif form == "csv" and rows:
-        writer = csv.DictWriter(sys.stdout, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows({name: _spreadsheet_cell(value) for name, value in row.items()} for row in rows)
+        write_csv(rows, sys.stdout)
     elif rows:
         click.echo(table(rows, hidden))
     else:
         click.echo("There is nothing to show yet.", err=True)
+
+
+def write_csv(rows: Sequence[Row], file: TextIO) -> None:
+    """Rows of different games may have different columns."""
+    columns = dict.fromkeys(name for row in rows for name in row)
+    writer = csv.DictWriter(file, list(columns), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({name: _spreadsheet_cell(value) for name, value in row.items()} for row in rows)
 
 
 def print_object(row: Row, form: str) -> None:

@@ -1,0 +1,66 @@
+"""What a section is made of. All text in a block is shown as text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from plasticity_analysis.report.study import Row
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    """Of its files."""
+    figure: Figure
+    """An artist leads to a game if its `url` is a `game_link`."""
+    caption: str
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    heading: str
+    form: str = ""
+    """A format such as `{:.1f}`, which makes it a column of numbers."""
+    link: Callable[[Row], str] | None = None
+
+    def cell(self, row: Row) -> str:
+        value: Any = row.get(self.key)
+        return "\N{EN DASH}" if value is None else (self.form or "{}").format(value)
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: Sequence[Row]
+    columns: Sequence[Column]
+    caption: str = ""
+    folded: bool = False
+    """Shows only its caption until that is clicked."""
+
+
+@dataclass(frozen=True)
+class Widget:
+    name: str
+    """Its markup is `page/NAME.html`, and its behaviour `page/NAME.js`."""
+
+
+Block = Text | Chart | Table | Widget
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    """Its address in the page."""
+    title: str
+    blocks: Sequence[Block]
+    """With none, the section is left out."""
+
+
+LINEAGE = Column("lineage", "Lineage")

@@ -1,0 +1,106 @@
+"""The look that all figures share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from plasticity_analysis.report.study import Row, Study
+
+WIDTH = 9.0
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444", "#8c6d31")
+_MARKERS = "osD^vPX"
+SPLIT_TITLES = {"train": "Training", "id": "Held-out", "ood": "Held-out, harder"}
+STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans"],
+    "text.parse_math": False,
+    "text.usetex": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#666666",
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e9e9e9",
+    "legend.frameon": False,
+    "lines.linewidth": 1.5,
+    "lines.markersize": 3.5,
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "plasticity",
+}
+
+
+def panels(count: int, height: float = 3.3, *, sharey: bool = True) -> tuple[Figure, list[Axes]]:
+    figure = Figure((WIDTH, height), layout="constrained")
+    return figure, list(figure.subplots(1, count, sharey=sharey, squeeze=False)[0])
+
+
+def pen(study: Study, lineage: Row) -> dict[str, Any]:
+    """A lineage keeps its colour and marker in every figure."""
+    place = study.lineages.index(lineage)
+    return {"color": COLOURS[place % len(COLOURS)], "marker": _MARKERS[place % len(_MARKERS)]}
+
+
+def label(lineage: Row) -> str:
+    """A figure travels without its page, so it says itself when an agent is no language model."""
+    model = "scripted baseline" if lineage["baseline"] else lineage["model"]
+    return f"{_brief(lineage['lineage'])} ({_brief(model)})"
+
+
+def add_legend(figure: Figure, study: Study, lineages: Sequence[Row]) -> None:
+    handles = [Line2D([], [], label=label(lineage), **pen(study, lineage)) for lineage in lineages]
+    columns = 3 if max(len(label(lineage)) for lineage in lineages) <= 38 else 2
+    figure.legend(handles=handles, loc="outside lower center", ncols=columns)
+    figure.set_figheight(figure.get_figheight() + 0.2 * (len(lineages) // columns))
+
+
+def checkpoint_axis(axes: Axes) -> None:
+    axes.set_xlabel("Checkpoint")
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+
+
+def percent_axis(axes: Axes) -> None:
+    axes.set(ylabel="Score (%)", ylim=(-3, 103))
+
+
+def points_axis(axes: Axes, title: str) -> None:
+    axes.set_ylabel(title)
+    axes.set_ylim(bottom=min(0, axes.dataLim.ymin))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+
+
+def bar_panels(lineages: Sequence[Row], count: int = 1) -> tuple[Figure, list[Axes]]:
+    """Panels with a row for each lineage, the first on top."""
+    figure, axes = panels(count, 1.1 + 0.3 * len(lineages))
+    axes[0].set_yticks(range(len(lineages)), [label(lineage) for lineage in lineages])
+    axes[0].set_ylim(len(lineages) - 0.4, -0.6)
+    for each in axes:
+        each.grid(axis="y", visible=False)
+        each.tick_params(axis="y", length=0)
+    return figure, axes
+
+
+def stacked_bars(lineages: Sequence[Row], parts: Mapping[str, Sequence[float]], title: str) -> Figure:
+    """Each part has a value for each lineage."""
+    figure, (axes,) = bar_panels(lineages)
+    left = [0.0] * len(lineages)
+    for place, (name, values) in enumerate(parts.items()):
+        if any(values):
+            axes.barh(range(len(left)), values, 0.62, left, label=name, color=COLOURS[place % len(COLOURS)])
+            left = [start + value for start, value in zip(left, values, strict=True)]
+    axes.set(xlabel=title, xlim=(0, 1.03 * max(left)))
+    figure.legend(loc="outside upper right", ncols=5)
+    return figure
+
+
+def _brief(name: str) -> str:
+    name = "".join(filter(str.isprintable, name))
+    return name if len(name) <= 30 else f"{name[:15]}…{name[-14:]}"

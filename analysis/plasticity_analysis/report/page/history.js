@@ -1,0 +1,50 @@
+// The inventory's history: a checkpoint's diffs are unpacked when it is opened.
+{
+  const steps = [...byId("history").children], chooser = byId("history-lineage");
+  const lineKinds = { "+": "added", "-": "removed", "@": "hunk", "[": "gap" };
+
+  const diffOf = (text) => {
+    const lines = text.replace(/\n$/, "").split("\n"), node = element("pre", { class: "diff" });
+    const firstHunk = lines.findIndex((line) => line.startsWith("@@") || line.startsWith("[…"));
+    for (const line of lines.slice(Math.max(1, firstHunk))) {
+      node.append(element("span", { class: lineKinds[line[0]] ?? "" }, line));
+    }
+    return node;
+  };
+
+  const entry = (id, { description, status }, attributes, ...more) =>
+    element("p", attributes, element("b", {}, id), ` (${status}) `, description, ...more);
+  const leftOut = ({ more_links }) => (more_links ? ` and ${more_links} more, left out` : "");
+
+  const modeOf = (lineage, id, mode) => {
+    const games = mode.links.flatMap((game, place) => [
+      place ? ", " : " Seen in game ",
+      element("a", { href: gameLink(`${lineage}/${game}`), title: game }, game.match(/\d+/g).map(Number).join(".")),
+    ]);
+    return entry(id, mode, { class: "mode" }, ...games, leftOut(mode));
+  };
+
+  const fill = async (step) => {
+    const { lineage, checkpoint } = step.dataset, changes = await unpack(`changes:${lineage}/${checkpoint}`);
+    for (const file of changes.files) {
+      const reasons = file.artifacts.flatMap((id) => {
+        const artifact = changes.artifacts[id];
+        const modes = artifact.links.map((mode) => modeOf(lineage, mode, changes.failure_modes[mode]));
+        return [entry(id, artifact, {}), ...modes, leftOut(artifact)];
+      });
+      const diff = element("div", {}, element("h3", {}, file.path), diffOf(file.diff));
+      step.append(element("div", { class: "change" }, diff, element("div", {}, ...reasons)));
+    }
+    const more = changes.changed - changes.files.length;
+    if (more) step.append(gap(`${counted(more, "more changed file")} left out.`));
+  };
+
+  const choose = () => {
+    for (const step of steps) step.hidden = step.dataset.lineage !== chooser.value;
+    byId("no-history").hidden = steps.some((step) => !step.hidden);
+  };
+
+  for (const step of steps) step.addEventListener("toggle", () => fill(step), { once: true });
+  chooser.addEventListener("change", choose);
+  choose();
+}

@@ -1,0 +1,19 @@
+"""A section is a function from a study to its blocks. To add one, write it and list it here."""
+
+from collections.abc import Callable
+
+from plasticity_analysis.report.blocks import Section
+from plasticity_analysis.report.sections import accounting, curves, inventories, methods, summary, viewer
+from plasticity_analysis.report.study import Study
+
+SECTIONS: tuple[Callable[[Study], Section], ...] = (
+    summary.plasticity,
+    curves.by_cost,
+    curves.by_checkpoint,
+    inventories.library,
+    accounting.money,
+    accounting.failures,
+    inventories.history,
+    viewer.games,
+    methods.methods,
+)

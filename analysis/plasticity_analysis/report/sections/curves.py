@@ -1,0 +1,152 @@
+"""Learning curves: by checkpoint, and against what was spent."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, FuncFormatter, NullLocator
+
+from plasticity_analysis import Fit, Unit, normalised
+from plasticity_analysis.curve import COST_COLUMNS
+from plasticity_analysis.report import drawing
+from plasticity_analysis.report.blocks import LINEAGE, Block, Chart, Column, Section, Table
+from plasticity_analysis.report.study import UNITS, Row, Study
+
+WIDEST_LINEAR_SPREAD = 8
+"""Where final costs differ by more than this factor, the axis is logarithmic."""
+
+_FIT_COLUMNS = (
+    LINEAGE,
+    Column("unit", "Cost in"),
+    Column("status", "Outcome"),
+    Column("p_sat", "P_sat", "{:,.2f}"),
+    Column("p_to_date", "To date", "{:,.2f}"),
+    Column("s0", "S0", "{:.1f}"),
+    Column("a", "A", "{:.1f}"),
+    Column("c50", "C50", "{:,.2f}"),
+    Column("h", "h", "{:.2f}"),
+    Column("c_star", "C*", "{:,.2f}"),
+    Column("p_value", "p of a rise", "{:.2g}"),
+)
+
+
+def by_checkpoint(study: Study) -> Section:
+    blocks: list[Block] = []
+    for environment, lineages in _with_results(study).items():
+        blocks.append(_splits(study, environment, lineages))
+        if lineages[0]["raw_scores"]:
+            blocks.append(_median_and_depth(study, environment, lineages))
+    return Section("checkpoints", "Score by checkpoint", blocks)
+
+
+def by_cost(study: Study) -> Section:
+    blocks: list[Block] = [_costs(study, *group) for group in _with_results(study).items()]
+    if blocks:
+        caption = "The fitted parameters, with rates per $1,000 or per million tokens"
+        blocks.append(Table(study.fit_rows(), _FIT_COLUMNS, caption, folded=True))
+    return Section("cost", "Score against cost", blocks)
+
+
+def _with_results(study: Study) -> dict[str, list[Row]]:
+    groups = {
+        environment: [each for each in lineages if study.rows("results", lineage=each["lineage"])]
+        for environment, lineages in study.by_environment().items()
+    }
+    return {environment: lineages for environment, lineages in groups.items() if lineages}
+
+
+def _splits(study: Study, environment: str, lineages: Sequence[Row]) -> Chart:
+    played = {row["split"] for each in lineages for row in study.rows("results", lineage=each["lineage"])}
+    splits = [split for split in drawing.SPLIT_TITLES if split in played]
+    figure, panels = drawing.panels(len(splits))
+    for axes, split in zip(panels, splits, strict=True):
+        for lineage in lineages:
+            rows = study.rows("results", lineage=lineage["lineage"], split=split)
+            axes.plot(_column(rows, "checkpoint"), _column(rows, "score"), **drawing.pen(study, lineage))
+        axes.set_title(drawing.SPLIT_TITLES[split])
+        drawing.checkpoint_axis(axes)
+    if lineages[0]["raw_scores"]:
+        drawing.points_axis(panels[0], "Mean score")
+    else:
+        drawing.percent_axis(panels[0])
+    drawing.add_legend(figure, study, lineages)
+    caption = f"Score on {environment} at each checkpoint. Reflection sees the training games alone."
+    return Chart(f"checkpoints-{environment}", figure, caption)
+
+
+def _median_and_depth(study: Study, environment: str, lineages: Sequence[Row]) -> Chart:
+    has_depth = any("depth" in game for game in study.rows("games", lineage=lineages[0]["lineage"]))
+    figure, panels = drawing.panels(1 + has_depth, sharey=False)
+    for lineage in lineages:
+        rows, pen = study.curve_rows(lineage), drawing.pen(study, lineage)
+        checkpoints = _column(rows, "checkpoint")
+        panels[0].plot(checkpoints, _column(rows, "median"), **pen)
+        if has_depth:
+            games = study.rows("games", lineage=lineage["lineage"], split=lineage["split"])
+            depths = [
+                fmean(game["depth"] for game in games if game["checkpoint"] == at) for at in checkpoints
+            ]
+            panels[1].plot(checkpoints, depths, **pen)
+    for axes, title in zip(panels, ("Median score", "Mean deepest level"), strict=False):
+        drawing.checkpoint_axis(axes)
+        drawing.points_axis(axes, title)
+    drawing.add_legend(figure, study, lineages)
+    caption = f"How far games of {environment} got. A few long games can carry a mean, but not a median."
+    return Chart(f"median-{environment}", figure, caption)
+
+
+def _costs(study: Study, environment: str, lineages: Sequence[Row]) -> Chart:
+    figure, panels = drawing.panels(len(UNITS), 3.8)
+    for axes, unit in zip(panels, UNITS, strict=True):
+        spent = [_draw_curve(axes, study, lineage, unit) for lineage in lineages]
+        _cost_axis(axes, unit, [paid for costs in spent if (paid := [cost for cost in costs if cost])])
+    if lineages[0]["raw_scores"]:
+        drawing.points_axis(panels[0], "Normalised score")
+    else:
+        drawing.percent_axis(panels[0])
+    drawing.add_legend(figure, study, lineages)
+    splits = " or ".join(sorted({drawing.SPLIT_TITLES[lineage["split"]] for lineage in lineages}))
+    caption = (
+        f"{splits.capitalize()} score on {environment} against all earlier training and reflection. "
+        "Points are checkpoints, the line is the Hill fit, and the band is its 95% interval. A star marks "
+        "saturation, and is hollow if extrapolated. The line is dotted where no rise is supported."
+    )
+    return Chart(f"cost-{environment}", figure, caption)
+
+
+def _draw_curve(axes: Axes, study: Study, lineage: Row, unit: Unit) -> list[float]:
+    """Returns the costs of its checkpoints."""
+    rows, pen = study.curve_rows(lineage), drawing.pen(study, lineage)
+    costs, scores = _column(rows, COST_COLUMNS[unit]), np.array(_column(rows, "score"))
+    axes.plot(costs, normalised(scores) if lineage["raw_scores"] else scores, ls="", alpha=0.7, **pen)
+    if isinstance(found := study.fits[lineage["lineage"], unit], Fit):
+        colour, end = pen["color"], max(costs[-1], found.c_star or 0)
+        along = end * np.linspace(0, 1, 120) ** 2
+        line = ":" if found.status == "no-rise" else "-"
+        axes.fill_between(along, *found.band(along), color=colour, alpha=0.13, lw=0)
+        axes.plot(along, found.predict(along), color=colour, ls=line)
+        if found.c_star:
+            face, edge = (colour, "#222222") if found.status == "saturated" else ("white", colour)
+            axes.plot(found.c_star, found.predict(found.c_star), "*", ms=13, mfc=face, mec=edge, zorder=5)
+    return costs
+
+
+def _cost_axis(axes: Axes, unit: Unit, paid: Sequence[Sequence[float]]) -> None:
+    title = "Learning cost (USD)" if unit == "usd" else "Learning tokens"
+    ends = [costs[-1] for costs in paid]
+    if ends and max(ends) > WIDEST_LINEAR_SPREAD * min(ends):
+        linear_below = 10 ** np.floor(np.log10(min(costs[0] for costs in paid)))
+        axes.set_xscale("symlog", linthresh=linear_below, linscale=0.4)
+        axes.set_xlim(-0.2 * linear_below, 1.3 * axes.dataLim.xmax)
+        axes.xaxis.set_minor_locator(NullLocator())
+        title += ", log scale"
+    elif not ends:
+        axes.set_xticks([0])
+    axes.set_xlabel(title)
+    dollars = FuncFormatter(lambda value, _: f"${value:,g}")
+    axes.xaxis.set_major_formatter(dollars if unit == "usd" else EngFormatter(sep=""))
+
+
+def _column(rows: Sequence[Row], name: str) -> list[float]:
+    return [float(row[name]) for row in rows]

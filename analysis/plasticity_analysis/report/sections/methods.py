@@ -1,0 +1,59 @@
+"""What a reader needs in order to trust or repeat the numbers."""
+
+from plasticity_analysis.report.blocks import LINEAGE, Block, Column, Section, Table, Text
+from plasticity_analysis.report.study import Study
+
+_PRICE_COLUMNS = (
+    LINEAGE,
+    Column("source", "Price list"),
+    Column("above", "Input longer than", "{:,}"),
+    Column("input", "Input", "${:f}"),
+    Column("cache_read", "Cache read", "${:f}"),
+    Column("cache_write_5m", "Cache write, 5 min", "${:f}"),
+    Column("cache_write_1h", "Cache write, 1 h", "${:f}"),
+    Column("output", "Output", "${:f}"),
+)
+_SET_UP_COLUMNS = (
+    LINEAGE,
+    Column("served_model", "Served model"),
+    Column("started", "Started"),
+    Column("release", "Release"),
+    Column("seed", "Seed", "{}"),
+    Column("versions", "Versions"),
+)
+
+
+def methods(study: Study) -> Section:
+    blocks: list[Block] = [
+        Table(study.rows("prices"), _PRICE_COLUMNS, "The prices behind this report, per million tokens."),
+        *_departures(study),
+        *_repeats(study),
+        Table(study.lineages, _SET_UP_COLUMNS, "Models, seeds and versions", folded=True),
+    ]
+    return Section("methods", "Methods", blocks)
+
+
+def _departures(study: Study) -> list[Block]:
+    owners: dict[str, list[str]] = {}
+    for row in study.rows("departures"):
+        owners.setdefault(row["departure"], []).append(row["lineage"])
+    rows = [
+        {"departure": text, "lineages": "all" if len(names) == len(study.lineages) else ", ".join(names)}
+        for text, names in owners.items()
+    ]
+    columns = Column("departure", "Departure from the paper"), Column("lineages", "Lineages")
+    return [Table(rows, columns, "Rulings where the paper is silent are among them.")] if rows else []
+
+
+def _repeats(study: Study) -> list[Block]:
+    rows = []
+    for lineage in study.lineages:
+        results = study.rows("results", lineage=lineage["lineage"])
+        if held_out := [row for row in results if row["repeats"] is not None]:
+            totals = {name: sum(row[name] for row in held_out) for name in ("games", "repeats")}
+            rows.append({"lineage": lineage["lineage"], **totals})
+    if not any(row["repeats"] for row in rows):
+        return [Text("No held-out game repeated a training game move for move.")] if rows else []
+    columns = LINEAGE, Column("games", "Held-out games", "{:,}"), Column("repeats", "Repeated games", "{:,}")
+    caption = "Held-out games that repeat an earlier training game move for move. They count in the scores."
+    return [Table(rows, columns, caption)]

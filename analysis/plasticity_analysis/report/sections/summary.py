@@ -1,0 +1,87 @@
+"""Each lineage's plasticity, beside the score at which it ended."""
+
+from collections.abc import Sequence
+
+from plasticity_analysis import Fit
+from plasticity_analysis.report.blocks import LINEAGE, Block, Chart, Column, Section, Table, Text
+from plasticity_analysis.report.drawing import bar_panels, pen
+from plasticity_analysis.report.study import RESAMPLES, Row, Study
+
+_COLUMNS = (
+    LINEAGE,
+    Column("model", "Model"),
+    Column("environment", "Game"),
+    Column("progress", "Checkpoints"),
+    Column("first", "First score", "{:,.1f}"),
+    Column("last", "Last score", "{:,.1f}"),
+    Column("cost", "Learning cost", "${:,.2f}"),
+    Column("plasticity", "Plasticity", "{}"),
+    Column("interval", "95% interval", "{}"),
+    Column("status", "Outcome"),
+)
+_CAPTION = (
+    "Plasticity is P_sat: the fitted gain up to saturation, in points per $1,000 of training and reflection. "
+    "It is extrapolated if saturation lies past the last checkpoint, given to date if it lies more than "
+    "three times as far, and 0 if no rise is supported. "
+    f"Intervals use {RESAMPLES:,} parametric resamples."
+)
+
+
+def plasticity(study: Study) -> Section:
+    blocks: list[Block] = [Table([_row(study, each) for each in study.lineages], _COLUMNS, _CAPTION)]
+    for lineage in study.lineages:
+        name = lineage["lineage"]
+        if lineage["state"] != "complete":
+            blocks.append(Text(f"{name} is unfinished ({lineage['state']}). Only its finished splits count."))
+        if isinstance(reason := study.fits[name, "usd"], str):
+            blocks.append(Text(reason))
+    for environment, lineages in study.by_environment().items():
+        if any(isinstance(study.fits[each["lineage"], "usd"], Fit) for each in lineages):
+            blocks.append(_beside_endpoint(study, environment, lineages))
+    return Section("plasticity", "Plasticity", blocks)
+
+
+def _row(study: Study, lineage: Row) -> Row:
+    rows, found = study.curve_rows(lineage), study.fits[lineage["lineage"], "usd"]
+    row = {**lineage, "progress": f"{len(rows)} of {lineage['rounds'] + 1}", "status": "no fit"}
+    if rows:
+        row |= {"first": rows[0]["score"], "last": rows[-1]["score"], "cost": rows[-1]["learning_cost_usd"]}
+    if isinstance(found, Fit):
+        interval = f"{_rate(found.ci_low or 0)} to {_rate(found.ci_high or 0)}"
+        row |= {"plasticity": _rate(found.plasticity), "interval": interval, "status": found.status}
+    return row
+
+
+def _rate(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _beside_endpoint(study: Study, environment: str, lineages: Sequence[Row]) -> Chart:
+    figure, (rates, ends) = bar_panels(lineages, 2)
+    for place, lineage in enumerate(lineages):
+        colour, found = pen(study, lineage)["color"], study.fits[lineage["lineage"], "usd"]
+        if isinstance(found, Fit):
+            hatch = None if found.status == "saturated" else "////"
+            rates.barh(place, found.plasticity, 0.62, color=colour, hatch=hatch, edgecolor="white", lw=0)
+            rates.plot([found.ci_low or 0, found.ci_high or 0], [place] * 2, "|-", color="#222222", lw=0.9)
+            text, end = _rate(found.plasticity), max(found.ci_high or 0, found.plasticity)
+            text += "" if found.status == "saturated" else f", {found.status}"
+        else:
+            text, end = "no fit", 0
+        rates.annotate(text, (end, place), (5, 0), textcoords="offset points", va="center", fontsize=8)
+        if rows := study.curve_rows(lineage):
+            bars = ends.barh(place, rows[-1]["score"], 0.62, color=colour)
+            ends.bar_label(bars, fmt="{:,.1f}", padding=4, fontsize=8)
+    rates.set(title="Plasticity", xlabel="Points per $1,000", xlim=(0, max(1, 1.3 * rates.dataLim.xmax)))
+    rates.locator_params(axis="x", nbins=4)
+    rates.xaxis.set_major_formatter(lambda value, _: _rate(value))
+    ends.set_title("Score at the last checkpoint")
+    if lineages[0]["raw_scores"]:
+        ends.set(xlabel="Mean score", xmargin=0.2)
+    else:
+        ends.set(xlabel="Score (%)", xlim=(0, 112))
+    caption = (
+        f"Plasticity on {environment}, with its 95% interval, beside the endpoint score. "
+        "A bar is hatched where saturation was not observed."
+    )
+    return Chart(f"plasticity-{environment}", figure, caption)

@@ -1,0 +1,84 @@
+"""All that a report is made from."""
+
+import base64
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlencode
+
+from msgspec import json
+
+from plasticity_analysis import AnalysisError, Fit, Unit, curves, fit
+from plasticity_analysis.fitting import COLUMNS
+
+Row = Mapping[str, Any]
+
+RESAMPLES = 1000
+UNITS: tuple[Unit, ...] = ("usd", "tokens")
+
+_JSON = json.Encoder(decimal_format="number")
+
+
+@dataclass(frozen=True)
+class Study:
+    tables: Mapping[str, Sequence[Row]]
+    """By name, as docs/report.md lists them. Every row has `lineage`."""
+    packs: Mapping[str, str] = field(default_factory=dict)
+    """Results of `pack` that the page opens on demand: `game:LINEAGE/ID` and `changes:LINEAGE/CHECKPOINT`."""
+    scripts: Mapping[str, str] = field(default_factory=dict)
+    """The JavaScript that draws each environment's games. It is trusted, and never a model's text."""
+    pricing: str = ""
+    """Names the price list."""
+    cautions: Sequence[str] = ()
+    """How the lineages differ, where that bears on comparing them."""
+
+    @property
+    def lineages(self) -> Sequence[Row]:
+        return self.tables["lineages"]
+
+    def rows(self, table: str, **where: object) -> list[Row]:
+        rows = self.tables.get(table, ())
+        return [row for row in rows if all(row[name] == value for name, value in where.items())]
+
+    def by_environment(self) -> dict[str, list[Row]]:
+        """Scores of different environments never share an axis."""
+        names = dict.fromkeys(lineage["environment"] for lineage in self.lineages)
+        return {name: self.rows("lineages", environment=name) for name in names}
+
+    def curve_rows(self, lineage: Row) -> list[Row]:
+        """The finished checkpoints of the split that its plasticity is measured on."""
+        return self.rows("results", lineage=lineage["lineage"], split=lineage["split"])
+
+    @cached_property
+    def fits(self) -> dict[tuple[str, Unit], Fit | str]:
+        """By lineage and unit of cost. Where there is no fit, the reason."""
+        return {(each["lineage"], unit): self._fit(each, unit) for each in self.lineages for unit in UNITS}
+
+    def fit_rows(self) -> list[Row]:
+        return [
+            {"lineage": name, "unit": unit}
+            | (found.row() if isinstance(found, Fit) else dict.fromkeys(COLUMNS) | {"status": "no-fit"})
+            | {"note": None if isinstance(found, Fit) else found}
+            for (name, unit), found in self.fits.items()
+        ]
+
+    def _fit(self, lineage: Row, unit: Unit) -> Fit | str:
+        if not (rows := self.curve_rows(lineage)):
+            return f"{lineage['lineage']} has no finished checkpoint to fit."
+        try:
+            [curve] = curves(rows, split=lineage["split"], unit=unit, nethack=lineage["raw_scores"])
+            return fit(curve, resamples=RESAMPLES)
+        except AnalysisError as reason:
+            return str(reason)
+
+
+def pack(value: object) -> str:
+    """Deflated JSON in base 64, which no HTML parser can take for markup."""
+    return base64.b64encode(zlib.compress(_JSON.encode(value), 3)).decode()
+
+
+def game_link(lineage: str, game: str, move: int | None = None) -> str:
+    """Opens the viewer after that many moves. The move at `ply` is shown by `ply + 1`."""
+    return "#" + urlencode({"game": f"{lineage}/{game}"} | ({} if move is None else {"move": move}), safe="/")

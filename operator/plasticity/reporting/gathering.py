@@ -1,0 +1,133 @@
+"""Reads lineages into a study. Each transcript is read once, and only its packed form is kept."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Protocol
+
+from plasticity.games.catalog import presets
+from plasticity.games.interface import Display
+from plasticity.models.prices import PriceList
+from plasticity.reporting import inventories, rows
+from plasticity.reporting.detail import Detail, name_of, share_out
+from plasticity.reporting.games import PackedGame, pack_game
+from plasticity.store.reading import READERS, StoredLineage
+from plasticity.store.tables import Row, costs_row, game_rows, result_rows
+from plasticity_analysis.report import Study, pack
+
+DIFF_CHARACTERS = 16_000_000
+"""For all checkpoints together, before compression."""
+
+
+class Priced(Protocol):
+    @property
+    def lineage(self) -> StoredLineage: ...
+    @property
+    def prices(self) -> PriceList | None: ...
+    @property
+    def source(self) -> str: ...
+
+
+@dataclass
+class _Parts:
+    tables: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    packs: dict[str, str] = field(default_factory=dict)
+    exports: dict[str, str] = field(default_factory=dict)
+
+    def add(self, table: str, lineage: StoredLineage, new: Sequence[Row]) -> None:
+        self.tables[table] += [{"lineage": lineage.keys.name} | row for row in new]
+
+    def own(self, table: str, lineage: StoredLineage) -> list[Row]:
+        return [row for row in self.tables[table] if row["lineage"] == lineage.keys.name]
+
+
+def gather(
+    shown: Sequence[Priced], cautions: Sequence[str] = (), full: Sequence[str] = ()
+) -> tuple[Study, dict[str, str]]:
+    """The study, and the text of each file of exported games by its name."""
+    parts, lineages = _Parts(), [priced.lineage for priced in shown]
+    for priced in shown:
+        _add_summaries(parts, priced)
+    replayable = [
+        game for each in lineages if _display(each).needs_screens for game in parts.own("games", each)
+    ]
+    details = share_out(parts.tables["games"], replayable, full)
+    diff_room = DIFF_CHARACTERS // sum(len(each.head.checkpoints) for each in lineages)
+    for lineage in lineages:
+        tools = _add_inventories(parts, lineage, diff_room)
+        _add_games(parts, lineage, details, tools)
+        _add_play(parts, lineage)
+    scripts = {each.head.experiment.preset: script for each in lineages if (script := _display(each).script)}
+    pricing = f"Prices: {'; '.join(dict.fromkeys(priced.source for priced in shown))}."
+    return Study(dict(parts.tables), parts.packs, scripts, pricing, cautions), parts.exports
+
+
+def _display(lineage: StoredLineage) -> Display:
+    return _display_of(lineage.head.experiment.preset)
+
+
+@cache
+def _display_of(preset: str) -> Display:
+    """A game that is not installed here gets the plain view."""
+    return presets()[preset].environment().display() if preset in presets() else Display()
+
+
+def _add_summaries(parts: _Parts, priced: Priced) -> None:
+    lineage, prices = priced.lineage, priced.prices
+    # First, because it renews the head of a running lineage, which all the rest must share.
+    parts.add("costs", lineage, [costs_row(lineage, prices)])
+    experiment, games = lineage.head.experiment, game_rows(lineage, prices)
+    parts.add("lineages", lineage, [rows.lineage_row(lineage)])
+    parts.add("results", lineage, result_rows(lineage, prices))
+    parts.add("games", lineage, games)
+    parts.add("forfeits", lineage, rows.forfeit_rows(games))
+    parts.add("rejections", lineage, rows.rejection_rows(lineage.records(), prices))
+    parts.add("prices", lineage, rows.price_rows(prices or experiment.prices, priced.source))
+    parts.add("departures", lineage, [{"departure": text} for text in experiment.departures])
+
+
+def _add_inventories(parts: _Parts, lineage: StoredLineage, room: int) -> list[list[str]]:
+    """Returns the names of each checkpoint's tools."""
+    before, tools = None, []
+    for checkpoint in lineage.head.checkpoints:
+        files = lineage.inventory(checkpoint.inventory)
+        changes = inventories.changes(before or files, files, room)
+        parts.packs[f"changes:{lineage.keys.name}/{checkpoint.index}"] = pack(changes)
+        row = {"checkpoint": checkpoint.index, "changed_files": changes["changed"]}
+        parts.add("library", lineage, [row | inventories.library_row(files)])
+        tools.append(inventories.tool_names(files))
+        before = files
+    return tools
+
+
+def _add_games(
+    parts: _Parts, lineage: StoredLineage, details: dict[str, Detail], tools: Sequence[Sequence[str]]
+) -> None:
+    records = {record.key.id: record for record in lineage.records()}
+    games, display, exports = parts.own("games", lineage), _display(lineage), []
+
+    def packed(game: Row) -> PackedGame:
+        return pack_game(
+            lineage, records[game["id"]], display, details[name_of(game)], tools[game["checkpoint"]]
+        )
+
+    with ThreadPoolExecutor(READERS) as pool:
+        for game, done in zip(games, pool.map(packed, games), strict=True):
+            game |= done.counts
+            parts.packs[f"game:{name_of(game)}"] = done.data
+            exports.append(done.export)
+    if display.export_suffix and games:
+        parts.exports[f"{lineage.keys.name}.{display.export_suffix}"] = "".join(exports)
+
+
+def _add_play(parts: _Parts, lineage: StoredLineage) -> None:
+    split = lineage.head.experiment.main_split
+    scores = {
+        row["checkpoint"]: row["score"] for row in parts.own("results", lineage) if row["split"] == split
+    }
+    games = [game for game in parts.own("games", lineage) if game["split"] == split]
+    for row in parts.own("library", lineage):
+        played = [game for game in games if game["checkpoint"] == row["checkpoint"]]
+        row |= rows.play_row(played, scores.get(row["checkpoint"]))

@@ -1,0 +1,65 @@
+"""The rows that only a report has. They lack `lineage`, which is added to all of them at once."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+from msgspec.structs import asdict
+
+from plasticity.models.prices import PriceList
+from plasticity.reporting.shortening import shortened
+from plasticity.store.reading import StoredLineage
+from plasticity.store.records import EpisodeRecord, ReflectionResult
+from plasticity.store.tables import Row, description, repriced
+
+REASON_CHARACTERS = 2000
+
+
+def lineage_row(lineage: StoredLineage) -> Row:
+    experiment, described = lineage.head.experiment, description(lineage)
+    names = ("model", "served_model", "environment", "state", "rounds", "seed", "started", "release")
+    return {name: described[name] for name in names} | {
+        "baseline": experiment.spec["model"]["provider"] == "baseline",
+        "raw_scores": experiment.raw_scores,
+        "split": experiment.main_split,
+        "versions": ", ".join(f"{name} {version}" for name, version in experiment.versions.items()),
+    }
+
+
+def price_rows(prices: PriceList, source: str) -> list[Row]:
+    return [{"source": source, **asdict(tier)} for tier in prices.tiers]
+
+
+def forfeit_rows(games: Iterable[Row]) -> list[Row]:
+    counts = Counter((game["split"], game["forfeit"]) for game in games if game["forfeit"])
+    return [{"split": split, "cause": cause, "games": count} for (split, cause), count in counts.items()]
+
+
+def rejection_rows(records: Iterable[EpisodeRecord], prices: PriceList | None) -> list[Row]:
+    return [
+        {
+            "checkpoint": record.key.checkpoint,
+            "attempt": record.result.attempt,
+            "cost_usd": sum(
+                line.usd for line in repriced(record.ledger, prices) if line.booking == "confirmed"
+            ),
+            "reason": shortened(record.result.error or "", REASON_CHARACTERS),
+        }
+        for record in records
+        if isinstance(record.result, ReflectionResult) and record.result.inventory is None
+    ]
+
+
+def play_row(games: Sequence[Row], score: float | None) -> Row:
+    """The play side of the paper's Table 3, for one split. With no score, that is unfinished."""
+    if score is None:
+        return {"score": None}
+    commands = sum(game["shell_commands"] for game in games)
+    tool_commands = sum(game["tool_commands"] for game in games)
+    return {
+        "tool_calls_per_game": tool_commands / len(games) if commands else None,
+        "tool_call_share": tool_commands / commands if commands else None,
+        "actions_per_game": fmean(game["actions"] for game in games) if "actions" in games[0] else None,
+        "dug_down": sum(game["dug_down"] for game in games) if "dug_down" in games[0] else None,
+        "score": score,
+    }
