@@ -148,7 +148,7 @@ class Lineage:
         return {
             (
                 sample.name.removeprefix("plasticity_lineage_"),
-                sample.labels.get("account") or sample.labels.get("split"),
+                sample.labels.get("account") or sample.labels.get("split") or sample.labels.get("measure"),
             ): sample.value
             for family in text_string_to_metric_families(text)
             for sample in family.samples

@@ -171,14 +171,13 @@ def test_each_inventory_is_in_s3(finished, store):
 
 def test_metrics_agree_with_the_store_and_the_bill(finished, store):
     metrics = until(finished.lineage.metrics)
-    last = next(
-        row
-        for row in store.command("results", finished.lineage)
-        if (row["checkpoint"], row["split"]) == (2, "id")
-    )
+    first, _, last = (row for row in store.command("results", finished.lineage) if row["split"] == "id")
 
     assert metrics["score", "id"] == last["score"]
     assert metrics["learning_cost_usd", None] == pytest.approx(last["learning_cost_usd"])
+    average = pytest.approx(1000 * (last["score"] - first["score"]) / last["learning_cost_usd"])
+    assert finished.lineage.status["plasticity"] == {"checkpoint": 2, "average": average}
+    assert metrics["plasticity", "average"] == average
     spend = sum(value for (name, _), value in metrics.items() if name == "spend_usd")
     assert spend == pytest.approx(float(finished.model.bill), abs=1e-6)
 

@@ -30,7 +30,20 @@ class Score(Resource):
     checkpoint: int
     """The latest checkpoint at which the split has finished."""
     score: float
-    """Its score there, from 0 to 100."""
+    """Its score there, from 0 to 100. In NetHack, the mean of the game's own points."""
+
+
+class Plasticity(Resource):
+    checkpoint: int
+    """The latest checkpoint in the curve."""
+    average: float | None = None
+    """The gain since checkpoint 0, over its learning cost."""
+    status: Literal["saturated", "extrapolated", "to-date", "no-rise"] | None = None
+    """The outcome of the fit, once there are enough checkpoints for one."""
+    p_sat: float | None = None
+    """Plasticity to saturation. Absent if the status is `to-date`, and 0 if it is `no-rise`."""
+    p_to_date: float | None = None
+    """The fitted rise so far, over its learning cost."""
 
 
 class Images(Resource):
@@ -79,9 +92,11 @@ class LineageStatus(Resource):
     checkpoint: int | None = None
     """The latest checkpoint whose inventory is settled."""
     held_out_score: float | None = None
-    """The latest score of `id`, rounded."""
+    """The latest score of `id`, rounded. In NetHack, that of `train`, whose games are always new."""
     scores: dict[Split, Score] | None = None
     """The latest score of each split."""
+    plasticity: Plasticity | None = None
+    """In points per $1,000, as `plasticity fit` gives it. That command adds the interval."""
     spend_usd: float | None = None
     """All that counts against the budget, rounded."""
     accounts_usd: dict[str, float] | None = None

@@ -12,6 +12,16 @@ from plasticity.store.summary import CheckpointSummary
 Ending = Literal["complete", "budget", "suspended"]
 
 
+class Plasticity(Struct, frozen=True, rename="camel"):
+    """The point fit, as `api.status.Plasticity` describes it."""
+
+    checkpoint: int
+    average: float | None
+    status: str | None = None
+    p_sat: float | None = None
+    p_to_date: float | None = None
+
+
 class Progress(Struct, frozen=True):
     rounds: int
     games: dict[Split, int]
@@ -26,3 +36,8 @@ class Progress(Struct, frozen=True):
     """By cause, since this runner started."""
     notice: str | None
     """Why work is waiting or has paused, in plain words."""
+    main_split: Split = "id"
+    """The split that plasticity is measured on."""
+    raw_scores: bool = False
+    plasticity: Plasticity | None = None
+    """Added by an engine, once its first fit is done."""

@@ -3,11 +3,14 @@
 import asyncio
 import logging
 
+from msgspec.structs import replace
+
 from plasticity.api.lineage import Lineage
 from plasticity.errors import BadInput, Stalled
 from plasticity.kube.engine.grants import Grants
 from plasticity.kube.engine.sandboxes import PodSandboxes
 from plasticity.kube.link import Farewell, Orders, Report
+from plasticity.protocol.measuring import Gauge
 from plasticity.protocol.progress import Progress
 from plasticity.protocol.runner import Runner
 from plasticity.store.opening import open_store
@@ -43,6 +46,7 @@ class Engine:
         self._cut_short: asyncio.Timeout | None = None
         self._farewell: Farewell | None = None
         self._calls_at_start: int | None = None
+        self._gauge = Gauge()
 
     def obey(self, orders: Orders | None) -> None:
         self._grants.hear(orders.sandboxes if orders else None)
@@ -61,6 +65,8 @@ class Engine:
 
     def report(self) -> Report:
         progress = self._runner.progress() if self._runner else None
+        if progress:
+            progress = replace(progress, plasticity=self._gauge.read(progress))
         if progress and self._calls_at_start is None:
             self._calls_at_start = _answered_calls(progress)
         answered = progress is not None and _answered_calls(progress) != self._calls_at_start
@@ -85,7 +91,8 @@ class Engine:
             free = isinstance(stall, BadInput) or stall.reason in _FREE_TO_RETRY or not self.report().progress
             self._farewell = Farewell(generation, "stalled", stall.reason, str(stall), retry=free)
         else:
-            progress = self._runner.progress()
+            if progress := self._runner.progress():
+                await self._gauge.catch_up(progress)
             self._farewell = Farewell(generation, ending, message=(progress and progress.notice) or "")
         logger.info("The run has ended: %s", self._farewell)
         self.news.set()

@@ -20,7 +20,8 @@ _FAMILIES = {
     "learning_cost_usd": ("What it cost to learn the latest checkpoint.", []),
     "forecast_usd": ("The expected final spend.", []),
     "budget_usd": ("The most that the lineage may spend.", []),
-    "score": ("The latest score of a split, from 0 to 100.", ["split"]),
+    "score": ("The latest score of a split, from 0 to 100, or in NetHack's points.", ["split"]),
+    "plasticity": ("Points per $1,000 of learning cost.", ["measure"]),
     "checkpoint": ("The latest checkpoint whose inventory is settled.", []),
     "running_episodes": ("Games and reflections in progress.", []),
     "state": ("1, for the state that the lineage is in.", ["state"]),
@@ -33,6 +34,8 @@ def _samples(lineage: Object) -> Iterator[tuple[str, list[str], float | None]]:
         yield "spend_usd", [account], usd
     for split, latest in status.get("scores", {}).items():
         yield "score", [split], latest["score"]
+    for measure, field in ("average", "average"), ("p_sat", "pSat"), ("p_to_date", "pToDate"):
+        yield "plasticity", [measure], status.get("plasticity", {}).get(field)
     yield "learning_cost_usd", [], status.get("learningCostUsd")
     yield "forecast_usd", [], status.get("forecastUsd")
     yield "budget_usd", [], lineage["spec"].get("budget", {}).get("maxUsd")

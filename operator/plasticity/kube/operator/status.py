@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from msgspec import to_builtins
+
 from plasticity.api.checkpoint import CheckpointStatus
 from plasticity.api.status import EngineExit, LineageStatus, State
 from plasticity.kube.link import LINK_PORT
@@ -95,6 +97,9 @@ def lineage_status(view: View, last: EngineExit | None, now: Standing) -> Lineag
         status |= _to_freeze(view)
     if progress:
         status |= _figures(progress)
+    # A new engine has no fit at first, and the last one's still holds.
+    if progress and progress.plasticity:
+        status["plasticity"] = to_builtins(progress.plasticity)
     if now.state not in ("Running", "Pausing"):
         status["running"] = 0
     return LineageStatus.model_validate(status)
@@ -119,10 +124,11 @@ def _figures(progress: Progress) -> Object:
         for split, tally in checkpoint.splits.items()
         if tally.games >= progress.games[split] > 0
     }
+    unseen = scores.get(progress.main_split if progress.raw_scores else "id")
     return {
         "checkpoint": len(progress.checkpoints) - 1 if progress.checkpoints else None,
         "scores": scores,
-        "heldOutScore": round(scores["id"]["score"], 1) if "id" in scores else None,
+        "heldOutScore": round(unseen["score"], 1) if unseen else None,
         "spendUsd": round(float(committed_usd(progress.accounts)), 4),
         "accountsUsd": {name: float(progress.accounts.get(name, Spend()).usd) for name in ACCOUNTS},
         "learningCostUsd": float(learning_costs(progress.checkpoints)[-1].usd),

@@ -26,6 +26,7 @@ _LINEAGE_COLUMNS = [
     _AGE,
 ]
 _LINEAGE_WIDE_COLUMNS = [
+    ("P-sat", "number", ".status.plasticity.pSat"),
     ("Forecast-USD", "number", ".status.forecastUsd"),
     ("Message", "string", '.status.conditions[?(@.type=="Ready")].message'),
 ]
