@@ -12,7 +12,7 @@ from plasticity_analysis.report.study import Row, Study
 
 WIDTH = 9.0
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444", "#8c6d31")
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b6b76", "#8c6d31")
 _MARKERS = "osD^vPX"
 SPLIT_TITLES = {"train": "Training", "id": "Held-out", "ood": "Held-out, harder"}
 STYLE: dict[Any, Any] = {

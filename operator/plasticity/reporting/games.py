@@ -19,8 +19,9 @@ from plasticity.store.tables import Row
 from plasticity.store.transcript import Transcript, standing, transcript_of
 from plasticity_analysis.report import pack
 
-MOST_STOPS = 400
+LEAST_STOPS, MOST_STOPS = 20, 400
 """Positions on the slider of a game that the browser cannot replay."""
+CHARACTERS_PER_STOP = 200
 MOVE_CHARACTERS = 80
 
 
@@ -46,8 +47,11 @@ def pack_game(
 
     moves, stops = result.moves, list(range(len(result.moves) + 1))
     if display.needs_screens or not display.script:
-        stops = thinned(len(stops), MOST_STOPS, [ply + 1 for ply in marked])
+        affordable = max(LEAST_STOPS, min(MOST_STOPS, detail.characters // CHARACTERS_PER_STOP))
+        most = MOST_STOPS if detail.screens else affordable
+        stops = thinned(len(stops), most, {ply + 1 for ply in marked})
         moves = [shortened(result.moves[stop - 1], MOVE_CHARACTERS) for stop in stops[1:]]
+    shown_marks = [mark for mark in marks if mark["ply"] + 1 in stops]
     outcome = Outcome(result.score, result.ending, result.details)
     title = f"{experiment.name}/{record.key.id}"
     played = Played(title, experiment.model_label, result.setup, result.moves, outcome, result.forfeit)
@@ -56,7 +60,8 @@ def pack_game(
         "details": result.details,
         "stops": stops,
         "moves": moves,
-        "marks": marks,
+        "marks": shown_marks,
+        "more_marks": len(marks) - len(shown_marks),
         "reviewed": feedback is not None,
         "calls": call_rows(transcript, marked, detail.characters),
         "call_count": len(transcript.turns),

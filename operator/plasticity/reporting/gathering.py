@@ -60,7 +60,7 @@ def gather(
         _add_games(parts, lineage, details, tools)
         _add_play(parts, lineage)
     scripts = {each.head.experiment.preset: script for each in lineages if (script := _display(each).script)}
-    pricing = f"Prices: {'; '.join(dict.fromkeys(priced.source for priced in shown))}."
+    pricing = f"Price list: {'; '.join(dict.fromkeys(priced.source for priced in shown))}."
     return Study(dict(parts.tables), parts.packs, scripts, pricing, cautions), parts.exports
 
 
@@ -81,7 +81,7 @@ def _add_summaries(parts: _Parts, priced: Priced) -> None:
     experiment, games = lineage.head.experiment, game_rows(lineage, prices)
     parts.add("lineages", lineage, [rows.lineage_row(lineage)])
     parts.add("results", lineage, result_rows(lineage, prices))
-    parts.add("games", lineage, games)
+    parts.add("games", lineage, [game | {"moves": len(game["moves"])} for game in games])
     parts.add("forfeits", lineage, rows.forfeit_rows(games))
     parts.add("rejections", lineage, rows.rejection_rows(lineage.records(), prices))
     parts.add("prices", lineage, rows.price_rows(prices or experiment.prices, priced.source))

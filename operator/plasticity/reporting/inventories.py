@@ -4,16 +4,13 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from msgspec import to_builtins
-
 from plasticity.files import Files
 from plasticity.inventory.difference import unified_diff
-from plasticity.inventory.tracking import Artifact, read_artifacts, read_failure_modes
+from plasticity.inventory.tracking import Artifact, FailureMode, read_artifacts, read_failure_modes
 from plasticity.inventory.validate_tracking import relative
 from plasticity.reporting.shortening import fair_length, shortened
 from plasticity.store.tables import Row
 
-DESCRIPTION_CHARACTERS = 1000
 MOST_FILES = 100
 """Shown of one checkpoint's changes."""
 MOST_ENTRIES = 20
@@ -48,33 +45,30 @@ def changes(before: Files, after: Files, room: int) -> Row:
     paths = [path for path in before.keys() | after.keys() if before.get(path) != after.get(path)]
     paths.sort(key=lambda path: (path.startswith("tracking/"), path))
     diffs = {path: unified_diff(_only(before, path), _only(after, path)) for path in paths[:MOST_FILES]}
-    length = fair_length([len(diff) for diff in diffs.values()], room)
     artifacts = read_artifacts(after)
     holders = {path: [each for each in artifacts if _holds(each, path)][:MOST_ENTRIES] for path in diffs}
     shown = {artifact.id: artifact for each in holders.values() for artifact in each}
     addressed = {name for artifact in shown.values() for name in artifact.failure_mode_ids[:MOST_ENTRIES]}
+    modes = {mode.id: mode for mode in read_failure_modes(after) if mode.id in addressed}
+    descriptions = [*(each.description for each in shown.values()), *(m.description for m in modes.values())]
+    length = fair_length([len(text) for text in [*diffs.values(), *descriptions]], room)
     return {
         "changed": len(paths),
         "files": [
             {"path": path, "diff": shortened(diff, length), "artifacts": [each.id for each in holders[path]]}
             for path, diff in diffs.items()
         ],
-        "artifacts": {name: _entry(artifact, "failure_mode_ids") for name, artifact in shown.items()},
-        "failure_modes": {
-            mode.id: _entry(mode, "trajectory_ids")
-            for mode in read_failure_modes(after)
-            if mode.id in addressed
-        },
+        "artifacts": {name: _entry(each, each.failure_mode_ids, length) for name, each in shown.items()},
+        "failure_modes": {name: _entry(each, each.trajectory_ids, length) for name, each in modes.items()},
     }
 
 
-def _entry(tracked: object, links: str) -> Row:
-    fields = to_builtins(tracked)
+def _entry(tracked: Artifact | FailureMode, links: list[str], length: int) -> Row:
     return {
-        "description": shortened(fields["description"], DESCRIPTION_CHARACTERS),
-        "status": fields["status"],
-        "links": fields[links][:MOST_ENTRIES],
-        "more_links": max(0, len(fields[links]) - MOST_ENTRIES),
+        "description": shortened(tracked.description, length),
+        "status": tracked.status,
+        "links": links[:MOST_ENTRIES],
+        "more_links": len(links[MOST_ENTRIES:]),
     }
 
 

@@ -18,7 +18,7 @@
 
   const modeOf = (lineage, id, mode) => {
     const games = mode.links.flatMap((game, place) => [
-      place ? ", " : " Seen in game ",
+      place ? ", " : " Games: ",
       element("a", { href: gameLink(`${lineage}/${game}`), title: game }, game.match(/\d+/g).map(Number).join(".")),
     ]);
     return entry(id, mode, { class: "mode" }, ...games, leftOut(mode));
@@ -32,7 +32,8 @@
         const modes = artifact.links.map((mode) => modeOf(lineage, mode, changes.failure_modes[mode]));
         return [entry(id, artifact, {}), ...modes, leftOut(artifact)];
       });
-      const diff = element("div", {}, element("h3", {}, file.path), diffOf(file.diff));
+      const shown = file.path.startsWith("tracking/") ? {} : { open: "" };
+      const diff = element("details", shown, element("summary", {}, file.path), diffOf(file.diff));
       step.append(element("div", { class: "change" }, diff, element("div", {}, ...reasons)));
     }
     const more = changes.changed - changes.files.length;

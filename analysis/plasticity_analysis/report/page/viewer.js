@@ -71,9 +71,10 @@
     slider.value = stop;
     byId("board").replaceChildren(paint ? paint(game, stop, draw) : movesAsText(stop));
     byId("position").replaceChildren(`Move ${played} of ${total}`, stop ? ": " : "", element("b", {}, game.moves[stop - 1] ?? ""));
-    const marks = game.marks.filter((mark) => mark.ply < played && mark.ply >= game.stops[stop - 1]);
+    const marks = game.marks.filter((mark) => mark.ply + 1 === played);
     byId("verdict").replaceChildren(
       ...marks.map((mark) => element("p", {}, element("b", { class: mark.severity }, `${mark.label}. `), mark.detail)),
+      game.more_marks ? gap(`${counted(game.more_marks, "mark")} left out.`) : "",
       game.undrawn ? gap(game.undrawn) : "",
       game.stops.length <= total ? gap(`The slider stops at ${game.stops.length - 1} of the moves, and leaves out the rest.`) : "",
       game.reviewed ? "" : element("p", { class: "soft" }, "This game's moves were not reviewed, so none is marked."),
@@ -107,7 +108,7 @@
   }
 
   function present(row, move) {
-    const details = Object.entries(game.details).filter(([, value]) => value !== null && String(value));
+    const details = Object.entries(game.details).filter(([, value]) => value !== null && value !== false && String(value));
     byId("game-title").textContent = name;
     byId("game-facts").textContent = [
       ...factsOf(row), ...details.map(([key, value]) => `${key.replaceAll("_", " ")} ${value}`),

@@ -49,7 +49,7 @@ def _forfeits(study: Study) -> list[Block]:
     }
     figure = stacked_bars(study.lineages, parts, "Games forfeited")
     figure.axes[0].xaxis.set_major_locator(MaxNLocator(integer=True))
-    link = Column("id", "Game", link=lambda game: game_link(game["lineage"], game["id"], len(game["moves"])))
+    link = Column("id", "Game", link=lambda game: game_link(game["lineage"], game["id"], game["moves"]))
     total = f"{len(games):,} of {len(study.rows('games')):,}"
     return [
         Chart(
@@ -69,5 +69,6 @@ def _rejections(study: Study) -> list[Block]:
         Column("cost_usd", "Cost", "${:,.2f}"),
         Column("reason", "Why it was rejected"),
     )
-    caption = f"Rejected reflections: {len(rows):,}. Their cost counts as learning cost."
-    return [Table(rows, columns, caption, folded=len(rows) > 10)]
+    lead = Text(f"Rejected reflections: {len(rows):,}. Their cost counts as learning cost.")
+    many = len(rows) > 10
+    return [lead, Table(rows, columns, "Each one, and why" if many else "", folded=many)]

@@ -124,7 +124,9 @@ def _draw_curve(axes: Axes, study: Study, lineage: Row, unit: Unit) -> list[floa
         colour, end = pen["color"], max(costs[-1], found.c_star or 0)
         along = end * np.linspace(0, 1, 120) ** 2
         line = ":" if found.status == "no-rise" else "-"
-        axes.fill_between(along, *found.band(along), color=colour, alpha=0.13, lw=0)
+        axes.fill_between(
+            along, *found.band(along), color=colour, alpha=0.16 if len(study.lineages) < 5 else 0.09, lw=0
+        )
         axes.plot(along, found.predict(along), color=colour, ls=line)
         if found.c_star:
             face, edge = (colour, "#222222") if found.status == "saturated" else ("white", colour)

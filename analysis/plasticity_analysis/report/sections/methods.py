@@ -1,5 +1,7 @@
 """What a reader needs in order to trust or repeat the numbers."""
 
+from decimal import Decimal
+
 from plasticity_analysis.report.blocks import LINEAGE, Block, Column, Section, Table, Text
 from plasticity_analysis.report.study import Study
 
@@ -7,11 +9,11 @@ _PRICE_COLUMNS = (
     LINEAGE,
     Column("source", "Price list"),
     Column("above", "Input longer than", "{:,}"),
-    Column("input", "Input", "${:f}"),
-    Column("cache_read", "Cache read", "${:f}"),
-    Column("cache_write_5m", "Cache write, 5 min", "${:f}"),
-    Column("cache_write_1h", "Cache write, 1 h", "${:f}"),
-    Column("output", "Output", "${:f}"),
+    Column("input", "Input", "${:g}"),
+    Column("cache_read", "Cache read", "${:g}"),
+    Column("cache_write_5m", "Cache write, 5 min", "${:g}"),
+    Column("cache_write_1h", "Cache write, 1 h", "${:g}"),
+    Column("output", "Output", "${:g}"),
 )
 _SET_UP_COLUMNS = (
     LINEAGE,
@@ -24,8 +26,12 @@ _SET_UP_COLUMNS = (
 
 
 def methods(study: Study) -> Section:
+    prices = [
+        {name: float(value) if isinstance(value, Decimal) else value for name, value in row.items()}
+        for row in study.rows("prices")
+    ]
     blocks: list[Block] = [
-        Table(study.rows("prices"), _PRICE_COLUMNS, "The prices behind this report, per million tokens."),
+        Table(prices, _PRICE_COLUMNS, "The prices behind this report, per million tokens."),
         *_departures(study),
         *_repeats(study),
         Table(study.lineages, _SET_UP_COLUMNS, "Models, seeds and versions", folded=True),
