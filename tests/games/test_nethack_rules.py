@@ -82,7 +82,7 @@ async def test_a_forfeit_keeps_the_highest_score_rather_than_the_last():
         state = await type_in(game, "d$")
     assert rich > state["status"]["score"] == 0 and game.outcome() is None
     details = {"depth": 1, "experience": 1, "actions": 4, "turns": state["status"]["turn"], "death": None}
-    assert game.forfeited() == Outcome(rich, "forfeit", details)
+    assert game.forfeited() == Outcome(rich, "forfeit", details | {"dug_down": False})
 
 
 async def test_a_batch_reports_every_message_that_single_keys_would_show():

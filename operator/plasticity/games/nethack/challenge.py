@@ -117,6 +117,7 @@ class Challenge:
         )
         if message and not stale:
             self._messages.append(message)
+            self.record.dug_down |= "You dig a hole through the" in message
 
     def _read_status(self) -> None:
         numbers = self._seen["blstats"].tolist()

@@ -93,7 +93,7 @@ class NetHackGame(ShellGame):
         return self._view.record if self._view else Record()
 
     def _result(self, ending: str) -> Outcome:
-        names = ("depth", "experience", "actions", "turns", "death")
+        names = ("depth", "experience", "actions", "turns", "death", "dug_down")
         return Outcome(self._record.score, ending, {name: getattr(self._record, name) for name in names})
 
     async def _press(self, keys: bytes) -> View:

@@ -39,6 +39,7 @@ class Record(Struct):
     actions: int = 0
     ending: str | None = None
     death: str | None = None
+    dug_down: bool = False
 
 
 class Event(Struct, frozen=True):
