@@ -3,13 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
 from plasticity.api.splits import Split
 from plasticity.files import Files
 from plasticity.sandbox.interface import BoardCode
+
+if TYPE_CHECKING:
+    from plasticity.games.reviewing import Reviewer
 
 GAME_PORT = 7100
 
@@ -191,6 +194,10 @@ class Environment(ABC):
 
     def display(self) -> Display:
         return Display()
+
+    def reviewer(self) -> "Reviewer | None":
+        """A new one, which the caller closes. None if no engine can judge this game's moves."""
+        return None
 
     def guide(self) -> str | None:
         """Advice that every game finds in /session/GUIDE.md, unless the manifest has its own."""

@@ -12,6 +12,7 @@ from plasticity.games.baseline import tool_source
 from plasticity.games.chess import rules
 from plasticity.games.chess.display import ChessDisplay
 from plasticity.games.chess.feedback import review
+from plasticity.games.chess.review import ChessReviewer
 from plasticity.games.chess.stockfish import STOCKFISH, StockfishPool
 from plasticity.games.cores import usable_cores
 from plasticity.games.interface import (
@@ -97,6 +98,9 @@ class ChessEnvironment(Environment):
 
     def display(self) -> ChessDisplay:
         return ChessDisplay()
+
+    def reviewer(self) -> ChessReviewer:
+        return ChessReviewer(usable_cores(MOST_PROCESSES))
 
     def actor_prompt(self) -> str:
         return files(__package__).joinpath("actor.txt").read_text()
