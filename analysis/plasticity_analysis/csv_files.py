@@ -84,7 +84,7 @@ def _lines(text: str, delimiter: str, skipped: int) -> Iterator[Line]:
                     f"line {number} has {len(cells)} cells, and the header has {len(header)}. "
                     f"Put quotes around any value that holds {delimiter!r}"
                 )
-            elif "".join(cells).strip():
+            elif "".join(cells).strip(" \t`"):
                 padded = zip(header, cells + [""] * len(header), strict=False)
                 line = Line((name, cell.strip()) for name, cell in padded if name in _KEPT)
                 line.number = number

@@ -15,7 +15,7 @@ from plasticity_analysis.saturation import STATUSES, Estimates, Status, estimate
 Interval = Literal["parametric", "games"]
 
 MAX_RESAMPLES = 20_000
-POINT_STARTS, RESAMPLE_STARTS = 24, 3
+POINT_STARTS, RESAMPLE_STARTS = 80, 4
 PERCENTILES = (2.5, 97.5)
 COLUMNS = ("status", "p_sat", "p_to_date", "s0", "a", "c50", "h", "c_star", "p_value", "ci_low", "ci_high")
 
@@ -77,7 +77,7 @@ def fit(curve: Curve, *, resamples: int = 1000, seed: int = 0, interval: Interva
     point = _point(curve)
     resampled = low = high = None
     if resamples:
-        scores = _resample(curve, interval, resamples, np.random.default_rng(seed))
+        scores = _resample(curve, point, interval, resamples, np.random.default_rng(seed))
         resampled = estimate(curve, scores, RESAMPLE_STARTS)
         low, high = np.percentile(resampled.plasticity, PERCENTILES).tolist()
     status, hills = point.status.item(), point.hills
@@ -114,11 +114,15 @@ def _point(curve: Curve) -> Estimates:
     return estimate(curve, curve.score[None], POINT_STARTS)
 
 
-def _resample(curve: Curve, interval: Interval, count: int, random: np.random.Generator) -> Floats:
+def _resample(
+    curve: Curve, point: Estimates, interval: Interval, count: int, random: np.random.Generator
+) -> Floats:
     if curve.parts:
-        drawn = [weight * _resample(part, interval, count, random) for weight, part in curve.parts]
+        drawn = [
+            weight * _resample(part, _point(part), interval, count, random) for weight, part in curve.parts
+        ]
         return np.asarray(np.sum(drawn, axis=0)).clip(0, 100)
     if interval == "games":
         return resample_games(curve, count, random)
-    fitted = _point(curve).hills.at(curve.cost)[0]
+    fitted = point.hills.at(curve.cost)[0]
     return 100 * noise_of(curve).draw(curve.score / 100, fitted / 100, count, random)

@@ -17,8 +17,8 @@ from plasticity_analysis.likelihood import PARAMETERS, Noise
 MIN_H, MAX_H = 0.25, 10.0
 C50_BELOW_FIRST, C50_ABOVE_LAST = 10, 100
 
-_STEEPNESS_ZONES = ((0.25, 0.5, 1.0), (1.7, 2.8), (5.0, 10.0))
-_COST_ZONES, _COSTS_PER_ZONE = 8, 7
+_STEEPNESS_ZONES = ((0.25, 0.5, 1.0), (1.7, 2.8), (4.5, 6.5), (10.0,))
+_MIN_COST_ZONES, _COSTS_INSIDE, _COSTS_OUTSIDE = 8, 60, 10
 _TOLERANCE = 1e-7
 _STEPS = 100
 _CELLS_AT_ONCE = 100_000
@@ -43,7 +43,7 @@ class Hills:
 
 def fit_hills(cost: Floats, scores: Floats, noise: Noise, starts: int) -> Hills:
     """Each row of `scores` is a curve, in points, and is polished from its best `starts` zones."""
-    search = _Search(cost, noise)
+    search = _Search(cost, noise, max(_MIN_COST_ZONES, starts // len(_STEEPNESS_ZONES)))
     batch = max(1, _CELLS_AT_ONCE // (len(cost) * starts))
     points = np.concatenate(
         [search.best(scores[first : first + batch] / 100, starts) for first in range(0, len(scores), batch)]
@@ -62,18 +62,18 @@ def _risen(log_cost: Floats, log_c50: Floats, h: Floats) -> Floats:
 
 
 class _Search:
-    def __init__(self, cost: Floats, noise: Noise) -> None:
+    def __init__(self, cost: Floats, noise: Noise, cost_zones: int) -> None:
         self.noise, self.log_cost = noise, _log(cost)
         first, last = self.log_cost[cost > 0][[0, -1]]
         floor, ceiling = (0, 1) if noise.bounded else (-np.inf, np.inf)
         self.low = np.array([floor, 0, first - np.log(C50_BELOW_FIRST), np.log(MIN_H)])
         self.high = np.array([ceiling, ceiling, last + np.log(C50_ABOVE_LAST), np.log(MAX_H)])
-        inside = np.linspace(first - 0.5, last + 0.5, (_COST_ZONES - 2) * _COSTS_PER_ZONE)
-        below = np.linspace(self.low[2], inside[0], _COSTS_PER_ZONE, endpoint=False)
-        above = np.linspace(self.high[2], inside[-1], _COSTS_PER_ZONE, endpoint=False)
+        inside = np.linspace(first - 0.5, last + 0.5, _COSTS_INSIDE)
+        below = np.linspace(self.low[2], inside[0], _COSTS_OUTSIDE, endpoint=False)
+        above = np.linspace(self.high[2], inside[-1], _COSTS_OUTSIDE, endpoint=False)
         self.zones = [
             np.array([(log_c50, h) for log_c50 in band for h in steepness]).T
-            for band in np.split(np.concatenate([below, inside, above]), _COST_ZONES)
+            for band in np.array_split(np.concatenate([below, inside, above]), cost_zones)
             for steepness in _STEEPNESS_ZONES
         ]
 
