@@ -77,3 +77,27 @@ async def test_the_exception_of_a_service_passes_through(actor):
     with pytest.raises(KeyError):
         await actor.bash(1, f"{ASK}; sleep 60", 60, {PORT: fail})
     assert actor.last_step is None
+
+
+async def test_snapshots_in_mid_call_carry_only_what_a_file_has_gained(actor, open_sandbox):
+    async def save(_):
+        await actor.snapshot()
+
+    taken = []
+    await actor.follow_files(taken.append)
+    steps = [
+        "seq 5000 > log; chmod +x log; mkdir /tmp/.unsaved; echo x > /tmp/.unsaved/x",
+        "echo more >> log",
+        "seq 2 6000 > log",
+    ]
+    command = (
+        "".join(f"{step}; {ASK}; " for step in steps) + "echo last >> log; ls -l log | cut -c-4; md5sum log"
+    )
+    output = await actor.bash(1, command, 20, {PORT: save})
+    taken.append(output.changes)
+    assert [list(changes.written) for changes in taken] == [["/session/log"], [], ["/session/log"], []]
+    assert [list(changes.appended.values()) for changes in taken] == [[], [b"more\n"], [], [b"last\n"]]
+    rebuilt = await open_sandbox()
+    for changes in taken:
+        await rebuilt.restore(changes)
+    assert (await bash(rebuilt, "ls -l log | cut -c-4; md5sum log")).text == output.text

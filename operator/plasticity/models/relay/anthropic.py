@@ -26,6 +26,7 @@ _FIELDS = (
 _BETAS = (
     *("claude-code-", "interleaved-thinking-", "context-management-", "context-1m-", "effort-", "thinking-"),
     *("structured-outputs-", "mid-conversation-", "extended-cache-ttl-", "redact-thinking-"),
+    "per-turn-control-",
 )
 _EDITS = ("clear_thinking_20251015", "clear_tool_uses_20250919")
 _STOPS: dict[str, Stop] = {

@@ -1,0 +1,32 @@
+"""A program's active time."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class ActiveClock:
+    """It runs with the program, but stands while a model call is paid for: only its last try is added."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._since = seconds, time.monotonic()
+        self._brakes = 1
+
+    @property
+    def seconds(self) -> float:
+        return self._seconds + (0 if self._brakes else time.monotonic() - self._since)
+
+    def add(self, seconds: float) -> None:
+        self._seconds += seconds
+
+    @contextmanager
+    def set(self, *, running: bool) -> Iterator[None]:
+        self._brake(-1 if running else 1)
+        try:
+            yield
+        finally:
+            self._brake(1 if running else -1)
+
+    def _brake(self, change: int) -> None:
+        self._seconds, self._since = self.seconds, time.monotonic()
+        self._brakes += change
