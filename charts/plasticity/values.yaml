@@ -28,6 +28,8 @@ engine:
 
 sandbox:
   image: ""
+  # Your build of images/agents. Only Lineages with Claude Code or Codex need it.
+  agentsImage: ""
   # What one sandbox may write to disk. Past it, the agent forfeits its game.
   storage: 2Gi
 

@@ -1,4 +1,4 @@
-namespaces: [chess, chaos, lifecycle, faults, stalls, opened, unenforced, upgrades]
+namespaces: [agents, chess, chaos, lifecycle, faults, stalls, opened, unenforced, upgrades]
 imagePullPolicy: Never
 store:
   location: s3://plasticity/runs
@@ -11,4 +11,5 @@ engine:
     requests: {cpu: 20m, memory: 256Mi}
 sandbox:
   image: localhost/plasticity-sandbox:test
+  agentsImage: localhost/plasticity-agents:test
   storage: 64Mi

@@ -67,7 +67,7 @@ def problem_of(pod: Object) -> Problem | None:
         reason, message = waiting.get("reason"), waiting.get("message", "")
         if reason in _IMAGE_FAULTS:
             image = pod["spec"]["containers"][0]["image"]
-            advice = f"Check {part}.image and imagePullSecrets in the chart's values."
+            advice = "Check it and imagePullSecrets in the chart's values."
             return Problem("ImageUnavailable", f"The {part} image {image} cannot be pulled. {advice}")
         if reason == "CreateContainerConfigError" and "secret" in message.lower():
             return Problem(

@@ -136,6 +136,11 @@ def find_misfit(view: View) -> Problem | None:
         return Problem(
             "KeyMissing", f"Set spec.model.apiKeySecretRef to a Secret with your {model.provider} key."
         )
+    if not view.blueprints.image("actor"):
+        return Problem(
+            "AgentsImageMissing",
+            f"spec.agent is {view.spec.agent}. Build images/agents, and set the chart's sandbox.agentsImage.",
+        )
     return None
 
 

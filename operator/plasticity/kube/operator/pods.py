@@ -41,7 +41,7 @@ class Blueprints:
 
     def engine(self) -> Object:
         name = engine_name(self.lineage)
-        container = self._container("engine", self._image("engine"), {"/tmp": False}) | {
+        container = self._container("engine", self.image("engine"), {"/tmp": False}) | {
             "env": self._environment("engine", name),
             "resources": self.settings.engine.resources,
         }
@@ -50,7 +50,7 @@ class Blueprints:
 
     def sandbox(self, checkpoint: Object, name: str, role: Role) -> Object:
         """Nothing in it depends on the game, so nothing in it can tell of a split or a level."""
-        pod_name, image, sandbox = f"{role}-{name}", self._image(role), self.spec.sandbox
+        pod_name, image, sandbox = f"{role}-{name}", self.image(role), self.spec.sandbox
         shared = [INVENTORY, remote.HANDOVER_FOLDER] if role == "actor" else []
         mounts = dict.fromkeys(WRITABLE[role], False) | dict.fromkeys(shared, True)
         room = {
@@ -86,13 +86,14 @@ class Blueprints:
         role, annotations = labels_of(pod).get(ROLE, ""), pod["metadata"].get("annotations", {})
         if annotations.get(_ENVIRONMENT) != _digest(self._environment(role, name_of(pod))):
             return True
-        return not self.status.started_at and annotations.get(_IMAGE) != self._image(role)
+        return not self.status.started_at and annotations.get(_IMAGE) != self.image(role)
 
-    def _image(self, role: str) -> str:
+    def image(self, role: str) -> str:
         frozen = (self.status.started_at and self.status.images) or Images()
         if role == "engine":
             return frozen.engine or self.settings.engine.image
-        return frozen.sandbox or self.settings.sandbox.image
+        sandbox = self.settings.sandbox
+        return frozen.sandbox or (sandbox.image if self.spec.agent == "builtin" else sandbox.agents_image)
 
     def _environment(self, role: str, pod_name: str) -> list[Object]:
         token = self.settings.token(uid_of(self.lineage), pod_name)

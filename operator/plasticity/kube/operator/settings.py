@@ -27,6 +27,7 @@ class EngineSettings(Resource):
 
 class SandboxSettings(Resource):
     image: str
+    agents_image: str
     storage: str
 
 
