@@ -10,6 +10,7 @@ from plasticity.games.cores import usable_cores
 from plasticity.games.go.display import GoDisplay
 from plasticity.games.go.feedback import review
 from plasticity.games.go.gnugo import GNU_GO, GnuGo
+from plasticity.games.go.review import GoReviewer
 from plasticity.games.go.rules import PLAYERS, Position, areas, margin, names
 from plasticity.games.interface import (
     Environment,
@@ -25,6 +26,7 @@ from plasticity.sandbox.interface import BoardCode
 # Raise this whenever a change could alter a legal move, a reply or a result: a lineage freezes it.
 RULES_VERSION = "1"
 MOST_PROCESSES = 8
+MOST_REVIEWS = 4
 
 _LADDER = [{"NODES": nodes} for nodes in (0, 1000, 20_000)]
 
@@ -99,6 +101,9 @@ class GoEnvironment(Environment):
 
     def display(self) -> GoDisplay:
         return GoDisplay()
+
+    def reviewer(self) -> GoReviewer:
+        return GoReviewer(usable_cores(MOST_REVIEWS))
 
     def actor_prompt(self) -> str:
         return files(__package__).joinpath("actor.txt").read_text()

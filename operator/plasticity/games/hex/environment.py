@@ -14,6 +14,7 @@ from plasticity.games.cores import usable_cores
 from plasticity.games.hex.display import HexDisplay
 from plasticity.games.hex.feedback import review
 from plasticity.games.hex.openings import BANKS, PLIES, bank
+from plasticity.games.hex.review import HexReviewer
 from plasticity.games.hex.rules import PLAYERS, Position
 from plasticity.games.interface import Environment, Game, GameSetup, IllegalMove, Outcome, SplitPlan
 from plasticity.sandbox.interface import BoardCode
@@ -102,6 +103,9 @@ class HexEnvironment(Environment):
 
     def display(self) -> HexDisplay:
         return HexDisplay()
+
+    def reviewer(self) -> HexReviewer:
+        return HexReviewer(usable_cores(MOST_THREADS), ENGINE_VERSION)
 
     def actor_prompt(self) -> str:
         return files(__package__).joinpath("actor.txt").read_text()
