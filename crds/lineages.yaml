@@ -47,6 +47,10 @@ spec:
       type: date
       jsonPath: .metadata.creationTimestamp
       priority: 0
+    - name: P-sat
+      type: number
+      jsonPath: .status.plasticity.pSat
+      priority: 1
     - name: Forecast-USD
       type: number
       jsonPath: .status.forecastUsd
@@ -472,6 +476,16 @@ spec:
                     minLength: 1
                     type: string
                     description: NetHack's guide, which each game finds in /session/GUIDE.md.
+                  programInventory:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Follows the system prompt for Claude Code and Codex. May use `{instruction_file}`.
+                  programResume:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Precedes the task when Claude Code or Codex is started again after an interruption.
                   actorBudget:
                     maxLength: 65536
                     minLength: 1
@@ -632,7 +646,8 @@ spec:
                 description: The latest checkpoint whose inventory is settled.
               heldOutScore:
                 type: number
-                description: The latest score of `id`, rounded.
+                description: The latest score of `id`, rounded. In NetHack, that of `train`, whose games are always
+                  new.
               scores:
                 additionalProperties:
                   properties:
@@ -640,7 +655,7 @@ spec:
                       description: The latest checkpoint at which the split has finished.
                       type: integer
                     score:
-                      description: Its score there, from 0 to 100.
+                      description: Its score there, from 0 to 100. In NetHack, the mean of the game's own points.
                       type: number
                   required:
                   - checkpoint
@@ -648,6 +663,32 @@ spec:
                   type: object
                 type: object
                 description: The latest score of each split.
+              plasticity:
+                properties:
+                  checkpoint:
+                    description: The latest checkpoint in the curve.
+                    type: integer
+                  average:
+                    type: number
+                    description: The gain since checkpoint 0, over its learning cost.
+                  status:
+                    enum:
+                    - saturated
+                    - extrapolated
+                    - to-date
+                    - no-rise
+                    type: string
+                    description: The outcome of the fit, once there are enough checkpoints for one.
+                  pSat:
+                    type: number
+                    description: Plasticity to saturation. Absent if the status is `to-date`, and 0 if it is `no-rise`.
+                  pToDate:
+                    type: number
+                    description: The fitted rise so far, over its learning cost.
+                required:
+                - checkpoint
+                type: object
+                description: In points per $1,000, as `plasticity fit` gives it. That command adds the interval.
               spendUsd:
                 type: number
                 description: All that counts against the budget, rounded.

@@ -68,7 +68,8 @@ time.sleep(max(0, {turn} - time.time()))
     wait_until(lambda: time.time() > turn)
     lab.run()
     assert lab.game()["moves"][10:14] == recorded
-    assert "interrupted and run again" in outputs(server.requests[-1].conversation)[0]
+    assert "interrupted and run again" in server.requests[-1].conversation.turns[-1].text
+    assert lab.game()["inexact_resumes"] == 1
     assert (len(server.requests), lab.read("costs")["discarded"]) == (2, 0)
 
 
@@ -141,6 +142,7 @@ def test_raising_rounds_extends_a_finished_lineage_and_repeats_nothing(lab):
     lab.run(rounds=2, parallelism=1)
     assert len(server.requests) == 5
     assert [row["checkpoint"] for row in lab.read("results")] == [0, 1, 2]
+    assert "checkpoint 2 exists" in lab.run(ends_with=2, rounds=1)
 
 
 def test_suspend_spends_nothing(lab):
@@ -174,3 +176,34 @@ def test_a_reply_from_another_model_stalls_and_is_not_used(lab):
     server.serves = None
     lab.run()
     assert [line["account"] for line in lab.read("ledger")] == ["train", "unconfirmed", "discarded", "train"]
+
+
+def test_the_model_is_told_once_when_a_replay_chose_other_moves(lab):
+    move = python(
+        'import time\nlegal = game_api["get_legal_actions"]()\n'
+        'for _ in range(3):\n    game_api["submit_action"](legal[time.time_ns() // 1000 % len(legal)])'
+        '\n    legal = game_api["get_legal_actions"]()'
+    )
+    server = lab.serve(held := Held(scripted([move, bash("true"), PLAY_OUT]), call_number(2)))
+    kill_at(lab, held, sandbox={"allowImports": True})
+    lab.run()
+    prompts = [turn.text for turn in server.requests[-1].conversation.turns[::2]]
+    assert ["chose other moves" in prompt for prompt in prompts] == [False, True, False]
+
+
+def test_a_conversation_that_the_provider_refuses_begins_again_unless_it_refuses_all(lab):
+    server = lab.serve(scripted([bash("true"), PLAY_OUT]))
+    server.fail(None, "invalid", "invalid", "invalid")
+    lab.run(ends_with=2)
+    assert lab.read("costs")["discarded"] == 0
+    lab.run()
+    assert [line["account"] for line in lab.read("ledger")] == ["discarded", "discarded", "train", "train"]
+    assert lab.game()["forfeit"] is None
+
+
+def test_an_endpoint_that_never_answered_can_be_changed_and_its_calls_stay_booked(lab):
+    lab.serve(scripted()).fail("dropped", "bad-key")
+    lab.run(ends_with=2)
+    lab.serve(scripted())
+    lab.run()
+    assert [line["account"] for line in lab.read("ledger")] == ["unconfirmed", "train"]

@@ -72,7 +72,7 @@ def keep(path, text, *, entrypoint=None):
     )
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
@@ -100,7 +100,8 @@ class Held:
 
 def kill_at(lab, held, **spec):
     run = lab.start(**spec)
-    wait_until(lambda: held.reached)
+    wait_until(lambda: held.reached or not run.process.is_alive())
+    assert held.reached, run.output
     run.kill()
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from msgspec import json
-from msgspec.structs import replace
 
 from plasticity.agent import tools
 from plasticity.agent.context import Context
@@ -129,11 +128,10 @@ class Actor:
         referee, seconds = self._referee, self._limits.actor_tool_seconds
         before = list(referee.game.moves)
         output = await sandbox.python(number, code, seconds, before, referee.submit)
-        if not await referee.catch_up():
-            return output
-        note = (
-            "\n[This call was interrupted and run again. The moves that it made the first time stand, so "
-            f"what it printed may be wrong. Played during it: {_text(referee.game.moves[len(before) :])}. "
-            f"The state is: {_text(referee.view())}]"
-        )
-        return replace(output, text=output.text + note)
+        if await referee.catch_up():
+            self._bench.tell(
+                "[A Python call was interrupted and run again. The moves that it made the first time stand, "
+                "so its output and any variable that follows the game may be wrong. Played during it: "
+                f"{_text(referee.game.moves[len(before) :])}. The state after it: {_text(referee.view())}]"
+            )
+        return output

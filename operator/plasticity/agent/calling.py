@@ -29,6 +29,8 @@ Send = Callable[[], Awaitable[Reply]]
 class Asked(NamedTuple):
     text: str
     fresh: bool
+    trial: bool = False
+    """The reply will not be used."""
 
 
 def input_bound(request: Request) -> int:
@@ -46,12 +48,12 @@ class Caller:
         self.trouble: str | None = None
         self._model, self._recorder, self._budget = model, recorder, budget
         self._pace = Pace()
-        self._in_flight: set[asyncio.Task[Replied]] = set()
+        self._in_flight: dict[asyncio.Task[Replied], EpisodeKey] = {}
 
-    async def call(self, key: EpisodeKey, request: Request) -> Replied:
+    async def call(self, key: EpisodeKey, request: Request, *, trial: bool = False) -> Replied:
         experiment = self._recorder.head.experiment
         worst = experiment.prices.worst_case(input_bound(request), experiment.max_output_tokens)
-        prompt = Asked(request.messages[-1].text, fresh=len(request.messages) == 1)
+        prompt = Asked(request.messages[-1].text, fresh=len(request.messages) == 1, trial=trial)
         return await self.pay(key, prompt, worst, lambda: self._model.call(request))
 
     async def pay(self, key: EpisodeKey, prompt: Asked, worst: Decimal, send: Send) -> Replied:
@@ -69,11 +71,11 @@ class Caller:
                 async with self._pace.slot():
                     await self._budget.reserve(worst, key.checkpoint)
                     sending = asyncio.create_task(self._send(key, prompt, worst, send))
-                    self._in_flight.add(sending)
-                    sending.add_done_callback(self._in_flight.discard)
+                    self._in_flight[sending] = key
+                    sending.add_done_callback(self._in_flight.pop)
                     replied = await asyncio.shield(sending)
         self.trouble = None
-        if replied.set_aside:
+        if replied.reply.model != self._recorder.head.served_model:
             raise Stalled(
                 "ModelChanged",
                 f"The provider now serves {replied.reply.model!r}, but this lineage began with "
@@ -88,6 +90,11 @@ class Caller:
             await asyncio.gather(*self._in_flight, return_exceptions=True)
         self.trouble = None
 
+    async def land_one(self, key: EpisodeKey) -> None:
+        """Waits until an episode's call in flight is journalled, as it must be before the next or the end."""
+        if sending := [task for task, sender in self._in_flight.items() if sender == key]:
+            await asyncio.shield(asyncio.gather(*sending, return_exceptions=True))
+
     async def _send(self, key: EpisodeKey, prompt: Asked, worst: Decimal, send: Send) -> Replied:
         recorder, head = self._recorder, self._recorder.head
         spent = worst
@@ -99,9 +106,8 @@ class Caller:
             seconds = round(time.monotonic() - began, 3)
             spent = head.experiment.prices.cost(reply.usage)
             head.served_model = head.served_model or reply.model
-            replied = Replied(
-                prompt.text, reply, spent, reply.model != head.served_model, prompt.fresh, seconds
-            )
+            set_aside = prompt.trial or reply.model != head.served_model
+            replied = Replied(prompt.text, reply, spent, set_aside, prompt.fresh, seconds)
             recorder.note(key, replied)
         except Exception as error:
             lost = _lost(error)

@@ -1,6 +1,7 @@
 """What every episode of a running lineage works with."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from plasticity.agent.calling import Caller
 from plasticity.api.lineage import LineageSpec
@@ -8,6 +9,9 @@ from plasticity.games.interface import Environment, Preset
 from plasticity.sandbox.interface import Sandboxes
 from plasticity.store.recording import Recorder
 from plasticity.store.records import Experiment
+
+if TYPE_CHECKING:
+    from plasticity.models.relay.forwarding import Relay
 
 
 @dataclass(frozen=True)
@@ -19,3 +23,5 @@ class Context:
     sandboxes: Sandboxes
     caller: Caller
     recorder: Recorder
+    relay: "Relay | None" = None
+    """Set when a coding agent drives the model."""

@@ -2,10 +2,14 @@
 
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from itertools import takewhile
 
 from plasticity.agent.context import Context
+from plasticity.agent.workbench import CannotRebuild
 from plasticity.errors import BadInput
 from plasticity.models.interface import ContextOverflow, Prompt, Reply, Request, Tool, ToolCall, ToolResult
+from plasticity.store.events import Caveat, Discarded, Event, Replied
 from plasticity.store.records import EpisodeKey, Forfeit
 from plasticity.store.transcript import Turn
 
@@ -31,6 +35,9 @@ class Conversation:
         """Sends the results of the last turn's steps and then `text`; or, if `fresh`, nothing but `text`."""
         if recorded := self._recorded.popleft() if self._recorded else None:
             text, fresh = recorded.prompt, recorded.fresh
+        else:
+            await self._before_paying()
+            text = "\n\n".join([*self._caveats(), text])
         steps = self.turns[-1].steps if self.turns and not fresh else []
         results = tuple(ToolResult(step.call, step.ran.output.text) for step in steps if step.ran)
         messages = [*([] if fresh else self._messages), Prompt(results, text)]
@@ -39,8 +46,12 @@ class Conversation:
         self.turns.append(turn)
         return turn
 
+    def _caveats(self) -> list[str]:
+        events = reversed(self._context.recorder.unfinished.get(self._key, []))
+        untold = takewhile(lambda event: not _ends_a_turn(event), events)
+        return sorted({event.text for event in untold if isinstance(event, Caveat)})
+
     async def _pay(self, messages: Sequence[Prompt | Reply], tools: Sequence[Tool]) -> Turn:
-        await self._before_paying()
         system = self._context.experiment.prompts["system"]
         request = Request(system, tools, messages, self._seed)
         try:
@@ -53,6 +64,16 @@ class Conversation:
                 "ContextTooSmall",
                 f"The first prompt and spec.model.maxOutputTokens do not fit the model's context: {overflow}",
             ) from overflow
+        except BadInput as refusal:
+            if refusal.reason != "RequestRefused" or len(messages) == 1:
+                raise
+            # Paid work is given up only if the provider takes the opening, and so objects to the rest.
+            await self._context.caller.call(self._key, replace(request, messages=messages[:1]), trial=True)
+            raise CannotRebuild(f"the provider refuses its conversation: {refusal}") from refusal
+
+
+def _ends_a_turn(event: Event) -> bool:
+    return isinstance(event, Discarded) or (isinstance(event, Replied) and not event.set_aside)
 
 
 def objection(call: ToolCall, position: int, tools: Sequence[Tool]) -> str | None:

@@ -25,7 +25,11 @@ async def play(
                 await follow(game, recorded)
     forfeit: Forfeit | None = "sandbox-wrecked"
     if not game.outcome() and not wrecks_sandbox:
-        if isinstance(game, ShellGame):
+        if isinstance(game, ShellGame) and context.relay:
+            from plasticity.agent.programs.acting import ProgramActor
+
+            forfeit = await ProgramActor(context, key, setup, game, inventory).play()
+        elif isinstance(game, ShellGame):
             forfeit = await ShellActor(context, key, setup, game, inventory).play()
         else:
             forfeit = await Actor(context, key, setup, game, inventory).play()

@@ -74,6 +74,7 @@ class Referee:
             self._diverged |= self._recorded[0].moves[0] != move
             await self.follow([self._recorded.popleft()])
         elif self._note is None:
+            self._diverged = True
             return Verdict(list(game.moves), halt=True)
         else:
             await game.play(move)

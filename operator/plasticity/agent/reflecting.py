@@ -46,7 +46,12 @@ async def reflect(context: Context, key: EpisodeKey, brief: Brief) -> Files:
     request = SandboxRequest("", "reflection", key.checkpoint, brief.parent, brief.feedback)
     bench = Workbench(context, key, request, restore_files)
     try:
-        await _take_turns(context, key, brief, bench)
+        if context.relay:
+            from plasticity.agent.programs.reflecting import revise
+
+            await revise(context, key, _task(context, brief), bench)
+        else:
+            await _take_turns(context, key, brief, bench)
         sandbox = await bench.ready()
         # Caches are dropped afterwards, so they get room beyond the inventory's own limits.
         found = await sandbox.read_folder(INVENTORY, 2 * contents.MAX_FILES, 2 * contents.MAX_BYTES)
@@ -84,15 +89,19 @@ async def _run(bench: Workbench, step: Step, position: int, seconds: int) -> Non
         await bench.run(step, lambda box, number: box.bash(number, argument(step.call, "command"), seconds))
 
 
-def _prompt(context: Context, brief: Brief, used: int) -> str:
+def _task(context: Context, brief: Brief) -> str:
     prompts, limits = context.experiment.prompts, context.experiment.limits
-    maximum, parts = limits.reflection_calls, []
-    if used == 0:
-        parts.append(
-            render(prompts["reflection"], max_calls=maximum, tool_seconds=limits.reflection_tool_seconds)
-        )
-        if brief.latest_error:
-            parts.append(render(prompts["retry"], latest_error=brief.latest_error))
+    task = render(
+        prompts["reflection"], max_calls=limits.reflection_calls, tool_seconds=limits.reflection_tool_seconds
+    )
+    if brief.latest_error:
+        return f"{task}\n\n{render(prompts['retry'], latest_error=brief.latest_error)}"
+    return task
+
+
+def _prompt(context: Context, brief: Brief, used: int) -> str:
+    prompts, maximum = context.experiment.prompts, context.experiment.limits.reflection_calls
+    parts = [] if used else [_task(context, brief)]
     budget = prompts["reflection_final" if used == maximum - 1 else "reflection_budget"]
     return "\n\n".join([*parts, render_budget(budget, used, maximum)])
 

@@ -25,6 +25,8 @@ PLACEHOLDERS: dict[str, set[str]] = {
     "reflection_final": _COUNTS,
     "retry": {"latest_error"},
     "text_tool_calls": set(),
+    "program_inventory": {"instruction_file"},
+    "program_resume": set(),
 }
 _PYTHON_RULES = {
     False: "It cannot import modules or open files: use Bash for files, and load_python(path) to run one.",

@@ -9,11 +9,12 @@ from dataclasses import replace
 from plasticity.agent.context import Context
 from plasticity.files import Files
 from plasticity.sandbox.interface import Sandbox, SandboxLost, SandboxRequest, SandboxWrecked, ToolOutput
-from plasticity.store.events import Event, SandboxOpened, ToolRan
+from plasticity.store.events import Caveat, Event, SandboxOpened, ToolRan
 from plasticity.store.records import EpisodeKey
 from plasticity.store.transcript import Step, Transcript, standing, transcript_of
 
-Rebuild = Callable[[Sandbox, Transcript], Awaitable[None]]
+Rebuild = Callable[[Sandbox, Transcript], Awaitable[str | None]]
+"""Returns what the model must be told, if the sandbox may differ from the one that it had."""
 
 
 class CannotRebuild(Exception):
@@ -45,9 +46,8 @@ def actor_request(context: Context, checkpoint: int, inventory: Files) -> Sandbo
 
 
 async def restore_files(sandbox: Sandbox, transcript: Transcript) -> None:
-    for step in transcript.steps():
-        if step.ran and step.ran.sandbox_step:
-            await sandbox.restore(step.ran.output.changes)
+    for changes in transcript.changes():
+        await sandbox.restore(changes)
 
 
 class Workbench:
@@ -61,6 +61,9 @@ class Workbench:
 
     async def ready(self) -> Sandbox:
         return self._sandbox or await self._reattach() or await self._open()
+
+    def tell(self, caveat: str) -> None:
+        self._recorder.note(self._key, Caveat(caveat))
 
     async def run(self, step: Step, action: Callable[[Sandbox, int], Awaitable[ToolOutput]]) -> None:
         sandbox = await self.ready()
@@ -101,14 +104,17 @@ class Workbench:
 
     async def _open(self) -> Sandbox:
         recorded = self.recorded()
-        runs = [step.ran for step in recorded.steps() if step.ran and step.ran.sandbox_step]
-        if runs and not runs[-1].output.changes.complete:
-            raise CannotRebuild("its files were too large to snapshot")
+        # A coding agent's game goes on with what was saved, but a reflection's files are its result.
+        needed = [] if recorded.saved and self._request.role == "actor" else recorded.changes()
+        if needed and not needed[-1].complete:
+            raise CannotRebuild("some of its files were too large to snapshot, or unreadable")
         name = sandbox_name()
         self._sandbox = await self._sandboxes.open(replace(self._request, name=name))
         try:
-            await self._rebuild(self._sandbox, recorded)
+            caveat = await self._rebuild(self._sandbox, recorded)
         except SandboxWrecked as wreck:
             raise CannotRebuild(f"replaying its calls failed: {wreck}") from wreck
         self._recorder.note(self._key, SandboxOpened(name))
+        if caveat:
+            self.tell(caveat)
         return self._sandbox

@@ -148,6 +148,10 @@ class Prompts(Resource):
     """Follows the actor prompt in the new context. May use `{notes}`."""
     guide: Template | None = None
     """NetHack's guide, which each game finds in /session/GUIDE.md."""
+    program_inventory: Template | None = None
+    """Follows the system prompt for Claude Code and Codex. May use `{instruction_file}`."""
+    program_resume: Template | None = None
+    """Precedes the task when Claude Code or Codex is started again after an interruption."""
     actor_budget: Template | None = None
     """Precedes each actor call. May use `{used}`, `{maximum}` and `{remaining}`."""
     recovery: Template | None = None

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from plasticity.cli import inventory, reading, running, verifying
+from plasticity.cli import agents, fitting, inventory, planning, reading, reporting, running, verifying
 from plasticity.cli.output import plain
 from plasticity.errors import BadInput, Stalled
 from plasticity.store.interface import StoreUnavailable
@@ -23,7 +23,10 @@ class _Commands(click.Group):
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     commands=[
+        planning.plan,
         running.run,
+        fitting.fit,
+        reporting.report,
         reading.results,
         reading.games,
         reading.costs,
@@ -32,6 +35,7 @@ class _Commands(click.Group):
         reading.transcript,
         inventory.inventory,
         verifying.verify,
+        agents.install_agent,
     ],
 )
 @click.version_option(package_name="plasticity")

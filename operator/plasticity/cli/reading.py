@@ -21,7 +21,7 @@ def print_results(lineage: "StoredLineage", form: str, prices: "PriceList | None
     if form == "table":
         click.echo(plain(f"{experiment.name}: {experiment.model_label} on {experiment.preset}"))
         click.echo(plain(f"Prices: {(prices or experiment.prices).source}\n"))
-    print_rows(result_rows(lineage, prices), form, hidden=["lineage", "model"])
+    print_rows(result_rows(lineage, prices), form, hidden=["lineage", "model", "learning_tokens"])
     if lineage.head.state != "complete":
         click.echo(f"\n{experiment.name} is not complete, so its unfinished splits are left out.", err=True)
 
@@ -51,7 +51,7 @@ def games(name: str, store: str, form: str, prices: str) -> None:
     from plasticity.store.tables import game_rows
 
     lineage = open_lineage(store, name)
-    hidden = ["checkpoint", "split", "seed", "moves", "tool_seconds"]
+    hidden = ["checkpoint", "split", "seed", "moves", "tool_seconds", "inexact_resumes"]
     print_rows(game_rows(lineage, chosen_prices(lineage, prices)), form, hidden=hidden)
 
 

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from decimal import Decimal
 
 import click
 
@@ -43,6 +44,7 @@ class _Display:
     def __init__(self, name: str, say: Callable[[str], None], show_status: Callable[[str], None]) -> None:
         self._name, self._say, self._show_status = name, say, show_status
         self._finished: set[int] = set()
+        self._discarded = Decimal(0)
         self._said: dict[str, float] = {}
 
     def __call__(self, progress: Progress | None, notice: str | None) -> None:
@@ -51,6 +53,9 @@ class _Display:
                 self._said[notice[:20]] = time.monotonic()
                 self._say(plain(notice))
             if progress:
+                if (discarded := progress.accounts["discarded"].usd) > self._discarded:
+                    self._discarded = discarded
+                    self._say(f"${dollars(discarded)} is booked as discarded: work that could not be used.")
                 for index, line in finished_lines(progress).items():
                     if index not in self._finished:
                         self._finished.add(index)
@@ -65,6 +70,7 @@ def watching(name: str) -> Iterator[Watcher]:
 
         console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         with console.status(f"{name}: starting", refresh_per_second=4) as status:
+            console.show_cursor()  # A second Ctrl-C leaves no time to bring it back.
             yield _Display(name, console.print, status.update)
         return
     logged = time.monotonic()

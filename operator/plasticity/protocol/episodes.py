@@ -22,7 +22,7 @@ from plasticity.store.records import EpisodeKey, GameResult, ReflectionResult
 WRECKING_LOSSES = 3
 """A call under which the sandbox vanishes this often, with no outside cause, is what ends it."""
 FRUITLESS_TRIES = 10
-DISCARDS = 3
+DISCARDS = 2
 
 
 async def run_episode(context: Context, key: EpisodeKey, inventory: Files) -> GameResult | ReflectionResult:
@@ -36,7 +36,9 @@ async def run_episode(context: Context, key: EpisodeKey, inventory: Files) -> Ga
             return await _play(context, key, key.part, inventory, wrecks_sandbox)
         except CannotRebuild as cause:
             if (discards := discards + 1) > DISCARDS:
-                raise Stalled("CannotRebuild", f"{key.id} keeps losing its sandbox, and {cause}.") from cause
+                raise Stalled(
+                    "CannotRebuild", f"{key.id} has begun again {DISCARDS} times, and now {cause}"
+                ) from cause
             context.recorder.note(key, Discarded(str(cause)))
         except LostInCall:
             losses[at := _calls_run(context, key)] += 1

@@ -91,12 +91,15 @@ def _trace(transcript: Transcript, room: int) -> File:
 def _session_files(transcript: Transcript, room: int) -> tuple[dict[str, File], int]:
     """The regular files in /session when the game ended, smallest first, and how many did not fit."""
     files: dict[str, File] = {}
-    for changes in (step.ran.output.changes for step in transcript.steps() if step.ran):
+    for changes in transcript.changes():
         if replaced := {*changes.removed, *changes.links}:
             files = {
                 path: file for path, file in files.items() if replaced.isdisjoint([path, *_folders(path)])
             }
         files |= changes.written
+        for path, end in changes.appended.items():
+            if path in files and path.startswith(f"{SESSION}/"):
+                files[path] = File(files[path].data + end, files[path].executable)
     session = [path for path in files if path.startswith(f"{SESSION}/")]
     folders = {folder for path in session for folder in _folders(path)}
     kept = {}

@@ -15,6 +15,7 @@ from plasticity.games.interface import Environment, Limits, Preset, SplitPlan
 from plasticity.models.prices import freeze_prices
 from plasticity.models.providers import output_limit
 from plasticity.protocol.departures import departures
+from plasticity.store.layout import Head
 from plasticity.store.records import Experiment
 
 
@@ -83,11 +84,17 @@ def freeze(
     )
 
 
-def check_unchanged(experiment: Experiment, spec: LineageSpec, versions: dict[str, str]) -> None:
+def check_unchanged(head: Head, spec: LineageSpec, versions: dict[str, str]) -> None:
+    """Until a model has answered, a mistake in naming or reaching it can be mended."""
+    experiment, adjustable = head.experiment, ADJUSTABLE if head.served_model else {*ADJUSTABLE, "model"}
+    if spec.rounds < (reached := head.checkpoints[-1].index):
+        raise BadInput(
+            "ExperimentChanged", f"spec.rounds is {spec.rounds}, but checkpoint {reached} exists already."
+        )
     # Through the model, so that fields newer than the lineage take their defaults.
     began = LineageSpec.model_validate(experiment.spec).model_dump(mode="json")
     for path, old, new in differences(began, spec.model_dump(mode="json")):
-        if not any(path == free or path.startswith(f"{free}.") for free in ADJUSTABLE):
+        if not any(path == free or path.startswith(f"{free}.") for free in adjustable):
             raise BadInput(
                 "ExperimentChanged",
                 f"spec.{path} is {_shown(new)}, but lineage {experiment.name} began with {_shown(old)}. "

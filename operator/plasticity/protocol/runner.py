@@ -16,8 +16,10 @@ from plasticity.protocol.freezing import check_unchanged, freeze, plan_splits
 from plasticity.protocol.planning import forecast
 from plasticity.protocol.progress import Ending, Progress
 from plasticity.protocol.scheduling import Scheduler, budget_limit
+from plasticity.sandbox.agents import RELEASES
 from plasticity.sandbox.interface import Sandboxes
 from plasticity.store.interface import Store
+from plasticity.store.layout import Head
 from plasticity.store.recording import Recorder
 from plasticity.store.records import Experiment
 from plasticity.store.waiting import PatientStore
@@ -84,6 +86,8 @@ class Runner:
             running=len(scheduler.running),
             provider_errors=dict(caller.errors),
             notice=self.notice(),
+            main_split=head.experiment.main_split,
+            raw_scores=head.experiment.raw_scores,
         )
 
     async def _start(self, stack: AsyncExitStack) -> Scheduler:
@@ -94,12 +98,15 @@ class Runner:
         environment = preset.environment()
         stack.push_async_callback(environment.close)
         versions = await environment.prepare(plan_splits(spec, preset)) | await self._sandboxes.prepare()
+        if release := RELEASES.get(spec.agent):
+            versions[release.name] = release.version
 
-        def settle(began: Experiment | None) -> Experiment:
-            if began is None:
-                return freeze(self._lineage, preset, environment, versions)
-            check_unchanged(began, spec, versions)
-            return began
+        def settle(head: Head | None) -> Experiment:
+            if head:
+                check_unchanged(head, spec, versions)
+            if head and head.served_model:
+                return head.experiment
+            return freeze(self._lineage, preset, environment, versions)
 
         await recorder.take_over(settle, spec.rounds)
         stack.push_async_callback(recorder.release)
@@ -110,10 +117,16 @@ class Runner:
         else:
             model = connect(spec.model, self._api_key, experiment.max_output_tokens)
         stack.push_async_callback(model.close)
+        relay = None
+        if release:
+            from plasticity.models.relay.forwarding import Relay
+
+            relay = Relay(spec.model, self._api_key, experiment.max_output_tokens)
+            stack.push_async_callback(relay.close)
         budget = Budget(budget_limit(spec), committed_usd(recorder.accounts()))
         caller = Caller(model, recorder, budget)
         scheduler = Scheduler(
-            Context(spec, experiment, preset, environment, self._sandboxes, caller, recorder), budget
+            Context(spec, experiment, preset, environment, self._sandboxes, caller, recorder, relay), budget
         )
         scheduler.adjust(self._spec)
         self._working = scheduler, caller, budget

@@ -5,9 +5,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from plasticity.files import FileChanges
 from plasticity.models.interface import Reply
 from plasticity.sandbox.interface import ToolOutput
-from plasticity.store.records import GameResult, ReflectionResult
+from plasticity.store.records import Forfeit, GameResult, ReflectionResult
 
 
 class SandboxOpened(Struct, frozen=True, tag="sandbox"):
@@ -30,7 +31,7 @@ class Replied(Struct, frozen=True, tag="replied", omit_defaults=True):
     reply: Reply
     usd: Decimal
     set_aside: bool = False
-    """Paid for but not acted on, because another model served it."""
+    """Paid for but not acted on: another model served it, or it only tried the provider."""
     fresh: bool = False
     """The context began anew with this prompt."""
     seconds: float = 0
@@ -52,6 +53,29 @@ class ToolRan(Struct, frozen=True, tag="ran", omit_defaults=True):
     seconds: float = 0
     sandbox_step: int = 0
     """Zero if the call never reached the sandbox."""
+    call: str = ""
+    """The call's id, where a coding agent ran it. Its sub-agents' turns may have come in between."""
+
+
+class Saved(Struct, frozen=True, tag="saved", omit_defaults=True):
+    """A snapshot of a coding agent's files, its own session among them."""
+
+    changes: FileChanges
+    seconds: float = 0
+    """The episode's active time so far."""
+    cpu_seconds: float = 0
+    ending: Forfeit | None = None
+    """Why the program stopped for good."""
+
+
+class Redone(Struct, frozen=True, tag="redone"):
+    """The last reply was lost to a coding agent's session, and had moved nothing."""
+
+
+class Caveat(Struct, frozen=True, tag="caveat"):
+    """A resume was not exact. The text goes to the model with its next prompt."""
+
+    text: str
 
 
 class Discarded(Struct, frozen=True, tag="discarded"):
@@ -68,4 +92,17 @@ class Ended(Struct, frozen=True, tag="ended"):
     result: GameResult | ReflectionResult
 
 
-Event = SandboxOpened | CallSent | CallLost | Replied | Moved | ToolRan | Discarded | Annotated | Ended
+Event = (
+    SandboxOpened
+    | CallSent
+    | CallLost
+    | Replied
+    | Moved
+    | ToolRan
+    | Saved
+    | Redone
+    | Caveat
+    | Discarded
+    | Annotated
+    | Ended
+)

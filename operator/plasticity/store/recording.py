@@ -27,6 +27,12 @@ RECENT_BYTES = 1 << 19
 _LINES = json.Encoder()
 
 
+def _is_in_flight(events: list[Event]) -> bool:
+    """A coding agent's moves and snapshots go on while its call is under way."""
+    of_calls = (event for event in reversed(events) if isinstance(event, CallSent | CallLost | Replied))
+    return isinstance(next(of_calls, None), CallSent)
+
+
 class Recorder:
     head: Head
 
@@ -42,17 +48,18 @@ class Recorder:
         self._head_version: str | None = None
         self._saved = b""
 
-    async def take_over(self, settle: Callable[[Experiment | None], Experiment], rounds: int) -> None:
-        """Becomes the lineage's writer. `settle` is given the experiment so far, if any work was paid for."""
+    async def take_over(self, settle: Callable[[Head | None], Experiment], rounds: int) -> None:
+        """Becomes the lineage's writer. `settle` is given the lineage so far, if any money is at stake."""
         await self._read_head()  # A store that cannot be read is refused before anything is written to it.
         await self._lease.acquire()
         try:
             paid = await self._claim()
-            experiment = settle(self.head.experiment if paid else None)
-            if not paid:
-                await self._begin(experiment, rounds)
+            if paid:
+                await self._tidy()
+                self.head.experiment = settle(self.head)
+            else:
+                await self._begin(settle(None), rounds)
             self.head.state, self.head.rounds = "running", rounds
-            await self._tidy()
             await self.save()
         except Exception:
             await self._lease.release()
@@ -87,7 +94,7 @@ class Recorder:
         """All spend so far, less the calls in flight."""
         accounts = merge(checkpoint.accounts for checkpoint in self.head.checkpoints)
         for key, events in self.unfinished.items():
-            book(accounts, ledger_of(events[:-1] if isinstance(events[-1], CallSent) else events), key.phase)
+            book(accounts, ledger_of(events)[: -1 if _is_in_flight(events) else None], key.phase)
         return accounts
 
     async def save(self) -> None:
@@ -144,7 +151,7 @@ class Recorder:
                 event.reply.model for event in events if isinstance(event, Replied) and not event.set_aside
             )
             self.head.served_model = self.head.served_model or next(served, None)
-            if isinstance(events[-1], CallSent):
+            if _is_in_flight(events):
                 self.note(key, CallLost("interrupted", maybe_billed=True))
             elif isinstance(events[-1], Ended):
                 await self._archive(key)

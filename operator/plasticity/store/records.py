@@ -100,5 +100,6 @@ class EpisodeRecord(Struct, frozen=True):
     ledger: list[LedgerLine]
     cpu_seconds: float
     tool_seconds: float
+    inexact_resumes: int
     transcript: str
     """The SHA-256 of its stored events."""

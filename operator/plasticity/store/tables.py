@@ -104,6 +104,7 @@ def _game_row(record: EpisodeRecord, result: GameResult, prices: PriceList | Non
         "cost_usd": sum((line.usd for line in calls), Decimal(0)),
         "cpu_seconds": record.cpu_seconds,
         "tool_seconds": record.tool_seconds,
+        "inexact_resumes": record.inexact_resumes,
     }
 
 

@@ -7,9 +7,22 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from plasticity.files import FileChanges
 from plasticity.models.interface import Reply, ToolCall, Usage
 from plasticity.models.ledger import LedgerLine
-from plasticity.store.events import CallLost, CallSent, Discarded, Ended, Event, Moved, Replied, ToolRan
+from plasticity.store.events import (
+    CallLost,
+    CallSent,
+    Caveat,
+    Discarded,
+    Ended,
+    Event,
+    Moved,
+    Redone,
+    Replied,
+    Saved,
+    ToolRan,
+)
 from plasticity.store.records import EpisodeKey, EpisodeRecord
 
 
@@ -42,9 +55,15 @@ class Transcript:
     turns: list[Turn]
     moved: list[Moved]
     """All of them, the opening too."""
+    saved: list[Saved] = field(default_factory=list)
 
     def steps(self) -> Iterator[Step]:
         return (step for turn in self.turns for step in turn.steps)
+
+    def changes(self) -> list[FileChanges]:
+        """Every snapshot of the sandbox's files, in order."""
+        ran = [step.ran.output.changes for step in self.steps() if step.ran and step.ran.sandbox_step]
+        return ran + [saved.changes for saved in self.saved]
 
 
 def standing(events: Sequence[Event]) -> Sequence[Event]:
@@ -56,10 +75,12 @@ def standing(events: Sequence[Event]) -> Sequence[Event]:
 def transcript_of(events: Sequence[Event]) -> Transcript:
     transcript = Transcript([], [], [])
     waiting: deque[Step] = deque()
+    by_call: dict[str, Step] = {}
     for event in standing(events):
         if isinstance(event, Replied) and not event.set_aside:
             transcript.turns.append(Turn.of(event))
             waiting = deque(transcript.turns[-1].steps)
+            by_call |= {step.call.id: step for step in waiting}
         elif isinstance(event, Moved):
             transcript.moved.append(event)
             if waiting:
@@ -67,7 +88,12 @@ def transcript_of(events: Sequence[Event]) -> Transcript:
             elif not transcript.turns:
                 transcript.opening.append(event)
         elif isinstance(event, ToolRan):
-            waiting.popleft().ran = event
+            (by_call[event.call] if event.call else waiting.popleft()).ran = event
+        elif isinstance(event, Saved):
+            transcript.saved.append(event)
+        elif isinstance(event, Redone):
+            transcript.turns.pop()
+            waiting.clear()
     return transcript
 
 
@@ -97,6 +123,9 @@ def ledger_of(events: Sequence[Event]) -> list[LedgerLine]:
             )
         elif isinstance(event, CallLost) and not event.maybe_billed:
             lines.pop()
+        elif isinstance(event, Redone):
+            last = max(number for number, line in enumerate(lines) if line.booking == "confirmed")
+            lines[last] = replace(lines[last], booking="discarded")
         elif isinstance(event, Discarded):
             lines = [
                 replace(old, booking="discarded") if old.booking == "confirmed" else old for old in lines
@@ -109,11 +138,14 @@ def record_of(key: EpisodeKey, events: Sequence[Event], transcript_hash: str) ->
     if not isinstance(ended, Ended):
         raise ValueError(f"{key.id} has not ended")
     runs = [event for event in standing(events) if isinstance(event, ToolRan)]
+    saved = [event for event in standing(events) if isinstance(event, Saved)]
+    cpu_seconds = sum(ran.output.cpu_seconds for ran in runs) + sum(each.cpu_seconds for each in saved)
     return EpisodeRecord(
         key,
         ended.result,
         ledger_of(events),
-        cpu_seconds=round(sum(ran.output.cpu_seconds for ran in runs), 3),
+        cpu_seconds=round(cpu_seconds, 3),
         tool_seconds=round(sum(ran.seconds for ran in runs), 3),
+        inexact_resumes=sum(isinstance(event, Caveat) for event in standing(events)),
         transcript=transcript_hash,
     )
