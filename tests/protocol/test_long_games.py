@@ -41,13 +41,13 @@ def test_the_clock_counts_thinking_but_not_an_outage(lab):
 
 
 def test_a_full_context_is_renewed_from_the_agents_notes_also_across_a_crash(lab):
-    answers = in_turn(bash("seq 5000; ./nh.sh keys s"), Answer("Stairs are east."), SEARCH, SEARCH, STOP)
+    answers = in_turn(bash("seq 5000"), SEARCH, Answer("Stairs are east."), SEARCH, SEARCH, STOP)
     server = nethack(lab, held := Held(answers, lambda turns: len(turns) == 3 and "east" in turns[0].text))
-    server.fail(None, None, None, None, None, "overflow")
+    server.fail(*[None] * 6, "overflow")
     kill_at(lab, held, actor={"contextTokens": 5000})
     lab.run()
     _, handover, renewed, _, resumed, _, after_overflow = (
-        request.conversation.turns for request in server.requests
+        request.conversation.turns for request in server.requests[1:]
     )
     assert "nearly full" in handover[-1].text
     assert [len(turns) for turns in (renewed, resumed, after_overflow)] == [1, 3, 1]

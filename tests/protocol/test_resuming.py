@@ -52,20 +52,28 @@ def test_a_killed_reflection_goes_on_from_its_files(lab):
     assert len(lab.conversations(reflection=True)) == 5
 
 
-def test_recorded_moves_stand_when_an_interrupted_call_goes_another_way(lab):
-    code = """
+class Fickle:
+    """Plays two moves, and would choose others if run again after `turn`."""
+
+    def __init__(self, *, lingers):
+        self._lingers = lingers
+
+    def __call__(self, _):
+        self.turn = time.time() + 5
+        return python(f"""
 import time
 for _ in range(2):
-    legal = game_api["get_legal_actions"]()
-    game_api["submit_action"](legal[int(time.time() > {turn}) - 1])
-time.sleep(max(0, {turn} - time.time()))
-"""
-    turn = time.time() + 12
-    server = lab.serve(scripted([python(code.format(turn=turn)), PLAY_OUT]))
+    game_api["submit_action"](game_api["get_legal_actions"]()[int(time.time() > {self.turn}) - 1])
+time.sleep(100 if {self._lingers} and time.time() < {self.turn} else 0)
+""")
+
+
+def test_recorded_moves_stand_when_an_interrupted_call_goes_another_way(lab):
+    server = lab.serve(scripted([fickle := Fickle(lingers=True), PLAY_OUT]))
     run = lab.start(sandbox={"allowImports": True})
     recorded = lab.wait_for_moves(2)
     run.kill()
-    wait_until(lambda: time.time() > turn)
+    wait_until(lambda: time.time() > fickle.turn)
     lab.run()
     assert lab.game()["moves"][10:14] == recorded
     assert "interrupted and run again" in server.requests[-1].conversation.turns[-1].text
@@ -179,13 +187,10 @@ def test_a_reply_from_another_model_stalls_and_is_not_used(lab):
 
 
 def test_the_model_is_told_once_when_a_replay_chose_other_moves(lab):
-    move = python(
-        'import time\nlegal = game_api["get_legal_actions"]()\n'
-        'for _ in range(3):\n    game_api["submit_action"](legal[time.time_ns() // 1000 % len(legal)])'
-        '\n    legal = game_api["get_legal_actions"]()'
-    )
-    server = lab.serve(held := Held(scripted([move, bash("true"), PLAY_OUT]), call_number(2)))
+    script = [fickle := Fickle(lingers=False), bash("true"), PLAY_OUT]
+    server = lab.serve(held := Held(scripted(script), call_number(2)))
     kill_at(lab, held, sandbox={"allowImports": True})
+    wait_until(lambda: time.time() > fickle.turn)
     lab.run()
     prompts = [turn.text for turn in server.requests[-1].conversation.turns[::2]]
     assert ["chose other moves" in prompt for prompt in prompts] == [False, True, False]

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from msgspec.structs import asdict
 
 from plasticity.agent.referee import started_game
+from plasticity.errors import Stalled
 from plasticity.games.catalog import find_preset
-from plasticity.games.interface import IllegalMove, Outcome
+from plasticity.games.interface import IllegalMove, OpponentFailed, Outcome
 from plasticity.inventory import contents
 from plasticity.protocol.setups import game_setup
 from plasticity.store.events import Event, Replied
@@ -38,6 +39,8 @@ async def verify(lineage: StoredLineage) -> Audit:
             audit.problems += [f"{key.id}: {problem}" for problem in auditor.check_prices(events)]
     except Damaged as damage:
         audit.problems.append(str(damage))
+    except OpponentFailed as failure:
+        raise Stalled("OpponentFailed", f"The games could not be replayed: {failure}") from failure
     return audit
 
 
