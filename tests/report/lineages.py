@@ -62,7 +62,7 @@ async def _chess(key, setup):
 def _chess_reflections(checkpoint):
     files = {HOSTILE_PATH: HOSTILE + "\n", "e.py": "depth = 1\n" * checkpoint + "width = 2\n"}
     files |= {"tests/test_e.py": "def test_a(): ...\ndef test_b(): ...\n", "CLAUDE.md": "Use e.py.\n" * 3}
-    return [HOSTILE] * (checkpoint == 1) + [inventory_of(files, HOSTILE, HOSTILE)]
+    return [HOSTILE] * (checkpoint == 1) + [inventory_of(files, HOSTILE, HOSTILE + "\ud800")]
 
 
 async def _begun(key, setup):
@@ -77,7 +77,7 @@ async def _go(key, setup):
 
 async def _hex(key, setup):
     moves = random_moves(hex_rules.Position(), 1).moves
-    return MadeUpGame([Said(moves)], feedback=feedback.review(moves, 0, 0))
+    return MadeUpGame([Said(moves[10:])], feedback=feedback.review(moves, 0, 0), opening=moves[:10])
 
 
 async def nethack_screens(seed):

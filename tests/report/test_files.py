@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from plasticity.cli.main import main
 from plasticity.games.go.display import GoDisplay
 from plasticity.games.interface import GameSetup, Outcome, Played
+from plasticity.reporting.inventories import runs_tool
 from tests.report.lineages import HOSTILE, NAMES, chess_moves, run_report
 
 
@@ -51,6 +52,16 @@ def test_tables_hold_the_counts_and_no_formula(report):
         ("tool-timeout", "1")
     ]
     assert [row["reason"] for row in table(report, "rejections", "chess")] == [f"'{HOSTILE}"]
+
+
+def test_a_tool_call_runs_a_tool_and_does_not_just_name_it():
+    runs = [
+        "cd /session && timeout 60 python3 -u '/inventory/tools/nav.py' go",
+        "x=$(./nav.py)",
+        "A=1 nav.py",
+    ]
+    names = ["cat tools/nav.py", "python3 old_nav.py", "./nh.sh look | grep nav.py"]
+    assert [runs_tool(command, {"nav.py"}) for command in runs + names] == [True] * 3 + [False] * 3
 
 
 def test_python_chess_reads_the_exported_games(report):

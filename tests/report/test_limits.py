@@ -33,12 +33,12 @@ def test_the_longest_transcript_keeps_its_blunder_in_little_room_and_all_of_itse
     reply = Reply("m", Usage(), calls=(ToolCall("1", "python", {"code": "go()"}),))
     call = [Replied("", reply, 0), Moved(["a", "b"]), ToolRan(ToolOutput("x" * 29_997 + "end"))]
     transcript = transcript_of(call * 64)
-    rows = call_rows(transcript, [74], 9000)
+    rows = call_rows(transcript, 128, [74], 9000)
     assert len(str(rows)) < 13_000
     [marked] = [row for row in rows if row["start"] <= 74 < row["end"]]
     (_, _, code), (_, _, output) = marked["parts"]
     assert code == "go()" and "characters left out" in output and output.endswith("end")
-    whole = call_rows(transcript, [], detail.FULL_CHARACTERS)
+    whole = call_rows(transcript, 128, [], detail.FULL_CHARACTERS)
     assert [len(row["parts"][1][2]) for row in whole] == [30_000] * 64
 
 

@@ -7,10 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 import chess
 import pytest
 
+from plasticity.cli.together import open_together
 from plasticity.games.go import rules as go
 from plasticity.games.hex import feedback
 from plasticity.games.hex import rules as hex_rules
-from plasticity_analysis.report import game_link
+from plasticity.reporting.gathering import gather
+from plasticity_analysis.report import game_link, write_report
+from plasticity_analysis.report.blocks import Chart, Section
+from plasticity_analysis.report.drawing import stacked_bars
+from plasticity_analysis.report.sections import viewer
 from tests.report.lineages import HOSTILE, HOSTILE_PATH, chess_moves, nethack_screens, random_moves
 
 EVERY_POSITION = """() => {
@@ -100,6 +105,7 @@ def test_the_slider_shows_the_stones_that_the_rules_give(reader, name, rules, se
     else:
         blunders = sum(row["label"] == "blunder" for row in feedback.review(moves, 0, 0))
         assert reader.page.locator("#marks .error").count() == blunders > 0
+        assert reader.text("#calls h3") == f"Call 1 of 1 · moves 11 to {len(moves)}"
 
 
 def test_keys_and_links_lead_to_a_move_with_its_mark_and_calls(reader):
@@ -150,3 +156,16 @@ def test_a_long_game_of_an_unknown_kind_is_shown_as_text(reader):
     assert reader.text("#board").endswith("5000. step 5000")
     assert "The slider stops at 399 of the moves" in reader.text("#verdict")
     assert reader.page.locator("#calls h3").all_text_contents() == ["Call 5 of 5 · moves 4001 to 5000"]
+
+
+def test_a_bar_in_an_added_section_leads_to_a_move(browser, store, tmp_path):
+    def decisions(study):
+        figure = stacked_bars(study.lineages, {"failures": [3]}, "Decisions")
+        figure.axes[0].patches[0].set_url(game_link("go", TRAINING, 9))
+        return Section("decisions", "Decisions", [Chart("decisions", figure, "Failures.")])
+
+    study, _ = gather(open_together(str(store), ["go"]).lineages)
+    page = browser.new_page()
+    page.goto(write_report(study, tmp_path, [decisions, viewer.games]).as_uri())
+    page.locator("#decisions svg a").click()
+    page.locator("#position", has_text="Move 9 of").wait_for()

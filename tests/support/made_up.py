@@ -42,6 +42,7 @@ class MadeUpGame:
     forfeit: str | None = None
     feedback: list[dict] | None = None
     details: dict = field(default_factory=dict)
+    opening: list[str] = field(default_factory=list)
 
 
 def random_chess(random, plies):
@@ -105,7 +106,7 @@ async def record_lineage(
             _note_call(recorder, key, said)
         if game.feedback is not None:
             recorder.note(key, Annotated(game.feedback))
-        moves = [move for said in game.calls for move in said.moves]
+        moves = game.opening + [move for said in game.calls for move in said.moves]
         ending, inventory = "forfeit" if game.forfeit else "made up", recorder.head.checkpoints[-1].inventory
         await recorder.finish(
             key, GameResult(setup, inventory, game.score, ending, game.forfeit, moves, game.details)

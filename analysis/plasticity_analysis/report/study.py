@@ -1,14 +1,13 @@
 """All that a report is made from."""
 
 import base64
+import json
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
-
-from msgspec import json
 
 from plasticity_analysis import AnalysisError, Fit, Unit, curves, fit
 from plasticity_analysis.fitting import COLUMNS
@@ -17,8 +16,6 @@ Row = Mapping[str, Any]
 
 RESAMPLES = 1000
 UNITS: tuple[Unit, ...] = ("usd", "tokens")
-
-_JSON = json.Encoder(decimal_format="number")
 
 
 @dataclass(frozen=True)
@@ -76,7 +73,8 @@ class Study:
 
 def pack(value: object) -> str:
     """Deflated JSON in base 64, which no HTML parser can take for markup."""
-    return base64.b64encode(zlib.compress(_JSON.encode(value), 3)).decode()
+    # The standard encoder, because a model's tracking file can hold a lone surrogate.
+    return base64.b64encode(zlib.compress(json.dumps(value).encode(), 3)).decode()
 
 
 def game_link(lineage: str, game: str, move: int | None = None) -> str:

@@ -3,6 +3,7 @@
 import json
 from bisect import bisect_right
 from collections.abc import Collection
+from itertools import accumulate
 
 from plasticity.reporting.shortening import fair_length, shortened, thinned
 from plasticity.store.tables import Row
@@ -14,11 +15,9 @@ MOST_TOOL_CALLS = 20
 """Shown of one reply."""
 
 
-def call_rows(transcript: Transcript, marked_plies: Collection[int], room: int) -> list[Row]:
+def call_rows(transcript: Transcript, plies: int, marked_plies: Collection[int], room: int) -> list[Row]:
     """A call begins with `start` moves played, and ends with `end`. Those with marks are kept first."""
-    ends = [sum(len(moved.moves) for moved in transcript.opening)]
-    for turn in transcript.turns:
-        ends.append(ends[-1] + sum(len(moved.moves) for step in turn.steps for moved in step.moved))
+    ends = _plies_after_calls(transcript, plies)
     wanted = {bisect_right(ends, ply) - 1 for ply in marked_plies if ends[0] <= ply < ends[-1]}
     kept = thinned(len(transcript.turns), max(2, room // LEAST_CALL_CHARACTERS), wanted)
     parts = {index: _parts(transcript.turns[index]) for index in kept}
@@ -32,6 +31,16 @@ def call_rows(transcript: Transcript, marked_plies: Collection[int], room: int) 
         }
         for index, texts in parts.items()
     ]
+
+
+def _plies_after_calls(transcript: Transcript, plies: int) -> list[int]:
+    """Starts with the count before any call. A fixed opening is among the game's moves, but in no event."""
+    lengths = [len(moved.moves) for moved in transcript.moved]
+    fixed, *counts = accumulate(lengths, initial=plies - sum(lengths))
+    after = dict(zip(map(id, transcript.moved), counts, strict=True))
+    made = ([moved for step in turn.steps for moved in step.moved] for turn in transcript.turns)
+    ends = (max((after[id(moved)] for moved in each), default=fixed) for each in [transcript.opening, *made])
+    return list(accumulate(ends, max))
 
 
 def _parts(turn: Turn) -> list[tuple[str, str, str]]:

@@ -1,7 +1,7 @@
 """Packs one finished game for the viewer. Boards are replayed by the browser, when they are opened."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -11,6 +11,7 @@ from plasticity.errors import BadInput
 from plasticity.games.interface import Display, IllegalMove, OpponentFailed, Outcome, Played
 from plasticity.reporting.calls import arguments_of, call_rows
 from plasticity.reporting.detail import Detail
+from plasticity.reporting.inventories import runs_tool
 from plasticity.reporting.shortening import shortened, thinned
 from plasticity.store.events import Annotated
 from plasticity.store.reading import StoredLineage
@@ -34,7 +35,7 @@ class PackedGame:
 
 
 def pack_game(
-    lineage: StoredLineage, record: EpisodeRecord, display: Display, detail: Detail, tools: Sequence[str]
+    lineage: StoredLineage, record: EpisodeRecord, display: Display, detail: Detail, tools: Set[str]
 ) -> PackedGame:
     """`tools` are the names by which a shell command would run one of the inventory's."""
     result, experiment = record.result, lineage.head.experiment
@@ -63,7 +64,7 @@ def pack_game(
         "marks": shown_marks,
         "more_marks": len(marks) - len(shown_marks),
         "reviewed": feedback is not None,
-        "calls": call_rows(transcript, marked, detail.characters),
+        "calls": call_rows(transcript, len(result.moves), marked, detail.characters),
         "call_count": len(transcript.turns),
         "export": (export := display.export(played)),
         "export_suffix": display.export_suffix,
@@ -74,7 +75,7 @@ def pack_game(
     counts = {
         "marked_errors": None if feedback is None else sum(mark["severity"] == "error" for mark in marks),
         "shell_commands": len(commands),
-        "tool_commands": sum(any(tool in command for tool in tools) for command in commands),
+        "tool_commands": sum(runs_tool(command, tools) for command in commands),
     }
     return PackedGame(pack(game), export, counts)
 

@@ -88,7 +88,7 @@ def _add_summaries(parts: _Parts, priced: Priced) -> None:
     parts.add("departures", lineage, [{"departure": text} for text in experiment.departures])
 
 
-def _add_inventories(parts: _Parts, lineage: StoredLineage, room: int) -> list[list[str]]:
+def _add_inventories(parts: _Parts, lineage: StoredLineage, room: int) -> list[set[str]]:
     """Returns the names of each checkpoint's tools."""
     before, tools = None, []
     for checkpoint in lineage.head.checkpoints:
@@ -103,7 +103,7 @@ def _add_inventories(parts: _Parts, lineage: StoredLineage, room: int) -> list[l
 
 
 def _add_games(
-    parts: _Parts, lineage: StoredLineage, details: dict[str, Detail], tools: Sequence[Sequence[str]]
+    parts: _Parts, lineage: StoredLineage, details: dict[str, Detail], tools: Sequence[set[str]]
 ) -> None:
     records = {record.key.id: record for record in lineage.records()}
     games, display, exports = parts.own("games", lineage), _display(lineage), []
@@ -123,11 +123,12 @@ def _add_games(
 
 
 def _add_play(parts: _Parts, lineage: StoredLineage) -> None:
-    split = lineage.head.experiment.main_split
+    experiment = lineage.head.experiment
+    split, from_shell = experiment.main_split, experiment.limits.active_seconds is not None
     scores = {
         row["checkpoint"]: row["score"] for row in parts.own("results", lineage) if row["split"] == split
     }
     games = [game for game in parts.own("games", lineage) if game["split"] == split]
     for row in parts.own("library", lineage):
         played = [game for game in games if game["checkpoint"] == row["checkpoint"]]
-        row |= rows.play_row(played, scores.get(row["checkpoint"]))
+        row |= rows.play_row(played, scores.get(row["checkpoint"]), from_shell)

@@ -1,7 +1,7 @@
 """What each checkpoint's inventory holds, and what changed in it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from pathlib import PurePosixPath
 
 from plasticity.files import Files
@@ -18,6 +18,9 @@ MOST_ENTRIES = 20
 
 _TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$)|_test\.py$")
 _TEST_FUNCTION = re.compile(rb"^[ \t]*(?:async )?def test", re.MULTILINE)
+_BEFORE_PROGRAM = re.compile(
+    r"(\S*/)?(python3?|bash|sh|env|exec|time|timeout|nohup|if|then|else|while|do)|-\S*|\d+[smh]?|\w+=\S*"
+)
 _INSTRUCTION_FILES = ("CLAUDE.md", "AGENTS.md")
 
 
@@ -35,9 +38,20 @@ def library_row(files: Files) -> Row:
     }
 
 
-def tool_names(files: Files) -> list[str]:
+def tool_names(files: Files) -> set[str]:
     programs = (path for path, file in files.items() if file.executable or path.endswith((".py", ".sh")))
-    return sorted({PurePosixPath(path).name for path in programs if not _TEST_FILE.search(path)})
+    return {PurePosixPath(path).name for path in programs if not _TEST_FILE.search(path)}
+
+
+def runs_tool(command: str, tools: Set[str]) -> bool:
+    """By its text alone: one of the tools stands where a program does, perhaps after an interpreter."""
+    if not any(tool in command for tool in tools):
+        return False
+    for simple in re.split(r"[;&|(`\n]", command):
+        program = next((word for word in simple.split() if not _BEFORE_PROGRAM.fullmatch(word)), "")
+        if program.strip("'\")").rpartition("/")[2] in tools:
+            return True
+    return False
 
 
 def changes(before: Files, after: Files, room: int) -> Row:

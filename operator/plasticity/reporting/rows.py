@@ -50,11 +50,12 @@ def rejection_rows(records: Iterable[EpisodeRecord], prices: PriceList | None) -
     ]
 
 
-def play_row(games: Sequence[Row], score: float | None) -> Row:
+def play_row(games: Sequence[Row], score: float | None, from_shell: bool) -> Row:
     """The play side of the paper's Table 3, for one split. With no score, that is unfinished."""
     if score is None:
         return {"score": None}
-    commands = sum(game["shell_commands"] for game in games)
+    # In a board game tools run in Python, so shell commands would say nothing of their use.
+    commands = sum(game["shell_commands"] for game in games) if from_shell else 0
     tool_commands = sum(game["tool_commands"] for game in games)
     return {
         "tool_calls_per_game": tool_commands / len(games) if commands else None,

@@ -103,7 +103,7 @@
     byId("viewer").hidden = !found;
     byId("no-game").hidden = found || !asked;
     byId("no-game").textContent = `This report has no game ${asked}.`;
-    if (found) present(row, Number(address.get("move") ?? 1) || 0);
+    if (found) present(row, Number(address.get("move") ?? (game.calls[0]?.start ?? 0) + 1) || 0);
     if (asked) byId("game-lineage").scrollIntoView();
   }
 
@@ -111,7 +111,7 @@
     const details = Object.entries(game.details).filter(([, value]) => value !== null && value !== false && String(value));
     byId("game-title").textContent = name;
     byId("game-facts").textContent = [
-      ...factsOf(row), ...details.map(([key, value]) => `${key.replaceAll("_", " ")} ${value}`),
+      ...factsOf(row), ...details.map(([key, value]) => `${key.replaceAll("_", " ")}: ${value}`),
     ].join(" · ");
     slider.max = game.stops.length - 1;
     byId("marks").replaceChildren(...game.marks.map((mark) => element("a", {

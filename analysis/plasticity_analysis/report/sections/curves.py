@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, FuncFormatter, NullLocator
 
 from plasticity_analysis import Fit, Unit, normalised
-from plasticity_analysis.curve import COST_COLUMNS
+from plasticity_analysis.curve import COST_COLUMNS, NETHACK_HUNDRED, NETHACK_ZERO
 from plasticity_analysis.report import drawing
 from plasticity_analysis.report.blocks import LINEAGE, Block, Chart, Column, Section, Table
 from plasticity_analysis.report.study import UNITS, Row, Study
@@ -41,7 +41,11 @@ def by_checkpoint(study: Study) -> Section:
 
 
 def by_cost(study: Study) -> Section:
-    blocks: list[Block] = [_costs(study, *group) for group in _with_results(study).items()]
+    blocks: list[Block] = [
+        _costs(study, environment, lineages)
+        for environment, lineages in _with_results(study).items()
+        if any(len(study.curve_rows(lineage)) > 1 for lineage in lineages)
+    ]
     if blocks:
         caption = "The fitted parameters, with rates per $1,000 or per million tokens"
         blocks.append(Table(study.fit_rows(), _FIT_COLUMNS, caption, folded=True))
@@ -112,6 +116,8 @@ def _costs(study: Study, environment: str, lineages: Sequence[Row]) -> Chart:
         "Points are checkpoints, the line is the Hill fit, and the band is its 95% interval. A star marks "
         "saturation, and is hollow if extrapolated. The line is dotted where no rise is supported."
     )
+    if lineages[0]["raw_scores"]:
+        caption += f" On this scale {NETHACK_ZERO:,} points are 0, and {NETHACK_HUNDRED:,} are 100."
     return Chart(f"cost-{environment}", figure, caption)
 
 
@@ -143,7 +149,9 @@ def _cost_axis(axes: Axes, unit: Unit, paid: Sequence[Sequence[float]]) -> None:
         axes.set_xlim(-0.2 * linear_below, 1.3 * axes.dataLim.xmax)
         axes.xaxis.set_minor_locator(NullLocator())
         title += ", log scale"
-    elif not ends:
+    elif ends:
+        axes.locator_params(axis="x", nbins=6)
+    else:
         axes.set_xticks([0])
     axes.set_xlabel(title)
     dollars = FuncFormatter(lambda value, _: f"${value:,g}")

@@ -19,16 +19,17 @@ _COLUMNS = (
 )
 _CAPTION = (
     "Each library at its last finished checkpoint. Tool files are Python files other than tests, and "
-    "instruction lines are those of a top-level CLAUDE.md or AGENTS.md. Tool calls are shell commands that "
-    "name one of the library's programs."
+    "instruction lines are those of a top-level CLAUDE.md or AGENTS.md."
 )
+_SHELL_CAPTION = " Tool calls are shell commands whose text runs one of the library's programs."
 
 
 def library(study: Study) -> Section:
     rows = study.rows("library")
     columns = [column for column in _COLUMNS if any(row.get(column.key) is not None for row in rows)]
     latest = list({row["lineage"]: row for row in rows if row["score"] is not None}.values())
-    tables = [Table(latest, columns, _CAPTION), Table(rows, columns, "Every checkpoint", folded=True)]
+    caption = _CAPTION + _SHELL_CAPTION * any(column.key == "tool_call_share" for column in columns)
+    tables = [Table(latest, columns, caption), Table(rows, columns, "Every checkpoint", folded=True)]
     return Section("library", "Libraries", tables if latest else [])
 
 

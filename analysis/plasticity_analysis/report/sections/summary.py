@@ -29,12 +29,15 @@ _CAPTION = (
 
 def plasticity(study: Study) -> Section:
     blocks: list[Block] = [Table([_row(study, each) for each in study.lineages], _COLUMNS, _CAPTION)]
+    notes = []
     for lineage in study.lineages:
         name = lineage["lineage"]
         if lineage["state"] != "complete":
-            blocks.append(Text(f"{name} is unfinished ({lineage['state']}). Only its finished splits count."))
+            notes.append(f"{name} is unfinished ({lineage['state']}). Only its finished splits count.")
         if isinstance(reason := study.fits[name, "usd"], str):
-            blocks.append(Text(reason))
+            notes.append(reason)
+    if notes:
+        blocks.append(Text(" ".join(notes)))
     for environment, lineages in study.by_environment().items():
         if any(isinstance(study.fits[each["lineage"], "usd"], Fit) for each in lineages):
             blocks.append(_beside_endpoint(study, environment, lineages))
