@@ -85,6 +85,31 @@ Service = Callable[[socket.socket], Awaitable[None]]
 """Serves one connection that a program made to a loopback port in the sandbox. What it reads is untrusted."""
 
 
+Ending = Literal["returned", "raised", "running", "killed"]
+"""`running` is still running when the move was submitted, and `killed` is ended with its process."""
+
+
+class Run(Struct, frozen=True, array_like=True):
+    """A function of the inventory that started, and how it ended."""
+
+    path: str
+    """Relative to the inventory."""
+    function: str
+    """Its qualified name, or `<script>` for a file that was run as a program."""
+    ending: Ending
+
+
+class Evidence(Struct, frozen=True, omit_defaults=True):
+    """What a sandbox says was read and run of the inventory, within one call and one decision."""
+
+    reads: list[str] = []
+    runs: list[Run] = []
+    complete: bool = True
+
+
+NO_EVIDENCE = Evidence()
+
+
 class ToolOutput(Struct, frozen=True, omit_defaults=True):
     text: str
     """What the model is shown: bounded, valid Unicode, with any exit status or traceback."""
@@ -95,6 +120,8 @@ class ToolOutput(Struct, frozen=True, omit_defaults=True):
     changes: FileChanges = FileChanges()
     exit_status: int | None = None
     """Of a Bash command that ended by itself. Negative for a signal."""
+    evidence: Evidence = NO_EVIDENCE
+    """Since the last move that this call played, or else since it began."""
 
 
 class Sandbox(Protocol):

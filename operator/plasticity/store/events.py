@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from plasticity.files import FileChanges
 from plasticity.models.interface import Reply
-from plasticity.sandbox.interface import ToolOutput
+from plasticity.sandbox.interface import NO_EVIDENCE, Evidence, ToolOutput
 from plasticity.store.records import Forfeit, GameResult, ReflectionResult
 
 
@@ -44,6 +44,8 @@ class Moved(Struct, frozen=True, tag="moved", omit_defaults=True):
     fingerprint: str = ""
     seconds: int = 0
     """How long the call had run, in a game with a clock."""
+    evidence: Evidence = NO_EVIDENCE
+    """Since the call's last move, or else since it began."""
 
 
 class ToolRan(Struct, frozen=True, tag="ran", omit_defaults=True):

@@ -58,6 +58,19 @@ class Experiment(Struct, frozen=True):
         return str(self.spec["environment"]["preset"])
 
 
+class Reuse(Struct, frozen=True):
+    decisions: int = 0
+    reused: int = 0
+    """Decisions with evidence that an artifact was used."""
+    incomplete: int = 0
+    """Decisions for which some evidence could not be recorded."""
+
+    def __add__(self, other: "Reuse") -> "Reuse":
+        return Reuse(
+            self.decisions + other.decisions, self.reused + other.reused, self.incomplete + other.incomplete
+        )
+
+
 class GameResult(Struct, frozen=True, tag="game"):
     setup: GameSetup
     inventory: str
@@ -66,6 +79,8 @@ class GameResult(Struct, frozen=True, tag="game"):
     forfeit: Forfeit | None
     moves: list[str]
     details: dict[str, Any] = {}
+    reuse: Reuse | None = None
+    """None in a game without a board API."""
 
 
 class ReflectionResult(Struct, frozen=True, tag="reflection"):
