@@ -1,0 +1,46 @@
+"""Tells a script that Bash, awk or sed ran from one that was only shown. To the kernel, both were read."""
+
+from __future__ import annotations
+
+import os
+
+from .folders import read_file
+from .limits import INVENTORY
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+_SEPARATORS = str.maketrans(dict.fromkeys(";&|()`", "\n") | dict.fromkeys("\"'", "") | {"<": " ", ">": " > "})
+_BEFORE_A_PROGRAM = frozenset(
+    ("sh", "bash", "env", "exec", "time", "timeout", "nice", "nohup", "xargs", "command")
+) | frozenset(("if", "then", "elif", "else", "while", "until", "do", "{", "!"))
+_SCRIPT_BYTES = 1 << 16
+
+
+def _programs(text: str) -> Iterator[str]:
+    """The last part of each name that stands where a program does."""
+    for command in text.translate(_SEPARATORS).splitlines():
+        words = iter(command.split())
+        for word in words:
+            name = os.path.basename(word)
+            if name in ("awk", "sed") and "-f" in words:
+                yield os.path.basename(next(words, ""))
+            elif name in _BEFORE_A_PROGRAM or "=" in word or word[0] == "-" or word.rstrip("smh").isdigit():
+                continue
+            else:
+                yield name
+            break
+
+
+def scripts_run(command: str, read: Iterable[str]) -> Iterator[str]:
+    """Of the files that were read, those that the command starts, or that such a script does."""
+    by_name: dict[str, list[str]] = {}
+    for path in read:
+        by_name.setdefault(os.path.basename(path), []).append(path)
+    texts = [command]
+    while texts and by_name:
+        for name in _programs(texts.pop()):
+            for path in by_name.pop(name, ()):
+                yield path
+                texts.append(read_file(f"{INVENTORY}/{path}", _SCRIPT_BYTES).decode(errors="replace"))
