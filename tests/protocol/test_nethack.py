@@ -22,6 +22,7 @@ def test_the_baselines_complete_differ_and_verify(lab):
         assert all(game["forfeit"] is None and game["ending"] in ("quit", "death") for game in games)
         scores[name], seeds[name] = [row["score"] for row in lab.read("results")], [g["seed"] for g in games]
     assert seeds["random"] == seeds["learner"] and len(set(seeds["random"])) == 6
+    assert [(row["decisions"], row["reused"]) for row in lab.read("reuse")] == [(None, None)] * 3
     assert scores["random"][0] == scores["learner"][0]
     assert scores["learner"][2] > 3 * max(scores["random"])
 

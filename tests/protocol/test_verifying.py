@@ -65,6 +65,10 @@ def turn_the_result(record, events, head):
     record["result"]["score"] = 1 - record["result"]["score"]
 
 
+def claim_a_reuse(record, events, head):
+    record["result"]["reuse"]["reused"] += 1
+
+
 def lower_a_ledger_line(record, events, head):
     record["ledger"][0]["usd"] = "0"
 
@@ -105,6 +109,7 @@ def test_a_sound_store_passes_even_when_repacked(lab, folder):
         ("id", lower_a_ledger_line, "ledger differs"),
         ("id", lower_a_price_everywhere, "its tokens cost"),
         ("id", weaken_the_opponent, "not the game that the experiment calls for"),
+        ("id", claim_a_reuse, "not what its execution evidence shows"),
         ("id", count_twice, "counted 2 times"),
         ("id", raise_a_total, "not what the records add up to"),
         ("reflection", show_a_held_out_game, "evidence"),

@@ -6,7 +6,7 @@ import pytest
 from plasticity.errors import Stalled
 from plasticity.files import File
 from plasticity.local.sandbox_folders import cached_root
-from plasticity.sandbox.interface import INVENTORY, SandboxLost
+from plasticity.sandbox.interface import INVENTORY, Evidence, Run, SandboxLost
 from plasticity.sandbox.remote import dial
 from tests.support.guests import TOKEN, actor_pod, bash, python, request
 
@@ -38,7 +38,9 @@ async def test_the_sidecar_fills_a_read_only_inventory_and_exits(pod, connect, t
     await sandbox.set_up(request(inventory=inventory))
     assert not list((tmp_path / "handover").iterdir())
     assert pod[2].wait(10) == 0
-    text = (await bash(sandbox, f"{INVENTORY}/run; env; rm {INVENTORY}/run")).text
+    output = await bash(sandbox, f"{INVENTORY}/run; env; wc -l {INVENTORY}/a/*; rm {INVENTORY}/run")
+    assert output.evidence == Evidence(["a/large"], [Run("run", "<script>", "raised")])
+    text = output.text
     assert text.startswith("ran\n")
     assert "Read-only file system" in text
     assert "PLASTICITY" not in text

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from msgspec import json
+from msgspec.structs import replace
 
 from plasticity.agent import tools
 from plasticity.agent.context import Context
@@ -15,7 +16,7 @@ from plasticity.agent.workbench import Workbench, actor_request
 from plasticity.files import Files
 from plasticity.games.interface import Game, GameSetup
 from plasticity.models.interface import ContextOverflow, Tool
-from plasticity.sandbox.interface import Sandbox, SandboxWrecked, ToolOutput
+from plasticity.sandbox.interface import NO_EVIDENCE, Sandbox, SandboxWrecked, ToolOutput
 from plasticity.store.records import EpisodeKey, Forfeit
 from plasticity.store.transcript import Step
 
@@ -127,11 +128,12 @@ class Actor:
     async def _python(self, code: str, sandbox: Sandbox, number: int) -> ToolOutput:
         referee, seconds = self._referee, self._limits.actor_tool_seconds
         before = list(referee.game.moves)
-        output = await sandbox.python(number, code, seconds, before, referee.submit)
+        output = await sandbox.python(number, code, seconds, before, referee.submit, referee.witness)
         if await referee.catch_up():
             self._bench.tell(
                 "[A Python call was interrupted and run again. The moves that it made the first time stand, "
                 "so its output and any variable that follows the game may be wrong. Played during it: "
                 f"{_text(referee.game.moves[len(before) :])}. The state after it: {_text(referee.view())}]"
             )
+            return replace(output, evidence=NO_EVIDENCE)  # It belongs to a decision that is already past.
         return output

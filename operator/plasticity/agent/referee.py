@@ -7,7 +7,7 @@ from typing import Any
 
 from plasticity.agent.workbench import CannotRebuild
 from plasticity.games.interface import Environment, Game, GameSetup, IllegalMove
-from plasticity.sandbox.interface import Verdict
+from plasticity.sandbox.interface import NO_EVIDENCE, Evidence, Verdict
 from plasticity.store.events import Moved
 
 
@@ -39,6 +39,7 @@ class Referee:
         self._note = note
         self._recorded: deque[Moved] = deque()
         self._diverged = False
+        self._evidence = NO_EVIDENCE
 
     @property
     def over(self) -> bool:
@@ -62,8 +63,12 @@ class Referee:
         self.expect(())
         return diverged
 
+    def witness(self, evidence: Evidence) -> None:
+        """It is journalled with the next submission, if that is a new and legal move."""
+        self._evidence = evidence
+
     async def submit(self, text: str) -> Verdict:
-        game = self.game
+        game, evidence, self._evidence = self.game, self._evidence, NO_EVIDENCE
         if self.over:
             return Verdict(list(game.moves), error="The game is over.", over=True)
         try:
@@ -78,16 +83,16 @@ class Referee:
             return Verdict(list(game.moves), halt=True)
         else:
             await game.play(move)
-            await self._answer([move])
+            await self._answer([move], evidence)
         answer = game.moves[-1] if len(game.moves) > before + 1 else None
         return Verdict(list(game.moves), self.view() | {"opponent_move": answer}, over=self.over)
 
     def view(self) -> dict[str, Any]:
         return self.game.state() | {"game_over": self.over}
 
-    async def _answer(self, played: list[str]) -> None:
+    async def _answer(self, played: list[str], evidence: Evidence = NO_EVIDENCE) -> None:
         while not self.over and not self.game.actor_to_move():
             played.append(await self.game.opponent_move())
             await self.game.play(played[-1])
         if played and self._note:
-            self._note(Moved(played, self.game.fingerprint()))
+            self._note(Moved(played, self.game.fingerprint(), evidence=evidence))

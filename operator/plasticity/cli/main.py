@@ -4,7 +4,17 @@ from typing import Any
 
 import click
 
-from plasticity.cli import agents, fitting, inventory, planning, reading, reporting, running, verifying
+from plasticity.cli import (
+    agents,
+    fitting,
+    inventory,
+    planning,
+    reading,
+    reporting,
+    reusing,
+    running,
+    verifying,
+)
 from plasticity.cli.output import plain
 from plasticity.errors import BadInput, Stalled
 from plasticity.store.interface import StoreUnavailable
@@ -31,6 +41,7 @@ class _Commands(click.Group):
         reading.games,
         reading.costs,
         reading.ledger,
+        reusing.reuse,
         reading.describe,
         reading.transcript,
         inventory.inventory,

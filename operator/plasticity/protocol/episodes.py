@@ -3,6 +3,8 @@
 import asyncio
 from collections import Counter
 
+from msgspec.structs import replace
+
 from plasticity.agent.context import Context
 from plasticity.agent.playing import play
 from plasticity.agent.referee import started_game
@@ -16,6 +18,7 @@ from plasticity.inventory.validation import protocol_files
 from plasticity.protocol import evidence
 from plasticity.protocol.setups import game_setup
 from plasticity.sandbox.interface import SandboxLost
+from plasticity.store.decisions import decisions_of, reuse_of
 from plasticity.store.events import Annotated, Discarded, ToolRan
 from plasticity.store.records import EpisodeKey, GameResult, ReflectionResult
 
@@ -65,7 +68,11 @@ async def _play(
         if split == "train":
             context.recorder.note(key, Annotated(await game.feedback()))
     digest = context.recorder.head.checkpoints[key.checkpoint].inventory
-    return GameResult(setup, digest, outcome.score, outcome.ending, forfeit, game.moves, outcome.details)
+    result = GameResult(setup, digest, outcome.score, outcome.ending, forfeit, game.moves, outcome.details)
+    if context.environment.board_code() is None:
+        return result
+    events = context.recorder.unfinished.get(key, [])
+    return replace(result, reuse=reuse_of(decisions_of(events, result, inventory)))
 
 
 async def _reflect(

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from msgspec.structs import asdict
 
@@ -13,6 +14,7 @@ from plasticity.games.catalog import find_preset
 from plasticity.games.interface import IllegalMove, OpponentFailed, Outcome
 from plasticity.inventory import contents
 from plasticity.protocol.setups import game_setup
+from plasticity.store.decisions import decisions_of, reuse_of
 from plasticity.store.events import Event, Replied
 from plasticity.store.reading import READERS, Damaged, StoredLineage
 from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult, ReflectionResult
@@ -50,6 +52,7 @@ class _Auditor:
         self._experiment = lineage.head.experiment
         self._preset = find_preset(self._experiment.preset)
         self._environment = self._preset.environment()
+        self._inventory = lru_cache(4)(lineage.inventory)
         self._transcripts = {record.key: record.transcript for record in records}
 
     async def check(self, audit: Audit) -> None:
@@ -117,7 +120,7 @@ class _Auditor:
         ]:
             problems.append("it did not have its checkpoint's inventory")
         if isinstance(result, GameResult):
-            problems += await self._replay(key, result, events)
+            problems += await self._replay(key, result, events) or self._check_reuse(result, events)
         else:
             problems += self._check_evidence(key, result)
         for problem in problems:
@@ -147,6 +150,15 @@ class _Auditor:
         if (game.outcome() or game.forfeited()) != recorded or bool(game.outcome()) == bool(result.forfeit):
             return ["the rules give it another result"]
         return []
+
+    def _check_reuse(self, result: GameResult, events: Sequence[Event]) -> list[str]:
+        if self._environment.board_code() is None:
+            return []
+        try:
+            due = reuse_of(decisions_of(events, result, self._inventory(result.inventory)))
+        except Damaged:  # It is reported once, not for each game.
+            return []
+        return [] if result.reuse == due else ["its reuse is not what its execution evidence shows"]
 
     def _check_evidence(self, key: EpisodeKey, result: ReflectionResult) -> list[str]:
         games = range(self._experiment.splits["train"].games)

@@ -24,6 +24,7 @@ from plasticity.sandbox.interface import (
     Submit,
     ToolOutput,
     UnsafeFiles,
+    Witness,
 )
 from plasticity.sandbox.tunnel import Tunnel
 
@@ -78,6 +79,7 @@ class GuestSandbox:
             raise Stalled("SandboxNotSealed", "A sandbox that had been used before was offered as fresh.")
         confinement = confinement or Confinement()
         start = {"name": request.name, "role": request.role, "confinement": msgspec.to_builtins(confinement)}
+        start["witnessed"] = request.role == "actor" and request.board is not None
         try:
             await self._place_files(request, sidecar)
             await self._connection.ask({"kind": "start", **start}, replies.Done)
@@ -121,11 +123,18 @@ class GuestSandbox:
             await self._snapshot.wait()
 
     async def python(
-        self, step: int, code: str, seconds: float, moves: Sequence[str], submit: Submit
+        self,
+        step: int,
+        code: str,
+        seconds: float,
+        moves: Sequence[str],
+        submit: Submit,
+        witness: Witness | None = None,
     ) -> ToolOutput:
         if not self._interpreter_prepared:
             await self._prepare_interpreter()
-        return await self._call(step, {"tool": "python", "text": code, "moves": list(moves)}, seconds, submit)
+        tool = {"tool": "python", "text": code, "moves": list(moves)}
+        return await self._call(step, tool, seconds, submit, partial(self._hear_evidence, witness))
 
     async def restore(self, changes: FileChanges) -> None:
         await self._send_files("write", changes)
@@ -193,11 +202,18 @@ class GuestSandbox:
         )
         try:
             changes = self._accept_changes(reply, data)
+            evidence = replies.checked_evidence(reply.evidence, self._request.inventory)
         except SandboxWrecked as error:
             raise self._connection.end(error) from None
         self.last_step = step
         return ToolOutput(
-            reply.text, reply.timed_out, reply.interpreter_lost, reply.cpu_seconds, changes, reply.exit_status
+            reply.text,
+            reply.timed_out,
+            reply.interpreter_lost,
+            reply.cpu_seconds,
+            changes,
+            reply.exit_status,
+            evidence,
         )
 
     def _hear(self, tunnel: Tunnel, message: replies.Message, data: bytes) -> None:
@@ -206,6 +222,12 @@ class GuestSandbox:
             self._end_snapshot()
         else:
             tunnel.hear(message, data)
+
+    def _hear_evidence(self, witness: Witness | None, message: replies.Message, _: bytes) -> None:
+        if not isinstance(message, replies.Witnessed):
+            raise replies.breach("it spoke out of turn")
+        if witness:
+            witness(replies.checked_evidence(message.evidence, self._request.inventory))
 
     def _end_snapshot(self) -> None:
         if self._snapshot:

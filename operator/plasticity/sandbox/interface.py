@@ -108,6 +108,7 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
 
 
 NO_EVIDENCE = Evidence()
+Witness = Callable[[Evidence], None]
 
 
 class ToolOutput(Struct, frozen=True, omit_defaults=True):
@@ -148,11 +149,18 @@ class Sandbox(Protocol):
         """While a Bash call is under way, hands the follower the changes so far. They are not repeated."""
 
     async def python(
-        self, step: int, code: str, seconds: float, moves: Sequence[str], submit: Submit
+        self,
+        step: int,
+        code: str,
+        seconds: float,
+        moves: Sequence[str],
+        submit: Submit,
+        witness: Witness | None = None,
     ) -> ToolOutput:
         """Resets the analysis board first if `moves` is news to it.
 
         Time in `submit` is not counted. No `submit` outlives the call, and its exceptions pass through.
+        `witness` is given the evidence for each submission, just before it.
         """
 
     async def restore(self, changes: FileChanges) -> None:

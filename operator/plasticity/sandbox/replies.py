@@ -6,9 +6,9 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from plasticity.files import File, FileChanges
+from plasticity.files import File, FileChanges, Files
 from plasticity.sandbox.guest import limits
-from plasticity.sandbox.interface import SandboxWrecked
+from plasticity.sandbox.interface import NO_EVIDENCE, Evidence, SandboxWrecked
 
 Name = Annotated[str, Meta(min_length=1, max_length=limits.PATH_BYTES)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -34,6 +34,12 @@ class Heartbeat(Message, tag="heartbeat"):
 class Submission(Message, tag="submit"):
     id: Count
     move: Annotated[str, Meta(max_length=limits.MOVE_CHARACTERS)]
+
+
+class Witnessed(Message, tag="witnessed"):
+    """The evidence for the submission that follows."""
+
+    evidence: Evidence
 
 
 class Piece(Message, tag="piece"):
@@ -81,6 +87,7 @@ class Output(Reply, tag="output"):
     cpu_seconds: Annotated[float, Meta(ge=0, le=1e9)]
     complete: bool
     exit_status: Annotated[int, Meta(ge=-255, le=255)] | None = None
+    evidence: Evidence = NO_EVIDENCE
     files: Listing = []
     folders: list[Name] = []
     links: dict[Name, Name] = {}
@@ -108,6 +115,7 @@ _decoder: msgspec.json.Decoder[Message] = msgspec.json.Decoder(
     Hello
     | Heartbeat
     | Submission
+    | Witnessed
     | Piece
     | Snapshot
     | Done
@@ -166,6 +174,16 @@ def checked_folder(reply: Folder, data: bytes, max_files: int, max_bytes: int) -
         raise breach("it sent a path that leaves its folder")
     _check_nothing_below(files, files)
     return dict(sorted(files.items()))
+
+
+def checked_evidence(evidence: Evidence, inventory: Files) -> Evidence:
+    if max(len(evidence.reads), len(evidence.runs)) > limits.EVIDENCE_ENTRIES or any(
+        len(run.function) > limits.FUNCTION_CHARACTERS for run in evidence.runs
+    ):
+        raise breach("it sent evidence past the limit")
+    if not all(path in inventory for path in (*evidence.reads, *(run.path for run in evidence.runs))):
+        raise breach("it sent evidence of a file that is not in its inventory")
+    return evidence
 
 
 def entry_count(reply: Output | Changes) -> int:

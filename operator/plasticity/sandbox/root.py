@@ -82,6 +82,7 @@ def sources() -> dict[str, str]:
         found["usr/bin/python3"] = f"{sys.base_prefix}/bin/{_VERSION}"  # A virtual environment's copy.
     found.update(_files_below(sysconfig.get_path("stdlib"), f"usr/lib/{_VERSION}"))
     found.update(_files_below(_GUEST, "opt/guest"))
+    found[f"usr/lib/{_VERSION}/sitecustomize.py"] = found["opt/guest/startup.py"]
     for locale in Path("/usr/lib/locale").glob("C.[uU][tT][fF]*8"):
         found.update(_files_below(locale, f"usr/lib/locale/{locale.name}"))
     return found

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from plasticity.api.splits import Split
 from plasticity.models.ledger import Accounts, Spend, book, learning
-from plasticity.store.records import EpisodeRecord, Experiment, Forfeit, GameResult
+from plasticity.store.records import EpisodeRecord, Experiment, Forfeit, GameResult, Reuse
 
 
 class Tally(Struct):
@@ -21,6 +21,7 @@ class Tally(Struct):
     """Each game's score, where scores are points and not wins."""
     sequences: list[str] = []
     """A short hash of the moves of each board game that was played out."""
+    reuse: Reuse | None = None
 
     @property
     def score(self) -> float:
@@ -37,6 +38,8 @@ class Tally(Struct):
             if not result.forfeit:
                 played = " ".join([result.setup.side, *result.moves])
                 self.sequences.append(hashlib.sha256(played.encode()).hexdigest()[:12])
+        if result.reuse:
+            self.reuse = (self.reuse or Reuse()) + result.reuse
         self.points += result.score
         if result.forfeit:
             self.forfeits[result.forfeit] = self.forfeits.get(result.forfeit, 0) + 1

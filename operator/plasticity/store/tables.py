@@ -13,7 +13,7 @@ from plasticity.api.splits import SPLITS
 from plasticity.models.ledger import Accounts, LedgerLine, account_of, book, confirmed_usd, merge
 from plasticity.models.prices import PriceList
 from plasticity.store.reading import StoredLineage
-from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult
+from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult, Reuse
 from plasticity.store.summary import CheckpointSummary, add_record, learning_costs, repeats
 from plasticity.store.transcript import ledger_of
 
@@ -70,6 +70,17 @@ def result_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list
         for checkpoint, cost in zip(checkpoints, learning_costs(checkpoints), strict=True)
         for split in SPLITS
         if (tally := checkpoint.splits.get(split)) and checkpoint.finished(split, experiment)
+    ]
+
+
+def reuse_rows(lineage: StoredLineage) -> list[Row]:
+    """Of finished splits. A game without a board API has no decisions to count."""
+    return [
+        {"checkpoint": checkpoint.index, "split": split}
+        | (asdict(tally.reuse) if tally.reuse else dict.fromkeys(Reuse.__struct_fields__))
+        for checkpoint in lineage.head.checkpoints
+        for split in SPLITS
+        if (tally := checkpoint.splits.get(split)) and checkpoint.finished(split, lineage.head.experiment)
     ]
 
 

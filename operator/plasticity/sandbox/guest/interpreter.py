@@ -82,7 +82,7 @@ class Interpreter:
             elif frame[0].get("kind") != "submit":
                 return True
             else:
-                verdict = self._ask_referee(call, frame[0].get("move"))
+                verdict = self._ask_referee(call, frame[0])
                 self._control.send(verdict)
                 if verdict["halt"]:
                     return self._interrupt(call, after=TICK_SECONDS)
@@ -96,12 +96,17 @@ class Interpreter:
             call.time_out()
         return self._interrupt(call, after=0)
 
-    def _ask_referee(self, call: Call, move: object) -> Message:
+    def _ask_referee(self, call: Call, submission: Message) -> Message:
         asked = time.monotonic()
         self._submissions += 1
-        text = str(move)[:MOVE_CHARACTERS].encode(errors="replace").decode()
+        text = str(submission.get("move"))[:MOVE_CHARACTERS].encode(errors="replace").decode()
+        if call.witness:
+            evidence = call.witness.at_submission(submission.get("stack"))
+            call.engine.send({"kind": "witnessed", "evidence": evidence})
         call.engine.send({"kind": "submit", "id": self._submissions, "move": text})
         verdict, _ = call.engine.receive()
+        if call.witness and verdict["error"] is None:
+            call.witness.begin_decision()
         # A refused move pays for its trip on the wire, or a loop of them would hardly move the clock.
         call.clock.leave_out(time.monotonic() - asked if verdict["error"] is None else verdict["seconds"])
         return verdict

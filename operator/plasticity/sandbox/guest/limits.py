@@ -9,6 +9,13 @@ UNSAVED = "/tmp/.unsaved"
 
 START = "/opt/guest/start"
 
+RUN_LOG = "/dev/shm/.runs"
+"""Exists only during a call whose execution evidence is wanted."""
+SCRIPT = "<script>"
+EVIDENCE_ENTRIES = 256
+"""Of reads, and of runs, for one decision in one call."""
+FUNCTION_CHARACTERS = 200
+
 OUTPUT_BYTES = 30_000
 MOVE_CHARACTERS = 200
 PATH_BYTES = 1024

@@ -11,7 +11,7 @@ import os
 import sys
 from _weakref import ref
 
-from .limits import INVENTORY, RUN_LOG, SCRIPT
+from .limits import FUNCTION_CHARACTERS, INVENTORY, RUN_LOG, SCRIPT
 from .twins import CODE, bind, twins
 
 TYPE_CHECKING = False
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _FUNCTION = type(lambda: None)
 _HAS_OWN_LOCALS = 2
+_STACK_ENTRIES = 14
+"""So many fit in one frame to PID 1, however long their names."""
 
 
 def inventory_path(file_name: str) -> str | None:
@@ -32,7 +34,9 @@ def log(event: str, path: str, function: str = "") -> None:
     try:
         descriptor = os.open(RUN_LOG, os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK)
         try:
-            os.write(descriptor, f"{event}\t{path}\t{function}\n".encode(errors="replace"))
+            os.write(
+                descriptor, f"{event}\t{path}\t{function[:FUNCTION_CHARACTERS]}\n".encode(errors="replace")
+            )
         finally:
             os.close(descriptor)
     except OSError:  # The agent's code goes on regardless.
@@ -87,7 +91,10 @@ class Marker:
     def has_new_holders(self) -> bool:
         """Whether a function that is not yet known may have this code. It saves searching the heap."""
         known = sum(reference() is not None for reference in self.functions)
-        before, self._holders = self._holders, sys.getrefcount(self.plain) + sys.getrefcount(self.twin) - known
+        before, self._holders = (
+            self._holders,
+            sys.getrefcount(self.plain) + sys.getrefcount(self.twin) - known,
+        )
         return self._holders != before
 
 
@@ -176,17 +183,17 @@ class Markers:
             marker.forget()
         self.arm()
 
-    def on_stack(self, frame: FrameType | None) -> list[tuple[str, str]]:
+    def on_stack(self, frame: FrameType | None) -> list[str]:
         """The path and name of each function of the inventory that is waiting for `frame`."""
         found = {}
         while frame:
             code = frame.f_code
             if (path := self._paths.get(code.co_filename)) and code.co_name == "<module>":
-                found[path, SCRIPT] = True
+                found[f"{path}\t{SCRIPT}"] = True
             elif path and id(code) in self._by_code:
-                found[path, code.co_qualname] = True
+                found[f"{path}\t{code.co_qualname[:FUNCTION_CHARACTERS]}"] = True
             frame = frame.f_back
-        return list(reversed(found))
+        return list(reversed(found))[:_STACK_ENTRIES]
 
     def begin_script(self, path: str, code: CodeType) -> None:
         log("running", path, SCRIPT)
@@ -208,9 +215,9 @@ class Markers:
                 self._arm_at_birth(constant)
             elif marker := self._by_code.get(id(constant)):
                 _ctypes.Py_INCREF(marker.twin)
-                slot.from_address(id(constants) + tuple.__basicsize__ + at * tuple.__itemsize__).value = (
-                    marker.twin
-                )
+                slot.from_address(
+                    id(constants) + tuple.__basicsize__ + at * tuple.__itemsize__
+                ).value = marker.twin
 
     def follow_main(self, code: CodeType) -> None:
         """For the script on the command line, whose top level has no marker."""

@@ -10,6 +10,8 @@ from types import ModuleType
 
 from .board import FILE_NAME as BOARD_FILE
 from .limits import INVENTORY
+from .markers import Markers
+from .startup import mark_imports
 
 LOADABLE = (INVENTORY, "/session", "/tmp")
 _BANNED = ("open", "eval", "exec", "compile", "input", "breakpoint", "__loader__", "__spec__")
@@ -38,7 +40,10 @@ class Namespace:
         module = sys.modules["__main__"] = sys.modules[_LOADED] = ModuleType("__main__")
         self.globals = module.__dict__
         self.globals["__builtins__"] = allowed = dict(vars(builtins))
-        if not allow_imports:
+        self.markers = Markers()
+        if allow_imports:
+            mark_imports(self.markers.marked)
+        else:
             for name in _BANNED:
                 del allowed[name]
             allowed["__import__"] = _refuse_import
@@ -53,7 +58,7 @@ class Namespace:
             raise PermissionError(f"load_python reads only files under {', '.join(LOADABLE)}, not {real}")
         with open(real, encoding="utf-8-sig") as file:
             self._sources[real] = source = file.read()
-        code = compile(source, real, "exec", dont_inherit=True)
+        code = self.markers.marked(compile(source, real, "exec", dont_inherit=True))
         # As with an import, a file's `if __name__ == "__main__"` block does not run.
         outer = {name: self.globals.get(name) for name in ("__name__", "__file__")}
         self.globals.update(__name__=_LOADED, __file__=real)

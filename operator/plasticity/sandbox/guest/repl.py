@@ -53,6 +53,7 @@ class Repl:
             signal.signal(signal.SIGINT, self._on_signal)
             if self._board:
                 self._board.catch_up(request["moves"])
+            self._namespace.markers.begin_decision()
             self._run(request["code"])
             self._screen.flush()
             if os.getpid() != self._pid:  # The code forked, and this is the copy.
@@ -106,10 +107,12 @@ class Repl:
         assert self._board
         self._interruptible = False
         try:
-            self._control.send({"kind": "submit", "move": move})
+            stack = self._namespace.markers.on_stack(sys._getframe())
+            self._control.send({"kind": "submit", "move": move, "stack": stack})
             verdict, _ = self._control.receive()
             if verdict["error"] is None:
                 self._board.reset(verdict["moves"])
+                self._namespace.markers.begin_decision()
         finally:
             self._interruptible = True
         if verdict["halt"]:

@@ -15,6 +15,7 @@ from .processes import Processes
 from .shell import run_bash
 from .snapshots import Snapshots
 from .wire import Channel, Disconnected
+from .witness import KeptFiles, Witness
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Server:
         self._shared_cores: float | None = None
         self._name: str | None = None
         self._last_step: int | None = 0
+        self._kept: KeptFiles | None = None
         self._sidecar: Channel | None = None
         self._interpreter: Interpreter | None = None
         self._interpreter_settings: Frame = ({}, b"")
@@ -115,6 +117,8 @@ class Server:
         os.chdir(writable[0])
         self._confine(request["confinement"], writable)
         self._snapshots = Snapshots(writable)
+        if request["witnessed"] and (kept := KeptFiles()).paths:
+            self._kept = kept
         self._name = request["name"]
         return _DONE
 
@@ -151,12 +155,14 @@ class Server:
         self._snapshots.let_clock_tick()
         cpu_before = self._processes.cpu_seconds()
         call = Call(self._engine, self._processes, self._memory, self._shared_cores, request["seconds"])
-        if request["tool"] == "bash":
-            keep = self._interpreter.pid if self._interpreter else None
-            run_bash(call, request["text"], keep, request.get("ports", []), self._snapshots)
-        else:
-            self._interpreter = self._interpreter or Interpreter(self._processes, self._interpreter_settings)
-            self._interpreter.run(call, request["text"], request["moves"])
+        if self._kept:
+            can_read = request["tool"] == "bash" or self._interpreter_settings[0]["allow_imports"]
+            call.witness = Witness(self._kept, can_read)
+        try:
+            evidence = self._run(call, request)
+        finally:
+            if call.witness:
+                call.witness.close()
         lost = self._interpreter is not None and not self._interpreter.alive()
         if lost:
             self._end_interpreter()
@@ -171,5 +177,16 @@ class Server:
             "exit_status": call.exit_status,
             "interpreter_lost": lost,
             "cpu_seconds": round(max(0, self._processes.cpu_seconds() - cpu_before), 6),
+            "evidence": evidence,
             **changes,
         }, data
+
+    def _run(self, call: Call, request: Message) -> Message:
+        """Returns the call's execution evidence."""
+        if request["tool"] == "bash":
+            keep = self._interpreter.pid if self._interpreter else None
+            run_bash(call, request["text"], keep, request.get("ports", []), self._snapshots)
+            return call.witness.after_bash(request["text"], call.exit_status) if call.witness else {}
+        self._interpreter = self._interpreter or Interpreter(self._processes, self._interpreter_settings)
+        self._interpreter.run(call, request["text"], request["moves"])
+        return call.witness.after_python(not self._interpreter.alive()) if call.witness else {}

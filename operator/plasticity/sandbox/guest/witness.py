@@ -1,4 +1,4 @@
-"""Gathers one call's execution evidence in PID 1. The agent can write to the log, so none of it is trusted."""
+"""Gathers a call's execution evidence in PID 1. The agent can write to the log, so it is not trusted."""
 
 from __future__ import annotations
 

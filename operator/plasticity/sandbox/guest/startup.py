@@ -1,4 +1,4 @@
-"""Every `python3` of the agent's imports this as it starts. It loads nothing until inventory code does."""
+"""The `sitecustomize` of every `python3` of the agent. It loads nothing more until inventory code does."""
 
 from __future__ import annotations
 
@@ -22,7 +22,9 @@ def mark_imports(marked: Callable[[CodeType], CodeType]) -> None:
         try:
             code = plain_code(loader, name)
         except BaseException as error:
-            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next  # Leaves out this frame.
+            error.__traceback__ = (
+                error.__traceback__ and error.__traceback__.tb_next
+            )  # Leaves out this frame.
             raise
         return marked(code) if code and _may_be_kept(code.co_filename) else code
 
