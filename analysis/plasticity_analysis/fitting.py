@@ -1,7 +1,7 @@
 """A curve's plasticity, with its interval."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -80,7 +80,7 @@ def fit(curve: Curve, *, resamples: int = 1000, seed: int = 0, interval: Interva
         scores = _resample(curve, point, interval, resamples, np.random.default_rng(seed))
         resampled = estimate(curve, scores, RESAMPLE_STARTS)
         low, high = np.percentile(resampled.plasticity, PERCENTILES).tolist()
-    status, hills = point.status.item(), point.hills
+    status, hills = cast(Status, point.status.item()), point.hills
     return Fit(
         curve,
         status,

@@ -54,11 +54,12 @@ def fit_hills(cost: Floats, scores: Floats, noise: Noise, starts: int) -> Hills:
 
 def _log(cost: Floats) -> Floats:
     # So far below any cost that even the gentlest curve has not begun to rise.
-    return np.log(np.maximum(cost, 1e-300))
+    return np.asarray(np.log(cost.clip(1e-300)))
 
 
 def _risen(log_cost: Floats, log_c50: Floats, h: Floats) -> Floats:
-    return 1 / (1 + np.exp((h[:, None] * (log_c50[:, None] - log_cost)).clip(-80, 80)))
+    odds_against: Floats = np.exp((h[:, None] * (log_c50[:, None] - log_cost)).clip(-80, 80))
+    return 1 / (1 + odds_against)
 
 
 class _Search:

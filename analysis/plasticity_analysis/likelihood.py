@@ -22,7 +22,8 @@ class Binomial:
     def loss(self, observed: Floats, fitted: Floats) -> Floats:
         """The negative log-likelihood, without its constant."""
         p = fitted.clip(_EDGE, 1 - _EDGE)
-        return -(observed * np.log(p) + (1 - observed) * np.log(1 - p)) @ self.games
+        each: Floats = observed * np.log(p) + (1 - observed) * np.log(1 - p)
+        return -each @ self.games
 
     def derivatives(self, observed: Floats, fitted: Floats) -> tuple[Floats, Floats]:
         """The loss's first and second, by each fitted value."""
@@ -65,7 +66,7 @@ class Normal:
 
     def p_value(self, flat_loss: Floats, loss: Floats) -> Floats:
         """The F-test."""
-        from scipy.special import fdtrc
+        from scipy.special import fdtrc  # type: ignore[import-untyped]
 
         explained = (flat_loss - loss).clip(0) / (PARAMETERS - 1)
         tail: Floats = fdtrc(PARAMETERS - 1, self._freedom, explained / (loss / self._freedom).clip(_EDGE))

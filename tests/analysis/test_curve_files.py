@@ -44,6 +44,7 @@ def command(tmp_path):
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        f"```csv\n{CLEAN}```\n",
         CLEAN.replace(",", " , "),
         EUROPEAN,
         EUROPEAN.replace("1072", "1.072"),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 from msgspec import to_builtins
@@ -17,6 +16,7 @@ from plasticity.store.records import Experiment
 from plasticity.store.tables import description
 
 MAX_LINEAGES = 200
+_UNLISTED = ("manifest", "nominal")
 _NOT_PROTOCOL = {"model", "environment", "seed", *(path.split(".")[0] for path in ADJUSTABLE)}
 
 
@@ -47,7 +47,7 @@ class Together:
 def open_together(store: str, names: Sequence[str], prices: str | None = None) -> Together:
     """`prices` is the value of `--prices`. Without one, each model gets a single price.
 
-    That is its list price on the day that the newest of all the lineages started. A model whose own newest
+    That is its list price on the day that the newest list-priced lineage started. A model whose own newest
     lineage has manifest or nominal prices has those instead.
     """
     if len(names) > MAX_LINEAGES:
@@ -69,12 +69,12 @@ def _shared_prices(lineage: StoredLineage, lineages: list[StoredLineage]) -> Pri
     own = lineage.head.experiment
     experiments = sorted((other.head.experiment for other in lineages), key=lambda other: other.started)
     newest = [other for other in experiments if _model(other) == _model(own)][-1]
-    if newest.prices.source in ("manifest", "nominal") or len(lineages) == 1:
+    if newest.prices.source in _UNLISTED or len(lineages) == 1:
         if newest.prices.tiers == own.prices.tiers:
             return newest.prices
         return PriceList(f"{newest.prices.source} of {newest.name}", newest.prices.tiers)
-    day = date.fromisoformat(experiments[-1].started[:10])
-    return chosen_prices(lineage, day.isoformat()) or own.prices
+    day = max(other.started[:10] for other in experiments if other.prices.source not in _UNLISTED)
+    return chosen_prices(lineage, day) or own.prices
 
 
 def _model(experiment: Experiment) -> tuple[str, str]:

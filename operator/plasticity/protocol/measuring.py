@@ -40,7 +40,7 @@ class Gauge:
 def _curve_rows(progress: Progress) -> list[dict[str, Any]]:
     split = progress.main_split
     return [
-        {"lineage": "it", "checkpoint": checkpoint.index, "games": tally.games, "score": tally.score}
+        {"lineage": "running", "checkpoint": checkpoint.index, "games": tally.games, "score": tally.score}
         | {"learning_cost_usd": cost.usd}
         for checkpoint, cost in zip(progress.checkpoints, learning_costs(progress.checkpoints), strict=False)
         if (tally := checkpoint.splits.get(split, Tally())).games >= progress.games[split] > 0
