@@ -11,6 +11,7 @@ for name in (
     "genai_prices.data",
     "plasticity.api.manifest",
     "plasticity.cli.watching",
+    "plasticity.local.run",
     "plasticity.games.hex.environment",
     "plasticity.models.calling",
     "plasticity.models.wires.anthropic",

@@ -6,7 +6,9 @@ import click
 
 from plasticity.cli import (
     agents,
+    exporting,
     fitting,
+    following,
     inventory,
     planning,
     reading,
@@ -43,7 +45,9 @@ class _Commands(click.Group):
         reading.ledger,
         reusing.reuse,
         reading.describe,
-        reading.transcript,
+        following.transcript,
+        following.watch,
+        exporting.export,
         inventory.inventory,
         verifying.verify,
         agents.install_agent,

@@ -1,13 +1,12 @@
 """The commands that read a lineage's results."""
 
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from plasticity.cli.options import chosen_prices, format_option, open_lineage, prices_option, store_option
-from plasticity.cli.output import plain, print_json, print_object, print_rows
-from plasticity.errors import BadInput
+from plasticity.cli.output import plain, print_object, print_rows
 
 if TYPE_CHECKING:
     from plasticity.models.prices import PriceList
@@ -96,40 +95,3 @@ def describe(name: str, store: str, form: str) -> None:
     from plasticity.store.tables import description
 
     print_object(description(open_lineage(store, name)), form)
-
-
-@click.command()
-@click.argument("name")
-@click.argument("episode")
-@store_option
-@click.option("--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text")
-def transcript(name: str, episode: str, store: str, form: str) -> None:
-    """What was said and run in one game or reflection, such as checkpoint_000_train_000."""
-    from plasticity.store.transcript import transcript_of, turn_row
-
-    lineage = open_lineage(store, name)
-    events = lineage.events_of(episode)
-    if events is None:
-        raise BadInput(
-            "UnknownEpisode", f"{name} has no {episode!r}. `plasticity ledger {name}` lists its episodes."
-        )
-    turns = transcript_of(events).turns
-    rows: list[dict[str, Any]] = [
-        turn_row(number, turn) | {"reasoning": turn.reply.reasoning} for number, turn in enumerate(turns, 1)
-    ]
-    if form == "json":
-        return print_json(rows)
-    for row in rows:
-        parts = [
-            (f"call {row['call']}: prompt", row["prompt"]),
-            ("reasoning", row["reasoning"]),
-            ("reply", row["text"]),
-        ]
-        for call in row["tool_calls"]:
-            parts += [(call["tool"], "\n".join(map(str, (call["arguments"] or {"": "?"}).values())))]
-            parts += [("output", call["output"])]
-        for title, text in parts:
-            if text:
-                click.secho(plain(f"── {title}"), bold=True)
-                click.echo(textwrap.indent(plain(text.rstrip()), "   "))
-    return None

@@ -9,9 +9,8 @@ from decimal import Decimal
 import click
 
 from plasticity.cli.output import dollars, plain
-from plasticity.local.run import Watcher
 from plasticity.models.ledger import committed_usd
-from plasticity.protocol.progress import Progress
+from plasticity.protocol.progress import Progress, Watcher
 from plasticity.store.summary import learning_costs
 
 LOG_SECONDS = 30

@@ -9,15 +9,12 @@ from collections.abc import Callable
 from plasticity.api.lineage import Lineage
 from plasticity.local.bubblewrap import BubblewrapSandboxes
 from plasticity.models.providers import key_variable
-from plasticity.protocol.progress import Ending, Progress
+from plasticity.protocol.progress import Ending, Watcher
 from plasticity.protocol.runner import Runner
 from plasticity.store.interface import Store
 
 WATCH_SECONDS = 0.5
 PAUSING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-Watcher = Callable[[Progress | None, str | None], None]
-"""Is shown the progress, and why work is waiting."""
 
 
 async def run_locally(lineage: Lineage, store: Store, watcher: Watcher) -> Ending:

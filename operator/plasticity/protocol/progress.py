@@ -1,12 +1,15 @@
 """A running lineage at a glance: what the terminal shows, and what an engine tells the operator."""
 
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Literal
 
 from msgspec import Struct
 
 from plasticity.api.splits import Split
-from plasticity.models.ledger import Accounts
+from plasticity.models.ledger import Accounts, committed_usd, merge
+from plasticity.protocol.planning import forecast
+from plasticity.store.layout import Head
 from plasticity.store.summary import CheckpointSummary
 
 Ending = Literal["complete", "budget", "suspended"]
@@ -41,3 +44,25 @@ class Progress(Struct, frozen=True):
     raw_scores: bool = False
     plasticity: Plasticity | None = None
     """Added by an engine, once its first fit is done."""
+
+
+Watcher = Callable[[Progress | None, str | None], None]
+"""Is shown the progress, and why work is waiting."""
+
+
+def progress_of(head: Head, accounts: Accounts, running: int) -> Progress:
+    """As far as the records tell it."""
+    ahead = forecast(head.checkpoints, head.experiment, head.rounds)
+    recorded = committed_usd(merge(checkpoint.accounts for checkpoint in head.checkpoints))
+    return Progress(
+        rounds=head.rounds,
+        games={split: plan.games for split, plan in head.experiment.splits.items()},
+        checkpoints=head.checkpoints,
+        accounts=accounts,
+        forecast_usd=max(recorded + ahead.remaining_usd, committed_usd(accounts)) if ahead else None,
+        running=running,
+        provider_errors={},
+        notice=None,
+        main_split=head.experiment.main_split,
+        raw_scores=head.experiment.raw_scores,
+    )

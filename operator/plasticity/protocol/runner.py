@@ -3,6 +3,8 @@
 import asyncio
 from contextlib import AsyncExitStack, suppress
 
+from msgspec.structs import replace
+
 from plasticity.agent.baseline import Baseline
 from plasticity.agent.budget import Budget
 from plasticity.agent.calling import Caller
@@ -10,11 +12,10 @@ from plasticity.agent.context import Context
 from plasticity.api.lineage import Lineage, LineageSpec
 from plasticity.games.catalog import find_preset
 from plasticity.models.interface import Model
-from plasticity.models.ledger import committed_usd, merge
+from plasticity.models.ledger import committed_usd
 from plasticity.models.providers import checked_key, connect
 from plasticity.protocol.freezing import check_unchanged, freeze, plan_splits
-from plasticity.protocol.planning import forecast
-from plasticity.protocol.progress import Ending, Progress
+from plasticity.protocol.progress import Ending, Progress, progress_of
 from plasticity.protocol.scheduling import Scheduler, budget_limit
 from plasticity.sandbox.agents import RELEASES
 from plasticity.sandbox.interface import Sandboxes
@@ -73,22 +74,9 @@ class Runner:
         """None until the lineage's records are loaded."""
         if not self._working:
             return None
-        (scheduler, caller, _), head = self._working, self._recorder.head
-        accounts = self._recorder.accounts()
-        ahead = forecast(head.checkpoints, head.experiment, head.rounds)
-        recorded = committed_usd(merge(checkpoint.accounts for checkpoint in head.checkpoints))
-        return Progress(
-            rounds=head.rounds,
-            games={split: plan.games for split, plan in head.experiment.splits.items()},
-            checkpoints=head.checkpoints,
-            accounts=accounts,
-            forecast_usd=max(recorded + ahead.remaining_usd, committed_usd(accounts)) if ahead else None,
-            running=len(scheduler.running),
-            provider_errors=dict(caller.errors),
-            notice=self.notice(),
-            main_split=head.experiment.main_split,
-            raw_scores=head.experiment.raw_scores,
-        )
+        scheduler, caller, _ = self._working
+        progress = progress_of(self._recorder.head, self._recorder.accounts(), len(scheduler.running))
+        return replace(progress, provider_errors=dict(caller.errors), notice=self.notice())
 
     async def _start(self, stack: AsyncExitStack) -> Scheduler:
         """Checks all that can be checked for free, then takes the lineage over."""

@@ -44,6 +44,11 @@ def _this_process(seat: str | None) -> Holder:
     )
 
 
+def is_dead(holder: Holder) -> bool:
+    """False also where it cannot be seen from here."""
+    return holder.machine == _this_process(None).machine and not _alive(holder)
+
+
 def _alive(holder: Holder) -> bool:
     try:
         process = psutil.Process(holder.pid)

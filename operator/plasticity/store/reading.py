@@ -51,13 +51,16 @@ def decode_head(key: str, data: bytes) -> Head:
         return json.decode(data, type=Head)
 
 
-def segment_numbers(store: Store, keys: Keys) -> list[int]:
-    return [int(key.removeprefix(keys.journal)) for key in store.keys(keys.journal)]
+def segment_numbers(store: Store, keys: Keys, after: int = -1) -> list[int]:
+    return [
+        int(key.removeprefix(keys.journal))
+        for key in store.keys(keys.journal, keys.segment(after) if after >= 0 else "")
+    ]
 
 
-def read_segments(store: Store, keys: Keys) -> dict[int, Segment]:
+def read_segments(store: Store, keys: Keys, after: int = -1) -> dict[int, Segment]:
     """In order. A segment that a runner clears away meanwhile is left out."""
-    numbers = segment_numbers(store, keys)
+    numbers = segment_numbers(store, keys, after)
     segments = {}
     with ThreadPoolExecutor(READERS) as pool:
         for number, stored in zip(numbers, pool.map(store.get, map(keys.segment, numbers)), strict=True):
@@ -95,21 +98,20 @@ class StoredLineage:
             raise BadInput("UnknownLineage", f"{store.location} has no lineage {name!r}. It has: {others}")
         return cls(store, keys, decode_head(keys.head, stored.data))
 
-    def records(self) -> Iterator[EpisodeRecord]:
+    def reload(self) -> None:
+        self.head = decode_head(self.keys.head, self._get(self.keys.head))
+
+    def records(self, first_batch: int = 0) -> Iterator[EpisodeRecord]:
         """Every finished episode, in the order that they ended."""
         with ThreadPoolExecutor(READERS) as pool:
-            for lines in pool.map(lambda d: self._unseal(self.keys.batch(d), d), self.head.batches):
+            for lines in pool.map(
+                lambda d: self._unseal(self.keys.batch(d), d), self.head.batches[first_batch:]
+            ):
                 yield from _RECORDS.decode_lines(lines)
         yield from self.head.recent
 
     def events(self, key: EpisodeKey, digest: str) -> list[Event]:
         return _EVENTS.decode_lines(self._unseal(self.keys.transcript(key, digest), digest))
-
-    def events_of(self, episode_id: str) -> list[Event] | None:
-        """Of a finished or an unfinished episode."""
-        unfinished = {key.id: events for key, events in self.unfinished().items()}
-        record = next((record for record in self.records() if record.key.id == episode_id), None)
-        return self.events(record.key, record.transcript) if record else unfinished.get(episode_id)
 
     def inventory(self, digest: str) -> Files:
         key = self.keys.inventory(digest)
@@ -122,7 +124,7 @@ class StoredLineage:
     def unfinished(self) -> dict[EpisodeKey, list[Event]]:
         """Episodes that are in the journal alone. It renews `head`, so none is missed or seen twice."""
         segments = read_segments(self.store, self.keys)
-        self.head = decode_head(self.keys.head, self._get(self.keys.head))
+        self.reload()
         if not any(segment.entries for segment in segments.values()):
             return {}
         return unfinished_episodes(segments, self.head, {record.key for record in self.records()})

@@ -9,8 +9,8 @@ from msgspec import json
 
 from plasticity.files import Files
 from plasticity.inventory import contents
-from plasticity.models.ledger import Accounts, book, merge
-from plasticity.store.events import CallLost, CallSent, Ended, Event, Replied
+from plasticity.models.ledger import Accounts
+from plasticity.store.events import CallLost, Ended, Event, Replied
 from plasticity.store.interface import Conflict
 from plasticity.store.journal import Journal
 from plasticity.store.layout import FORMAT, Head, Keys, seal
@@ -18,19 +18,13 @@ from plasticity.store.lease import Lease, TakenOver
 from plasticity.store.reading import StoredLineage, decode_head, read_segments, unfinished_episodes
 from plasticity.store.records import EpisodeKey, Experiment, GameResult, ReflectionResult
 from plasticity.store.summary import CheckpointSummary, add_record
-from plasticity.store.transcript import ledger_of, record_of
+from plasticity.store.transcript import accounts_so_far, is_in_flight, ledger_of, record_of
 from plasticity.store.waiting import PatientStore
 
 BATCH_RECORDS = 32
 RECENT_BYTES = 1 << 19
 
 _LINES = json.Encoder()
-
-
-def _is_in_flight(events: list[Event]) -> bool:
-    """A coding agent's moves and snapshots go on while its call is under way."""
-    of_calls = (event for event in reversed(events) if isinstance(event, CallSent | CallLost | Replied))
-    return isinstance(next(of_calls, None), CallSent)
 
 
 class Recorder:
@@ -91,11 +85,7 @@ class Recorder:
         return await self._store.do(lambda: self._stored().events(key, self.finished[key]))
 
     def accounts(self) -> Accounts:
-        """All spend so far, less the calls in flight."""
-        accounts = merge(checkpoint.accounts for checkpoint in self.head.checkpoints)
-        for key, events in self.unfinished.items():
-            book(accounts, ledger_of(events)[: -1 if _is_in_flight(events) else None], key.phase)
-        return accounts
+        return accounts_so_far(self.head, self.unfinished)
 
     async def save(self) -> None:
         """Brings the store up to date. Only one call may be under way."""
@@ -151,7 +141,7 @@ class Recorder:
                 event.reply.model for event in events if isinstance(event, Replied) and not event.set_aside
             )
             self.head.served_model = self.head.served_model or next(served, None)
-            if _is_in_flight(events):
+            if is_in_flight(events):
                 self.note(key, CallLost("interrupted", maybe_billed=True))
             elif isinstance(events[-1], Ended):
                 await self._archive(key)

@@ -1,7 +1,7 @@
 """Reads an episode's events as turns, as ledger lines and as a record."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from plasticity.files import FileChanges
 from plasticity.models.interface import Reply, ToolCall, Usage
-from plasticity.models.ledger import LedgerLine
+from plasticity.models.ledger import Accounts, LedgerLine, book, merge
 from plasticity.store.events import (
     CallLost,
     CallSent,
@@ -23,6 +23,7 @@ from plasticity.store.events import (
     Saved,
     ToolRan,
 )
+from plasticity.store.layout import Head
 from plasticity.store.records import EpisodeKey, EpisodeRecord
 
 
@@ -131,6 +132,20 @@ def ledger_of(events: Sequence[Event]) -> list[LedgerLine]:
                 replace(old, booking="discarded") if old.booking == "confirmed" else old for old in lines
             ]
     return lines
+
+
+def is_in_flight(events: Sequence[Event]) -> bool:
+    """A coding agent's moves and snapshots go on while its call is under way."""
+    of_calls = (event for event in reversed(events) if isinstance(event, CallSent | CallLost | Replied))
+    return isinstance(next(of_calls, None), CallSent)
+
+
+def accounts_so_far(head: Head, unfinished: Mapping[EpisodeKey, Sequence[Event]]) -> Accounts:
+    """All spend of a running lineage, less the calls in flight."""
+    accounts = merge(checkpoint.accounts for checkpoint in head.checkpoints)
+    for key, events in unfinished.items():
+        book(accounts, ledger_of(events)[: -1 if is_in_flight(events) else None], key.phase)
+    return accounts
 
 
 def record_of(key: EpisodeKey, events: Sequence[Event], transcript_hash: str) -> EpisodeRecord:
