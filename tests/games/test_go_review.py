@@ -58,13 +58,19 @@ async def test_whites_values_are_whites(reviewer):
 
 
 async def test_a_pass_that_ends_the_game_is_worth_what_the_referee_gave(reviewer, go_environment):
-    for setup, moves in [(BLACK, ["C3", "pass", "pass"]), (BLACK, ["pass", "C3", "A1", "pass", "pass"])]:
+    for setup, moves in [(BLACK, ["C3", "pass", "pass"]), (WHITE, ["C3", "A1", "pass", "pass"])]:
         game = go_environment.new_game(setup)
         for move in moves:
             await game.play(move)
         *_, last = await reviewer.review(setup, moves, None)
         assert (last.disposition, last.evidence["ends_game"]) == ("not-a-failure", True)
         assert last.evidence["searches"][-1]["played"]["winrate"] == game.outcome().score == (len(moves) == 3)
+
+
+async def test_a_stone_played_after_the_opponents_pass_is_valued(reviewer):
+    *_, review = await reviewer.review(BLACK, ["C3", "pass", "A1"], None)
+    played = review.evidence["searches"][0]["played"]
+    assert (played["move"], played["visits"], played["winrate"] > 0.5) == ("A1", 64, True)
 
 
 @pytest.mark.parametrize(

@@ -82,8 +82,8 @@ class Session:
     async def version(self) -> str:
         return msgspec.convert(await self._ask({"action": "query_version"}), _Version).version
 
-    async def analyse(self, moves: Sequence[str], visits: int, only: str | None = None) -> list[Line]:
-        """The moves that it searched, best first, or the `only` one that it was allowed."""
+    async def analyse(self, moves: Sequence[str], visits: int) -> list[Line]:
+        """The moves that it searched, best first."""
         query = {
             "moves": [("BW"[ply % 2], move) for ply, move in enumerate(moves)],
             "initialPlayer": "B",
@@ -93,11 +93,9 @@ class Session:
             "boardYSize": SIZE,
             "maxVisits": visits,
         }
-        if only:
-            query["allowMoves"] = [{"player": "BW"[len(moves) % 2], "moves": [only], "untilDepth": 1}]
         lines = msgspec.convert(await self._ask(query), _Analysis).move_infos
-        if not lines or (only and [line.move for line in lines] != [only]):
-            raise OpponentFailed(f"KataGo did not search {only or 'any move'} after {len(moves)} actions")
+        if not lines:
+            raise OpponentFailed(f"KataGo searched no move after {len(moves)} actions")
         return sorted(lines, key=lambda line: line.order)
 
     async def _ask(self, query: dict[str, Any]) -> dict[str, Any]:

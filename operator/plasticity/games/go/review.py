@@ -112,9 +112,14 @@ async def _look(session: Session, position: Position, move: str, visits: int, fi
         lines = [line for line in lines if line.move != move]
         if not lines or final.winrate >= lines[0].winrate:
             lines.insert(0, final)
-    # A poor move gets few visits or none, so it has a search of its own.
     played = final or (
-        lines[0] if lines[0].move == move else (await session.analyse(position.moves, visits, move))[0]
+        lines[0] if lines[0].move == move else await _search_after(session, position, move, visits)
     )
     regret = round(max(0.0, lines[0].winrate - played.winrate), 4)
     return Look(visits, regret, played, lines[:MOST_ALTERNATIVES])
+
+
+async def _search_after(session: Session, position: Position, move: str, visits: int) -> Line:
+    """A poor move gets few visits or none beside the best, so it is valued by the best reply to it."""
+    reply, *_ = await session.analyse([*position.moves, move], visits)
+    return Line(move, 0, visits, round(1 - reply.winrate, 9), -reply.score_lead, [move, *reply.pv])
