@@ -657,9 +657,13 @@ spec:
                     score:
                       description: Its score there, from 0 to 100. In NetHack, the mean of the game's own points.
                       type: number
+                    learningCostUsd:
+                      description: What it cost to learn that checkpoint.
+                      type: number
                   required:
                   - checkpoint
                   - score
+                  - learningCostUsd
                   type: object
                 type: object
                 description: The latest score of each split.
@@ -706,6 +710,91 @@ spec:
               running:
                 type: integer
                 description: Games and reflections in progress.
+              totals:
+                properties:
+                  committedUsd:
+                    description: All that counts against the budget.
+                    type: number
+                  calls:
+                    description: Model calls that were answered.
+                    type: integer
+                  tokens:
+                    additionalProperties:
+                      type: integer
+                    description: By kind. No token is of two kinds.
+                    type: object
+                  games:
+                    additionalProperties:
+                      type: integer
+                    description: Finished games.
+                    type: object
+                  forfeits:
+                    additionalProperties:
+                      type: integer
+                    description: Games lost by the agent's own fault, by cause.
+                    type: object
+                  attempts:
+                    description: Finished reflection attempts.
+                    type: integer
+                  rejections:
+                    description: Attempts whose inventory failed validation.
+                    type: integer
+                  engineUid:
+                    description: The engine pod that reported last.
+                    type: string
+                  engine:
+                    properties:
+                      providerErrors:
+                        additionalProperties:
+                          type: integer
+                        default: {}
+                        description: Model calls that failed and were worth another try, by cause.
+                        type: object
+                      sandboxStarts:
+                        additionalProperties:
+                          type: integer
+                        default: {}
+                        description: Sandboxes started, by the seconds within which they were ready.
+                        type: object
+                      sandboxStartSeconds:
+                        default: 0
+                        description: The time that they took together.
+                        type: number
+                    type: object
+                    description: What that pod has counted, which the store does not hold.
+                  earlierEngines:
+                    properties:
+                      providerErrors:
+                        additionalProperties:
+                          type: integer
+                        default: {}
+                        description: Model calls that failed and were worth another try, by cause.
+                        type: object
+                      sandboxStarts:
+                        additionalProperties:
+                          type: integer
+                        default: {}
+                        description: Sandboxes started, by the seconds within which they were ready.
+                        type: object
+                      sandboxStartSeconds:
+                        default: 0
+                        description: The time that they took together.
+                        type: number
+                    type: object
+                    description: The same for all pods before it.
+                required:
+                - committedUsd
+                - calls
+                - tokens
+                - games
+                - forfeits
+                - attempts
+                - rejections
+                - engineUid
+                - engine
+                - earlierEngines
+                type: object
+                description: Counts that only rise, for the [metrics](monitoring.md).
               lastExit:
                 properties:
                   podUid:

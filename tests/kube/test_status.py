@@ -37,7 +37,7 @@ def test_an_unfinished_split_has_no_score():
 
 def test_status_does_not_grow_with_history():
     short, long = (len(running(checkpoints=count).status.model_dump_json()) for count in (2, 200))
-    assert long < short + 20
+    assert long < short + 40  # Only numbers get longer.
 
 
 def test_a_restarted_operator_changes_nothing_before_it_hears_the_engine():

@@ -31,6 +31,8 @@ class Score(Resource):
     """The latest checkpoint at which the split has finished."""
     score: float
     """Its score there, from 0 to 100. In NetHack, the mean of the game's own points."""
+    learning_cost_usd: float
+    """What it cost to learn that checkpoint."""
 
 
 class Plasticity(Resource):
@@ -76,6 +78,38 @@ class EngineExit(Resource):
     """Whether it stalled before it was ready to play."""
 
 
+class EngineCounts(Resource):
+    provider_errors: dict[str, int] = Field(default={})
+    """Model calls that failed and were worth another try, by cause."""
+    sandbox_starts: dict[str, int] = Field(default={})
+    """Sandboxes started, by the seconds within which they were ready."""
+    sandbox_start_seconds: float = 0
+    """The time that they took together."""
+
+
+class Totals(Resource):
+    committed_usd: float
+    """All that counts against the budget."""
+    calls: int
+    """Model calls that were answered."""
+    tokens: dict[str, int]
+    """By kind. No token is of two kinds."""
+    games: dict[Split, int]
+    """Finished games."""
+    forfeits: dict[str, int]
+    """Games lost by the agent's own fault, by cause."""
+    attempts: int
+    """Finished reflection attempts."""
+    rejections: int
+    """Attempts whose inventory failed validation."""
+    engine_uid: str
+    """The engine pod that reported last."""
+    engine: EngineCounts
+    """What that pod has counted, which the store does not hold."""
+    earlier_engines: EngineCounts
+    """The same for all pods before it."""
+
+
 class LineageStatus(Resource):
     observed_generation: int | None = None
     """The generation of the spec that this status speaks of."""
@@ -107,5 +141,7 @@ class LineageStatus(Resource):
     """The expected final spend, once there is enough to go on."""
     running: int | None = None
     """Games and reflections in progress."""
+    totals: Totals | None = None
+    """Counts that only rise, for the [metrics](monitoring.md)."""
     last_exit: EngineExit | None = None
     """How the last engine ended, until another gets further."""

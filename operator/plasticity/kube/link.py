@@ -19,6 +19,7 @@ LINK_PORT = 7100
 CANARY_PORT = 7101
 HEARTBEAT_SECONDS = 30
 MAX_MESSAGE_BYTES = 8 << 20
+START_BUCKETS = ("1", "2.5", "5", "10", "30", "120", "600", "+Inf")
 
 
 class Grant(Struct, frozen=True, tag=True):
@@ -61,6 +62,18 @@ class Farewell(Struct, frozen=True):
     retry: bool = True
 
 
+class Starts(Struct, frozen=True):
+    """How long one engine's sandboxes took to become ready."""
+
+    counts: dict[str, int] = {}
+    """By the first of `START_BUCKETS` that holds their seconds."""
+    seconds: float = 0
+
+    def including(self, seconds: float) -> "Starts":
+        bucket = next(bound for bound in START_BUCKETS if seconds <= float(bound))
+        return Starts(self.counts | {bucket: self.counts.get(bucket, 0) + 1}, self.seconds + seconds)
+
+
 class Report(Struct, frozen=True):
     wanted: dict[str, Want] = {}
     """Sandboxes to create."""
@@ -71,3 +84,4 @@ class Report(Struct, frozen=True):
     """Whether the model has answered this engine."""
     farewell: Farewell | None = None
     """Set once the run is over. The engine then waits to be deleted."""
+    starts: Starts = Starts()

@@ -78,12 +78,15 @@ class Request:
     """The same throughout an episode. For scripted agents; a provider never sees it."""
 
 
+FailureCause = Literal["rate-limit", "overloaded", "server-error", "connection", "stalled-stream"]
+
+
 class CallFailed(Exception):
     """A failure that is worth another try. The message holds no key."""
 
     def __init__(
         self,
-        cause: Literal["rate-limit", "overloaded", "server-error", "connection", "stalled-stream"],
+        cause: FailureCause,
         message: str,
         *,
         maybe_billed: bool,

@@ -70,7 +70,9 @@ class Engine:
         if progress and self._calls_at_start is None:
             self._calls_at_start = _answered_calls(progress)
         answered = progress is not None and _answered_calls(progress) != self._calls_at_start
-        return Report(self._grants.wanted, self._grants.held, progress, answered, self._farewell)
+        return Report(
+            self._grants.wanted, self._grants.held, progress, answered, self._farewell, self._sandboxes.starts
+        )
 
     async def run(self, store: str, api_key: str | None, seat: str) -> None:
         await self._awake.wait()

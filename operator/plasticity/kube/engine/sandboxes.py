@@ -9,7 +9,7 @@ from functools import partial
 
 from plasticity.errors import Stalled
 from plasticity.kube.engine.grants import Grants
-from plasticity.kube.link import CANARY_PORT, Ended, Grant, Want
+from plasticity.kube.link import CANARY_PORT, Ended, Grant, Starts, Want
 from plasticity.sandbox import remote
 from plasticity.sandbox.client import GuestSandbox
 from plasticity.sandbox.connection import out_of_memory
@@ -35,6 +35,7 @@ def fault_of(ended: Ended) -> SandboxLost | SandboxWrecked:
 
 class PodSandboxes:
     def __init__(self, grants: Grants, engine_address: str) -> None:
+        self.starts = Starts()
         self._grants = grants
         self._address = engine_address
         self._failed_starts = 0
@@ -76,7 +77,7 @@ class PodSandboxes:
         self._handing_over = True
 
     async def _open(self, request: SandboxRequest, patience: float | None) -> GuestSandbox:
-        name, sandbox = request.name, None
+        name, sandbox, asked_at = request.name, None, time.monotonic()
         try:
             sandbox = await self._dial(name, await self._obtain(request, patience))
             await self._demand_seal(sandbox)
@@ -89,6 +90,7 @@ class PodSandboxes:
                 raise self._failed_start(error) from error
             raise
         self._failed_starts = 0
+        self.starts = self.starts.including(time.monotonic() - asked_at)
         return sandbox
 
     async def _obtain(self, request: SandboxRequest, patience: float | None) -> Grant:

@@ -5,6 +5,8 @@ import logging
 import time
 from contextlib import suppress
 
+from prometheus_client import Histogram
+
 from plasticity.kube.operator.api import Api
 from plasticity.kube.operator.cache import Cache, Key, key_of
 from plasticity.kube.operator.objects import LINEAGES, POLICIES, WATCHED, Kind, Object
@@ -22,8 +24,11 @@ class Controller:
         self._settings, self._api, self._cache = settings, api, cache
         self._alarms: dict[Key, asyncio.Event] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self.resynced_at = self.reconciled_at = time.monotonic()
+        self.resynced_at = time.monotonic()
         self.errors = 0
+        self.durations = Histogram(
+            "plasticity_operator_reconcile_duration_seconds", "How long reconciles take.", registry=None
+        )
 
     async def resync(self) -> None:
         """Lists everything, since a watch can fall silent. Nothing is reconciled before the first listing."""
@@ -74,14 +79,15 @@ class Controller:
             while True:
                 alarm.clear()
                 try:
-                    rest = await reconciler.reconcile()
+                    with self.durations.time():
+                        rest = await reconciler.reconcile()
                 except Exception:
                     self.errors += 1
                     logger.exception("Reconciling the lineage %s/%s failed.", *key)
                     await asyncio.sleep(backoff)
                     backoff = min(2 * backoff, LONGEST_BACKOFF_SECONDS)
                     continue
-                backoff, self.reconciled_at = 0.25, time.monotonic()
+                backoff = 0.25
                 if rest is None and not alarm.is_set():
                     return
                 with suppress(TimeoutError):

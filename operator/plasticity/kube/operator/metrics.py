@@ -1,99 +1,177 @@
 """`/metrics` and `/healthz`. Figures are read from status, so they are right at once after a restart."""
 
+import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple, get_args
 
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
 
+from plasticity.api.status import LineageStatus, Totals
+from plasticity.kube.link import START_BUCKETS
 from plasticity.kube.operator.cache import Cache
 from plasticity.kube.operator.controlling import RESYNC_SECONDS, Controller
-from plasticity.kube.operator.objects import LINEAGES, Object, name_of, namespace_of
+from plasticity.kube.operator.counting import of_all_engines
+from plasticity.kube.operator.objects import LINEAGES, WATCHED, Kind, Object, name_of, namespace_of
+from plasticity.models.interface import FailureCause
+from plasticity.store.records import Forfeit
 
 METRICS_PORT = 9090
 
-_LABELS = ["namespace", "lineage", "model", "environment"]
+# A baseline's dollars go under other names than these, so that no sum can take them for real ones.
+_IN_DOLLARS = {
+    "spend_usd": ("gauge", "Spend by account. It moves between accounts when work is discarded."),
+    "committed_usd": ("counter", "All spend that counts against the budget."),
+    "budget_usd": ("gauge", "The most that the lineage may spend."),
+    "budget_remaining_usd": ("gauge", "The budget less all spend."),
+    "forecast_usd": ("gauge", "The expected final spend."),
+    "learning_cost_usd": ("gauge", "What it cost to learn the latest checkpoint."),
+    "scored_learning_cost_usd": ("gauge", "What it cost to learn the checkpoint of a split's latest score."),
+    "plasticity": ("gauge", "Points per $1,000 of learning cost."),
+}
 _FAMILIES = {
-    "spend_usd": ("Spend by account. The sum counts against the budget.", ["account"]),
-    "learning_cost_usd": ("What it cost to learn the latest checkpoint.", []),
-    "forecast_usd": ("The expected final spend.", []),
-    "budget_usd": ("The most that the lineage may spend.", []),
-    "score": ("The latest score of a split, from 0 to 100, or in NetHack's points.", ["split"]),
-    "plasticity": ("Points per $1,000 of learning cost.", ["measure"]),
-    "checkpoint": ("The latest checkpoint whose inventory is settled.", []),
-    "running_episodes": ("Games and reflections in progress.", []),
-    "state": ("1, for the state that the lineage is in.", ["state"]),
+    **_IN_DOLLARS,
+    **{
+        f"nominal_{name}": (kind, f"For a baseline, which nobody is billed for. {meaning}")
+        for name, (kind, meaning) in _IN_DOLLARS.items()
+    },
+    "info": ("gauge", "1, with the lineage's provider and environment."),
+    "state": ("gauge", "1, for the state that the lineage is in and the reason for it."),
+    "score": ("gauge", "The latest score of a split, from 0 to 100, or in NetHack's points."),
+    "checkpoint": ("gauge", "The latest checkpoint whose inventory is settled."),
+    "running_episodes": ("gauge", "Games and reflections in progress."),
+    "model_calls": ("counter", "Model calls that were answered."),
+    "tokens": ("counter", "Tokens by kind. No token is of two kinds."),
+    "games": ("counter", "Finished games."),
+    "forfeits": ("counter", "Games lost by the agent's own fault."),
+    "reflection_attempts": ("counter", "Finished reflection attempts."),
+    "reflection_rejections": ("counter", "Attempts whose inventory failed validation."),
+    "provider_errors": ("counter", "Model calls that failed and were worth another try."),
+    "sandbox_start_seconds": ("histogram", "From asking for a sandbox until it is sealed and set up."),
 }
 
 
-def _samples(lineage: Object) -> Iterator[tuple[str, list[str], float | None]]:
-    status = lineage.get("status", {})
-    for account, usd in status.get("accountsUsd", {}).items():
-        yield "spend_usd", [account], usd
-    for split, latest in status.get("scores", {}).items():
-        yield "score", [split], latest["score"]
-    for measure, field in ("average", "average"), ("p_sat", "pSat"), ("p_to_date", "pToDate"):
-        yield "plasticity", [measure], status.get("plasticity", {}).get(field)
-    yield "learning_cost_usd", [], status.get("learningCostUsd")
-    yield "forecast_usd", [], status.get("forecastUsd")
-    yield "budget_usd", [], lineage["spec"].get("budget", {}).get("maxUsd")
-    yield "checkpoint", [], status.get("checkpoint")
-    yield "running_episodes", [], status.get("running")
-    yield "state", [status.get("state", "Starting")], 1
+class _Sample(NamedTuple):
+    family: str
+    value: float | None
+    labels: dict[str, str] = {}  # noqa: RUF012
+    suffix: str = ""
 
 
-def lineage_metrics(lineages: list[Object]) -> list[GaugeMetricFamily]:
+def _dollars(status: LineageStatus, budget: float | None) -> Iterator[_Sample]:
+    yield _Sample("budget_usd", budget)
+    yield _Sample("forecast_usd", status.forecast_usd)
+    yield _Sample("learning_cost_usd", status.learning_cost_usd)
+    for account, usd in (status.accounts_usd or {}).items():
+        yield _Sample("spend_usd", usd, {"account": account})
+    for split, latest in (status.scores or {}).items():
+        yield _Sample("scored_learning_cost_usd", latest.learning_cost_usd, {"split": split})
+    for measure in "average", "p_sat", "p_to_date":
+        yield _Sample("plasticity", getattr(status.plasticity, measure, None), {"measure": measure})
+    if status.totals:
+        yield _Sample("committed_usd", status.totals.committed_usd, suffix="_total")
+        if budget is not None:
+            yield _Sample("budget_remaining_usd", budget - status.totals.committed_usd)
+
+
+def _standing(status: LineageStatus, spec: Object) -> Iterator[_Sample]:
+    facts = {"provider": spec["model"]["provider"], "environment": spec["environment"]["preset"]}
+    yield _Sample("info", 1, facts)
+    reason = status.conditions[0].reason if status.conditions else "Starting"
+    yield _Sample("state", 1, {"state": status.state or "Starting", "reason": reason})
+    yield _Sample("checkpoint", status.checkpoint)
+    yield _Sample("running_episodes", status.running)
+    for split, latest in (status.scores or {}).items():
+        yield _Sample("score", latest.score, {"split": split})
+
+
+def _counts(totals: Totals) -> Iterator[_Sample]:
+    """Every cause starts at 0, or `rate` would miss its first time."""
+    engines = of_all_engines(totals)
+    yield _Sample("model_calls", totals.calls, suffix="_total")
+    yield _Sample("reflection_attempts", totals.attempts, suffix="_total")
+    yield _Sample("reflection_rejections", totals.rejections, suffix="_total")
+    for kind, count in totals.tokens.items():
+        yield _Sample("tokens", count, {"kind": kind}, "_total")
+    for split, count in totals.games.items():
+        yield _Sample("games", count, {"split": split}, "_total")
+    for cause in get_args(Forfeit):
+        yield _Sample("forfeits", totals.forfeits.get(cause, 0), {"cause": cause}, "_total")
+    for cause in get_args(FailureCause):
+        yield _Sample("provider_errors", engines.provider_errors.get(cause, 0), {"cause": cause}, "_total")
+    within = list(accumulate(engines.sandbox_starts.get(bound, 0) for bound in START_BUCKETS))
+    for bound, count in zip(START_BUCKETS, within, strict=True):
+        yield _Sample("sandbox_start_seconds", count, {"le": bound}, "_bucket")
+    yield _Sample("sandbox_start_seconds", within[-1], suffix="_count")
+    yield _Sample("sandbox_start_seconds", engines.sandbox_start_seconds, suffix="_sum")
+
+
+def lineage_metrics(lineages: Iterable[Object]) -> list[Metric]:
+    """A counter is absent until an engine has read the store: a 0 would pass for a reset."""
     families = {
-        name: GaugeMetricFamily(f"plasticity_lineage_{name}", meaning, labels=_LABELS + labels)
-        for name, (meaning, labels) in _FAMILIES.items()
+        name: Metric(f"plasticity_lineage_{name}", meaning, kind)
+        for name, (kind, meaning) in _FAMILIES.items()
     }
     for lineage in lineages:
-        spec = lineage["spec"]
-        identity = [
-            namespace_of(lineage),
-            name_of(lineage),
-            spec["model"]["name"],
-            spec["environment"]["preset"],
-        ]
-        for name, labels, value in _samples(lineage):
-            if value is not None:
-                families[name].add_metric(identity + labels, value)
-    return list(families.values())
+        spec, status = lineage["spec"], LineageStatus.model_validate(lineage.get("status", {}))
+        model = spec["model"]
+        identity = {"namespace": namespace_of(lineage), "lineage": name_of(lineage), "model": model["name"]}
+        dollars = _dollars(status, spec.get("budget", {}).get("maxUsd"))
+        for prefix, samples in (
+            ("nominal_" if model["provider"] == "baseline" else "", dollars),
+            ("", _standing(status, spec)),
+            ("", _counts(status.totals) if status.totals else ()),
+        ):
+            for name, value, labels, suffix in samples:
+                if value is not None:
+                    family = families[prefix + name]
+                    family.add_sample(family.name + suffix, identity | labels, value)
+    return [family for family in families.values() if family.samples]
 
 
-class _Figures(Collector):
-    def __init__(self, cache: Cache, controller: Controller) -> None:
-        self._cache, self._controller = cache, controller
+def _all(cache: Cache, kind: Kind) -> list[Object]:
+    return [item for key in cache.keys(kind) for item in cache.get(kind, key)]
 
-    def collect(self) -> Iterator[Metric]:
-        cache, controller, now = self._cache, self._controller, time.monotonic()
-        yield from lineage_metrics(
-            [item for key in cache.keys(LINEAGES) for item in cache.get(LINEAGES, key)]
-        )
-        yield GaugeMetricFamily(
-            "plasticity_operator_reconcile_age_seconds",
-            "Time since a lineage was last reconciled.",
-            now - controller.reconciled_at,
-        )
-        yield GaugeMetricFamily(
-            "plasticity_operator_resync_age_seconds",
-            "Time since everything was last listed.",
-            now - controller.resynced_at,
-        )
-        yield CounterMetricFamily(
-            "plasticity_operator_errors", "Failed reconciles and listings.", controller.errors
-        )
+
+def operator_metrics(cache: Cache, controller: Controller) -> list[Metric]:
+    objects = GaugeMetricFamily("plasticity_operator_objects", "Objects being watched.", labels=["resource"])
+    for kind in WATCHED:
+        objects.add_metric([kind.plural], len(_all(cache, kind)))
+    listed = GaugeMetricFamily(
+        "plasticity_operator_last_resync_timestamp_seconds",
+        "When everything was last listed.",
+        time.time() - (time.monotonic() - controller.resynced_at),
+    )
+    errors = CounterMetricFamily(
+        "plasticity_operator_errors", "Failed reconciles and listings.", controller.errors
+    )
+    process = ProcessCollector(registry=None)
+    return [objects, listed, errors, *controller.durations.collect(), *process.collect()]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The cache replaces objects and never changes one, so another thread can read these."""
+
+    lineages: list[Object]
+    others: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return lineage_metrics(self.lineages) + self.others
 
 
 async def serve_metrics(cache: Cache, controller: Controller) -> web.AppRunner:
-    registry = CollectorRegistry()
-    registry.register(_Figures(cache, controller))
-    ProcessCollector(registry=registry)
+    one_at_a_time = asyncio.Lock()
 
     async def metrics(_: web.Request) -> web.Response:
-        return web.Response(body=generate_latest(registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
+        async with one_at_a_time:
+            snapshot = Snapshot(_all(cache, LINEAGES), operator_metrics(cache, controller))
+            body = await asyncio.to_thread(generate_latest, snapshot)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     async def health(_: web.Request) -> web.Response:
         fresh = time.monotonic() - controller.resynced_at < 5 * RESYNC_SECONDS

@@ -8,6 +8,7 @@ from msgspec import to_builtins
 from plasticity.api.checkpoint import CheckpointStatus
 from plasticity.api.status import EngineExit, LineageStatus, State
 from plasticity.kube.link import LINK_PORT
+from plasticity.kube.operator.counting import totals
 from plasticity.kube.operator.objects import Object, Problem, is_deleting, uid_of
 from plasticity.kube.operator.observing import address_of, pinned_image, problem_of
 from plasticity.kube.operator.planning import MESSAGE_LENGTH, View, is_at_budget, is_complete, timestamp
@@ -97,6 +98,8 @@ def lineage_status(view: View, last: EngineExit | None, now: Standing) -> Lineag
         status |= _to_freeze(view)
     if progress:
         status |= _figures(progress)
+    if progress and view.report and view.engine:
+        status["totals"] = totals(view.status.totals, uid_of(view.engine), progress, view.report.starts)
     # A new engine has no fit at first, and the last one's still holds.
     if progress and progress.plasticity:
         status["plasticity"] = to_builtins(progress.plasticity)
@@ -118,9 +121,10 @@ def _to_freeze(view: View) -> Object:
 
 
 def _figures(progress: Progress) -> Object:
+    costs = learning_costs(progress.checkpoints)
     scores: dict[str, Any] = {
-        split: {"checkpoint": checkpoint.index, "score": tally.score}
-        for checkpoint in progress.checkpoints
+        split: {"checkpoint": checkpoint.index, "score": tally.score, "learningCostUsd": float(cost.usd)}
+        for checkpoint, cost in zip(progress.checkpoints, costs, strict=False)
         for split, tally in checkpoint.splits.items()
         if tally.games >= progress.games[split] > 0
     }
@@ -131,7 +135,7 @@ def _figures(progress: Progress) -> Object:
         "heldOutScore": round(unseen["score"], 1) if unseen else None,
         "spendUsd": round(float(committed_usd(progress.accounts)), 4),
         "accountsUsd": {name: float(progress.accounts.get(name, Spend()).usd) for name in ACCOUNTS},
-        "learningCostUsd": float(learning_costs(progress.checkpoints)[-1].usd),
+        "learningCostUsd": float(costs[-1].usd),
         "forecastUsd": None if progress.forecast_usd is None else round(float(progress.forecast_usd), 4),
         "running": progress.running,
     }
