@@ -10,7 +10,7 @@ from plasticity.api.lineage import ModelSpec
 from plasticity.errors import BadInput
 from plasticity.models.interface import Prompt, Request
 from plasticity.models.providers import connect, key_variable, needs_key, output_limit
-from tests.support.model_server import Answer
+from tests.support.model_server import Answer, ModelServer
 
 AMBIENT = [
     *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID"),
@@ -113,14 +113,32 @@ async def test_a_thousand_calls_can_be_in_flight(server, start):
     assert {reply.text for reply in replies} == {"Here."}
 
 
-def test_only_the_provider_in_use_is_imported():
+def test_profiles_are_imported_only_when_needed_and_sdks_never():
     program = """
 import sys
+sys.modules |= dict.fromkeys(["anthropic", "openai", "google.genai"])
 from plasticity.models import prices, providers
-heavy = {"genai_prices", "pydantic_ai", "anthropic", "openai", "google.genai"}
-print(sorted(heavy & set(sys.modules)))
-providers.connect(prices.ModelSpec(provider="anthropic", name="claude-opus-5"), "key", 1000)
-print(sorted(heavy & set(sys.modules) - {"genai_prices"}))
+def connect(effort, **names):
+    for provider, name in names.items():
+        fields = {"provider": provider, "name": name, "baseUrl": "http://lab", "reasoningEffort": effort}
+        providers.connect(prices.ModelSpec.model_validate(fields), "key", 1000)
+    print(bool({"pydantic_ai", "genai_prices"} & set(sys.modules)))
+connect(None, anthropic="claude-opus-5", google="gemini-2.5-pro", **{"openai-compatible": "local-model"})
+connect("high", anthropic="claude-opus-5", google="gemini-2.5-pro", openai="gpt-5.5")
 """
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert printed.splitlines() == ["[]", "['anthropic', 'pydantic_ai']"]
+    assert printed.splitlines() == ["False", "True"]
+
+
+async def test_a_proxy_is_used_unless_the_host_is_exempt(server, start, monkeypatch):
+    with ModelServer(server.policy) as proxy:
+        monkeypatch.setenv("http_proxy", f"http://user:pass@{proxy.host}:{proxy.port}")
+        for exempt in ("", server.host):
+            monkeypatch.setenv("no_proxy", exempt)
+            await start("anthropic").step()
+    assert ["proxy-authorization" in r.headers for r in (*proxy.requests, *server.requests)] == [True, False]
+
+
+def test_a_url_with_a_bad_port_is_refused_at_once():
+    with pytest.raises(BadInput, match=r"spec\.model\.baseUrl"):
+        connect(spec("anthropic", "m", baseUrl="http://lab:99999"), "key", 1000)

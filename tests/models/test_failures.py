@@ -51,8 +51,9 @@ async def test_the_bill_agrees_through_seeded_failures(server, start, provider):
 async def test_a_connection_never_made_is_not_billed(start, provider):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
-        with pytest.raises(CallFailed) as caught:
-            await start(provider, baseUrl=f"http://127.0.0.1:{unheard.getsockname()[1]}").step()
+        place = f"127.0.0.1:{unheard.getsockname()[1]}"
+        with pytest.raises(CallFailed, match=f"The connection to {place} failed") as caught:
+            await start(provider, baseUrl=f"http://{place}").step()
     assert (caught.value.cause, caught.value.maybe_billed) == ("connection", False)
 
 
@@ -108,7 +109,9 @@ async def test_overflow_inside_a_stream(server, start):
 
 
 async def test_an_output_limit_that_fills_the_context_is_no_forfeit(server, start):
-    message = "'max_tokens' is too large: 8192. This model's maximum context length is 8192 tokens"
+    message = (
+        "This model's maximum context length is 8192 tokens (8000 in the messages, 8192 in the completion)"
+    )
     episode = start("openai-compatible")
     server.fail(web.Response(status=400, text=message), None, web.Response(status=400, text=message))
     with pytest.raises(BadInput, match=r"spec\.model\.maxOutputTokens"):
@@ -116,6 +119,54 @@ async def test_an_output_limit_that_fills_the_context_is_no_forfeit(server, star
     await episode.step()
     with pytest.raises(ContextOverflow):
         await episode.step()
+
+
+@pytest.mark.parametrize(
+    ("message", "limit"),
+    [
+        ("maximum context length is 32768 tokens. (1100 in the messages, 32000 in the completion)", 31668),
+        (
+            "'max_tokens' is too large: 32000. This model's maximum context length is 32768 tokens "
+            "and your request has 1100 input tokens (32000 > 32768 - 1100).",
+            31668,
+        ),
+        (
+            "exceeds the model's maximum context length of 32768 tokens. You requested a total of 33100 "
+            "tokens: 1100 tokens from the input messages and 32000 tokens for the completion.",
+            31668,
+        ),
+        ("input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000", 10000),
+        (
+            "maximum context length is 32768 tokens. However, you requested 32000 output tokens "
+            "and your prompt contains at least 769 input tokens",
+            24000,
+        ),
+    ],
+)
+async def test_an_output_limit_past_the_context_is_lowered_for_that_call(server, start, message, limit):
+    episode = start("openai-compatible", maxOutputTokens=32000)
+    server.fail(web.Response(status=400, text=message))
+    await episode.step()
+    await episode.step()
+    assert [request.body["max_tokens"] for request in server.requests] == [32000, limit, 32000]
+    assert episode.cost == server.bill
+
+
+async def test_the_search_for_room_ends(server, start):
+    episode = start("openai-compatible", maxOutputTokens=2000)
+    await episode.step()
+    server.fail(
+        *(web.Response(status=400, text="max_tokens passes maximum context length") for _ in range(9))
+    )
+    with pytest.raises(ContextOverflow):
+        await episode.step()
+    assert [request.body["max_tokens"] for request in server.requests[1:]] == [2000, 1500, 1125, 1025]
+
+
+async def test_a_thinking_budget_shrinks_with_the_output_limit(server, start):
+    server.fail(web.Response(status=400, text="`max_tokens` exceed context limit: 195000 + 64000 > 200000"))
+    await start("anthropic", name="claude-sonnet-4-5", reasoningEffort="high").step()
+    assert server.requests[-1].body["thinking"]["budget_tokens"] == 4999
 
 
 async def test_a_reply_without_usage_is_never_free(server, start, provider):

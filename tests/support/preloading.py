@@ -17,6 +17,7 @@ for name in (
     "plasticity.models.wires.anthropic",
     "plasticity.models.wires.openai",
     "plasticity.store.s3",
+    "pydantic_ai.profiles.anthropic",
 ):
     import_module(name)
 search(Position(), 10)

@@ -2,15 +2,11 @@
 
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
-
-import httpx2
-from pydantic_ai.exceptions import ModelConnectionError, UserError
 
 from plasticity.errors import BadInput, Stalled
 from plasticity.models.interface import CallFailed, ContextOverflow
-from plasticity.models.transport import HttpError
 
 MAX_DETAIL = 600
 OVERFLOW = (
@@ -20,7 +16,7 @@ OVERFLOW = (
     r"|exceed_context_size_error|exceeds the available context size"  # llama.cpp
     r"|maximum context length|maximum model length|model's context length"  # vLLM and SGLang
 )
-COUNTS_OUTPUT = r"max_tokens|max_completion_tokens|in the completion|output tokens"
+COUNTS_OUTPUT = r"max_tokens|max_completion_tokens|(in|for) the completion|output tokens"
 # Gemini words an ordinary rate limit as OpenAI words an empty account, so "quota" alone says nothing.
 EMPTY_ACCOUNT = (
     r"insufficient_quota|billing_hard_limit|billing_not_active|billing_error|credit balance is too low"
@@ -31,30 +27,33 @@ ABOVE_RATE_LIMIT = r"Request too large for"
 RATE_LIMIT = r"rate_limit|RESOURCE_EXHAUSTED"
 OVERLOAD = r"overloaded|UNAVAILABLE|slow_down"
 REFUSED_REQUEST = r"invalid_request_error|invalid_prompt|_policy|INVALID_ARGUMENT"
-NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
+USEFUL_OUTPUT = 1024
+"""A reply needs more room than this, which is also Anthropic's smallest thinking budget."""
+CONTEXT_TOKENS = r"(?:context length (?:is|of)|context limit: \d+ \+ \d+ >) (\d{1,9})\b"
+INPUT_TOKENS = (
+    r"(\d{1,9}) (?:in the messages|in your prompt|tokens from the input)"
+    r"|(?:has|passed|contains|context limit:) (\d{1,9}) (?:input tokens|\+)"
+)
 
 
-def explain(error: Exception, key: str, *, first_call: bool) -> Exception:
-    """The interface's exception for whatever an SDK raised. Its message holds no key."""
-    if isinstance(error, UserError):
-        return BadInput("RequestRefused", f"spec.model cannot be used as it is: {_detail(str(error), key)}")
-    for cause in _causes(error):
-        if isinstance(cause, HttpError):
-            return _http_failure(cause, key, first_call)
-        if isinstance(cause, httpx2.TransportError):
-            detail = _detail(f"{type(cause).__name__} {cause}", key)
-            if isinstance(cause, httpx2.ReadTimeout):
-                return CallFailed("stalled-stream", "The provider fell silent.", maybe_billed=True)
-            sent = not isinstance(cause, NEVER_SENT)
-            return CallFailed("connection", f"The connection failed: {detail}", maybe_billed=sent)
-    if isinstance(error, ModelConnectionError):
-        return CallFailed("connection", _detail(str(error), key), maybe_billed=True)
-    return _stream_failure(" | ".join(f"{type(cause).__name__}: {cause}" for cause in _causes(error)), key)
+def output_that_fits(overflow: ContextOverflow, asked: int) -> int | None:
+    """A lower output limit to try, if the server counted `asked` against the context and room may be left."""
+    if not counts_output(overflow):
+        return None
+    context, used = re.search(CONTEXT_TOKENS, str(overflow)), re.search(INPUT_TOKENS, str(overflow))
+    room = int(context[1]) - int(used[1] or used[2]) if context and used else asked
+    if room >= asked > USEFUL_OUTPUT + 1:
+        # Newer vLLM stops counting the input once it is too long, so the room has to be searched for.
+        room = max(asked * 3 // 4, USEFUL_OUTPUT + 1)
+    return room if USEFUL_OUTPUT < room < asked else None
 
 
-def _http_failure(error: HttpError, key: str, first_call: bool) -> Exception:
-    status, body = error.status, error.body
-    detail = f"HTTP {status}: {_detail(body, key)}"
+def counts_output(overflow: ContextOverflow) -> bool:
+    return _says(COUNTS_OUTPUT, str(overflow))
+
+
+def http_failure(status: int, headers: Mapping[str, str], body: str, key: str) -> Exception:
+    detail = f"HTTP {status}: {printable(body, key)}"
     if status == 402 or (status < 500 and _says(EMPTY_ACCOUNT, body)):
         return BadInput("AccountEmpty", f"The account is out of credit or at its spending limit. {detail}")
     if status == 429 and _says(ABOVE_RATE_LIMIT, body):
@@ -64,14 +63,9 @@ def _http_failure(error: HttpError, key: str, first_call: bool) -> Exception:
             "rate-limit" if status == 429 else "overloaded" if status in (503, 529) else "server-error",
             detail,
             maybe_billed=False,
-            retry_after=_retry_after(error.headers, body),
+            retry_after=_retry_after(headers, body),
         )
     if _says(OVERFLOW, body):
-        if first_call and _says(COUNTS_OUTPUT, body):
-            # Every game would be forfeited before its first move.
-            return BadInput(
-                "RequestRefused", f"spec.model.maxOutputTokens leaves no room for input. {detail}"
-            )
         return ContextOverflow(detail)
     if status in (401, 403) or _says(BAD_KEY, body):
         return BadInput("BadKey", f"The provider refused the API key. {detail}")
@@ -82,9 +76,9 @@ def _http_failure(error: HttpError, key: str, first_call: bool) -> Exception:
     return BadInput("RequestRefused", f"The provider refused the request. {detail}")
 
 
-def _stream_failure(text: str, key: str) -> Exception:
+def stream_failure(text: str, key: str) -> Exception:
     """After a 200 the model may have run, so none of these is known to be free, bar an overflow."""
-    detail = f"The stream failed: {_detail(text, key)}"
+    detail = f"The stream failed: {printable(text, key)}"
     if _says(OVERFLOW, text):
         return ContextOverflow(detail)
     if _says(EMPTY_ACCOUNT, text):
@@ -110,17 +104,11 @@ def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
     return float(gemini[1]) if gemini else None
 
 
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__cause__
-
-
 def _says(pattern: str, text: str) -> bool:
     return re.search(pattern, text, re.IGNORECASE) is not None
 
 
-def _detail(text: str, key: str) -> str:
+def printable(text: str, key: str) -> str:
     if key:
         # JSON may have escaped its punctuation.
         text = re.sub(r"\\*".join(map(re.escape, key)), "[key]", text)

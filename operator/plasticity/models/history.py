@@ -1,83 +1,66 @@
-"""A conversation as pydantic-ai's messages. Earlier turns always come out the same, so a cache can hit."""
+"""A conversation as JSON. Earlier turns always come out the same, so a cache can hit."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from pydantic import TypeAdapter
-from pydantic_ai.messages import (
-    CachePoint,
-    ModelMessage,
-    ModelRequest,
-    ModelRequestPart,
-    ModelResponse,
-    TextPart,
-    ToolReturnPart,
-    UserPromptPart,
-)
-from pydantic_ai.tools import ToolDefinition
+import msgspec
 
-from plasticity.models.interface import Prompt, Reply, Request, Tool
+from plasticity.models.decoding import Json, well_formed
+from plasticity.models.interface import Prompt, Reply, Request, Tool, ToolResult
 
-RESPONSE = TypeAdapter(ModelResponse)
 NO_NATIVE_CALL = "text-call-"
 """Begins the id of a call that the provider does not know of, whose result must go back as text."""
 
 
-def well_formed(text: str) -> str:
-    """Replaces lone surrogates, which UTF-8 cannot carry, and joins pairs that a stream split."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+class Said(NamedTuple):
+    """A prompt as a provider is to see it."""
+
+    results: list[ToolResult]
+    text: str
 
 
-def to_native(response: ModelResponse, tools: Sequence[Tool]) -> dict[str, Any]:
-    kept = {"parts", "model_name", "provider_name", "provider_url", "provider_response_id"}
-    message = RESPONSE.dump_python(response, mode="json", include=kept, exclude_none=True)
-    return {"message": message, "tools": [tool.name for tool in tools]}
-
-
-def tools_changed(request: Request) -> bool:
-    names = [tool.name for tool in request.tools]
-    return any(isinstance(m, Reply) and m.native and m.native["tools"] != names for m in request.messages)
-
-
-def to_messages(request: Request, *, mark_cache: bool) -> list[ModelMessage]:
-    # A cache looks only 20 blocks back from a mark, and parallel calls can add more. So mark the prompt
-    # that ended the last request too.
-    marked = (len(request.messages) - 1, len(request.messages) - 3) if mark_cache else ()
-    return [
-        _response(message) if isinstance(message, Reply) else _request(message, index in marked)
-        for index, message in enumerate(request.messages)
-    ]
-
-
-def to_definition(tool: Tool) -> ToolDefinition:
-    names = [tool.parameter] if tool.parameter else []
-    schema = {"type": "object", "properties": {name: {"type": "string"} for name in names}, "required": names}
-    # Strict decoding exists at some providers only, and would spare their models a kind of mistake.
-    return ToolDefinition(
-        name=tool.name, description=tool.description, parameters_json_schema=schema, strict=False
-    )
-
-
-def _response(reply: Reply) -> ModelResponse:
-    if reply.native is None:
-        return ModelResponse([TextPart(reply.text)])
-    return RESPONSE.validate_python(reply.native["message"])
-
-
-def _request(prompt: Prompt, marked: bool) -> ModelRequest:
-    parts: list[ModelRequestPart] = []
-    paragraphs = []
+def said_in(prompt: Prompt) -> Said:
+    results, paragraphs = [], []
     for result in prompt.results:
         text = well_formed(result.text) if result.text.strip() else "(no output)"
         if result.call.id.startswith(NO_NATIVE_CALL):
             paragraphs.append(f"Result of {result.call.name or 'the tool call'}:\n{text}")
         else:
-            parts.append(ToolReturnPart(result.call.name, text, result.call.id))
+            results.append(ToolResult(result.call, text))
     if prompt.text.strip():
         paragraphs.append(well_formed(prompt.text))
-    text = "\n\n".join(paragraphs)
-    if marked:
-        parts.append(UserPromptPart([text, CachePoint()] if text else [CachePoint()]))
-    elif text:
-        parts.append(UserPromptPart(text))
-    return ModelRequest(parts)
+    return Said(results, "\n\n".join(paragraphs))
+
+
+def to_native(content: list[Json], tools: Sequence[Tool]) -> Json:
+    return {"content": content, "tools": [tool.name for tool in tools]}
+
+
+def tools_changed(request: Request) -> bool:
+    names = [tool.name for tool in request.tools]
+    return any(isinstance(m, Reply) and m.native["tools"] != names for m in request.messages)
+
+
+def schema_of(tool: Tool) -> Json:
+    """It is never sent as strict: only some providers would then spare their models a kind of mistake."""
+    names = [tool.parameter] if tool.parameter else []
+    return {"type": "object", "properties": {name: {"type": "string"} for name in names}, "required": names}
+
+
+def encoded(
+    request: Request,
+    write_prompt: Callable[[Said], list[Json]],
+    write_reply: Callable[[list[Json]], list[Json]],
+) -> list[object]:
+    """The provider's messages. Each is encoded once, and its bytes are kept for as long as it lives."""
+    written: list[object] = []
+    for message in request.messages:
+        kept = vars(message)
+        if write_prompt.__module__ not in kept:
+            if isinstance(message, Reply):
+                items = write_reply(message.native["content"])
+            else:
+                items = write_prompt(said_in(message))
+            kept[write_prompt.__module__] = [msgspec.Raw(msgspec.json.encode(item)) for item in items]
+        written += kept[write_prompt.__module__]
+    return written

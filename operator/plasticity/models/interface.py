@@ -26,7 +26,8 @@ class ToolResult(Struct, frozen=True):
     text: str
 
 
-class Prompt(Struct, frozen=True):
+# `dict` gives a message a place for its encoded bytes, which are neither stored nor compared.
+class Prompt(Struct, frozen=True, dict=True):
     """Our turn: a result for each tool call of the last reply, then text."""
 
     results: tuple[ToolResult, ...]
@@ -55,7 +56,7 @@ class Usage(Struct, frozen=True, omit_defaults=True):
         return Usage(*(getattr(self, name) + getattr(other, name) for name in self.__struct_fields__))
 
 
-class Reply(Struct, frozen=True, omit_defaults=True):
+class Reply(Struct, frozen=True, omit_defaults=True, dict=True):
     model: str
     """The id that the provider says it served."""
     usage: Usage
@@ -65,7 +66,7 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     calls: tuple[ToolCall, ...] = ()
     stop: Literal["done", "truncated", "refused"] = "done"
     native: Any = None
-    """JSON from which the provider's own message is rebuilt unchanged, signatures included."""
+    """JSON that holds the provider's own content, signatures included."""
 
 
 @dataclass(frozen=True)

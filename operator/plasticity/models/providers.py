@@ -2,14 +2,11 @@
 
 import re
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from plasticity.api.lineage import ModelSpec
 from plasticity.errors import BadInput
 from plasticity.models.interface import Model
-
-if TYPE_CHECKING:
-    from plasticity.models.wires.wire import Wire
+from plasticity.models.wires.wire import Wire, profile_of
 
 KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "google": "GEMINI_API_KEY"}
 BASELINE_OUTPUT_LIMIT = 8192
@@ -68,7 +65,7 @@ def connect(
     return ProviderModel(wire_of(spec), spec, key, max_output_tokens, stall_seconds)
 
 
-def wire_of(spec: ModelSpec) -> "Wire":
+def wire_of(spec: ModelSpec) -> Wire:
     wire: Wire = import_module(f"plasticity.models.wires.{spec.provider.replace('-', '_')}").WIRE
     return wire
 
@@ -77,9 +74,7 @@ def _maximum_output(spec: ModelSpec) -> int | None:
     if spec.provider == "baseline":
         return BASELINE_OUTPUT_LIMIT
     if spec.provider == "anthropic":
-        from pydantic_ai.profiles.anthropic import anthropic_model_profile
-
-        known = (anthropic_model_profile(spec.name) or {}).get("anthropic_max_output_tokens")
+        known = profile_of("anthropic", spec.name).get("anthropic_max_output_tokens")
         return known if isinstance(known, int) else None
     names, limit = OUTPUT_LIMITS.get(spec.provider, ("", None))
     return limit if re.fullmatch(names, spec.name) else None

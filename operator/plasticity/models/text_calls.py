@@ -5,6 +5,7 @@ import re
 
 import msgspec
 
+from plasticity.models.decoding import EVENT_DEPTH, arguments_of, pruned, to_json
 from plasticity.models.interface import ToolCall
 
 MARKER = re.compile(r"^[ \t]*FINAL_TOOL_CALL_JSON:\s*(?:```(?:json)?\s*)?", re.MULTILINE)
@@ -15,14 +16,14 @@ def find_text_call(text: str, call_id: str) -> ToolCall | None:
     marker = MARKER.search(text)
     if marker is None:
         return None
+    tail = pruned(text[marker.end() :], EVENT_DEPTH)
     try:
-        _, end = json.JSONDecoder().raw_decode(text, marker.end())
+        _, end = json.JSONDecoder().raw_decode(tail)
         # The standard library finds the end, but lets NaN and lone surrogates through.
-        written = msgspec.json.decode(text[marker.end() : end])
-    except (ValueError, RecursionError):
+        written = msgspec.json.decode(tail[:end])
+    except ValueError:
         written = None
     match written:
         case {"functionCall": {"name": str(name), **rest}}:
-            arguments = rest.get("args", {})
-            return ToolCall(call_id, name, arguments if isinstance(arguments, dict) else None)
+            return ToolCall(call_id, name, arguments_of(to_json(rest.get("args", {}))))
     return ToolCall(call_id, "", None)

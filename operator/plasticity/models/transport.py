@@ -1,75 +1,125 @@
-"""The one way out to a provider. Whatever an SDK would do, this decides headers, time-outs and redirects."""
+"""The one way out to a provider: proxies, time-outs, and no redirects."""
 
+import asyncio
 import socket
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from io import BytesIO
 from urllib.request import getproxies, proxy_bypass
 
-import httpx2
+import aiohttp
+from yarl import URL
 
-# The SDKs add organisations, projects and custom headers from the environment.
-SENT_HEADERS = frozenset(
-    {"host", "accept", "content-type", "content-length", "user-agent", "anthropic-version", "anthropic-beta"}
-    | {"x-openai-internal-codex-responses-lite"}
-)
+from plasticity.errors import BadInput
+from plasticity.models.failures import http_failure, printable
+from plasticity.models.interface import CallFailed
+
 CONNECT_SECONDS = 30
 WRITE_SECONDS = 300
+IDLE_SECONDS = 4
+"""vLLM closes an idle connection after 5, and a call that meets the close would count as maybe billed."""
 MAX_ERROR_BYTES = 65_536
+MAX_EVENT_BYTES = 32 << 20
+NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 
 
-class HttpError(Exception):
-    """Raised below the SDKs, so that none of them follows a redirect or sends the request again."""
+class Transport:
+    def __init__(self, url: str, key: str, stall_seconds: float) -> None:
+        self._url = _parsed(url, "spec.model.baseUrl")
+        self._place = f"{self._url.host}:{self._url.port}"
+        # aiohttp's own reading of the environment would also send credentials from ~/.netrc.
+        proxy = None if proxy_bypass(self._url.host or "") else getproxies().get(self._url.scheme)
+        self._proxy = None
+        if proxy:
+            variable = f"{self._url.scheme.upper()}_PROXY"
+            self._proxy = _parsed(proxy if "://" in proxy else f"http://{proxy}", variable)
+            self._place += f" through the proxy {self._proxy.host}:{self._proxy.port}"
+        self._key, self._stall_seconds = key, stall_seconds
+        self._session: aiohttp.ClientSession | None = None
 
-    def __init__(self, status: int, headers: httpx2.Headers, body: str) -> None:
-        super().__init__(f"HTTP {status}")
-        self.status = status
-        self.headers = headers
-        self.body = body
+    async def post(self, content: bytes, headers: Mapping[str, str], take: Callable[[str], None]) -> None:
+        """Hands the data of each server-sent event to `take`."""
+        try:
+            # aiohttp's limit on silence starts only when the request is written.
+            async with asyncio.timeout(CONNECT_SECONDS + WRITE_SECONDS + self._stall_seconds):
+                response = await self._opened().post(
+                    self._url, data=BytesIO(content), headers=headers, allow_redirects=False
+                )
+            async with response:
+                if response.status < 300:
+                    return await _read_events(response.content, take)
+                body = await _error_body(response.content)
+            failure = http_failure(response.status, response.headers, body, self._key)
+        except (aiohttp.ClientError, OSError) as error:
+            failure = self._broken(error)
+        # Raised out here, because a traceback would print the original, and a server may echo the key.
+        raise failure
 
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
 
-class Transport(httpx2.AsyncHTTPTransport):
-    def __init__(self, url: str, credentials: dict[str, str], stall_seconds: float) -> None:
-        endpoint = httpx2.URL(url)
-        super().__init__(
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-            proxy=None if proxy_bypass(endpoint.host) else getproxies().get(endpoint.scheme),
-            socket_options=_keep_alive(),
+    def _opened(self) -> aiohttp.ClientSession:
+        self._session = self._session or aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS, socket_factory=_socket),
+            timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=self._stall_seconds),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            skip_auto_headers=["accept-encoding"],
+            proxy=self._proxy,
         )
-        self._credentials = credentials
-        self._timeout = httpx2.Timeout(stall_seconds, connect=CONNECT_SECONDS, write=WRITE_SECONDS).as_dict()
+        return self._session
 
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        headers = {name: value for name, value in request.headers.items() if name in SENT_HEADERS}
-        response = await super().handle_async_request(
-            httpx2.Request(
-                request.method,
-                request.url,
-                headers=headers | self._credentials,
-                stream=request.stream,
-                extensions={"timeout": self._timeout},
-            )
-        )
-        if not response.is_success:
-            raise HttpError(response.status_code, response.headers, await _error_body(response))
-        return response
+    def _broken(self, error: Exception) -> CallFailed:
+        sent = not isinstance(error, NEVER_SENT)
+        if sent and isinstance(error, TimeoutError):
+            return CallFailed("stalled-stream", f"{self._place} fell silent.", maybe_billed=True)
+        # Its full text has the proxy's URL, which may hold a password.
+        said = f"{error.status} {error.message}" if isinstance(error, aiohttp.ClientResponseError) else error
+        detail = printable(f"{type(error).__name__} {said}", self._key)
+        message = f"The connection to {self._place} failed: {detail}"
+        return CallFailed("connection", message, maybe_billed=sent)
 
 
-async def _error_body(response: httpx2.Response) -> str:
+def _parsed(url: str, source: str) -> URL:
+    with suppress(ValueError):
+        if (parsed := URL(url)).host and parsed.scheme in ("http", "https"):
+            return parsed
+    raise BadInput("BadUrl", f"{source} is not an http or https URL with a valid host and port.")
+
+
+async def _read_events(stream: aiohttp.StreamReader, take: Callable[[str], None]) -> None:
+    unfinished, data, size = bytearray(), [], 0
+    async for chunk in stream.iter_any():
+        size += len(chunk)
+        whole, newline, rest = chunk.rpartition(b"\n")
+        if newline:
+            for line in (unfinished + whole).decode(errors="replace").split("\n"):
+                if line.startswith("data:"):
+                    data.append(line[5:].strip(" \r"))
+                elif line in ("", "\r"):
+                    take("\n".join(data))
+                    data, size = [], 0
+            unfinished.clear()
+        unfinished += rest
+        if size > MAX_EVENT_BYTES:
+            raise ValueError(f"an event is longer than {MAX_EVENT_BYTES} bytes")
+    # Some servers leave the blank line off their last event.
+    take("\n".join(data))
+
+
+async def _error_body(stream: aiohttp.StreamReader) -> str:
     body = b""
-    try:
-        async for chunk in response.aiter_bytes():
+    # The status already says that nothing was billed.
+    with suppress(aiohttp.ClientError, OSError):
+        while len(body) < MAX_ERROR_BYTES and (chunk := await stream.read(MAX_ERROR_BYTES - len(body))):
             body += chunk
-            if len(body) > MAX_ERROR_BYTES:
-                break
-    except httpx2.RequestError:
-        pass  # The status already says that nothing was billed.
-    finally:
-        await response.aclose()
-    return body[:MAX_ERROR_BYTES].decode(errors="replace")
+    return body.decode(errors="replace")
 
 
-def _keep_alive() -> list[tuple[int, int, int]]:
+def _socket(address: aiohttp.AddrInfoType) -> socket.socket:
     """Probes hold a NAT's mapping open through long thinking, and find a dead peer in minutes."""
-    return [
-        (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
-        (socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 60),
-        (socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 20),
-    ]
+    made = socket.socket(*address[:3])
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    made.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 60)
+    made.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 20)
+    return made

@@ -1,23 +1,12 @@
 """Anthropic's Messages API, as far as Claude Code needs it. What is not listed is refused."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from plasticity.models.interface import Reply, ToolCall, Usage
-from plasticity.models.relay.interface import (
-    NO_MEDIA,
-    Checked,
-    Json,
-    arguments_of,
-    only,
-    parts_of,
-    seal,
-    text_of,
-)
-from plasticity.models.replies import Stop
+from plasticity.models.relay.interface import NO_MEDIA, Checked, Json, only, parts_of, seal
+from plasticity.models.replies import text_of
+from plasticity.models.wires.anthropic import VERSION
 
-PATH = "/v1/messages"
-TARGETS: tuple[str, ...] = (PATH, f"{PATH}?beta=true")
+TARGETS: tuple[str, ...] = ("/v1/messages", "/v1/messages?beta=true")
 
 _FIELDS = (
     *("model", "messages", "system", "tools", "tool_choice", "max_tokens", "stream", "metadata", "thinking"),
@@ -29,11 +18,6 @@ _BETAS = (
     "per-turn-control-",
 )
 _EDITS = ("clear_thinking_20251015", "clear_tool_uses_20250919")
-_STOPS: dict[str, Stop] = {
-    "max_tokens": "truncated",
-    "model_context_window_exceeded": "truncated",
-    "refusal": "refused",
-}
 
 
 def check(body: Json, headers: Mapping[str, str], output_limit: int) -> Checked:
@@ -46,7 +30,7 @@ def check(body: Json, headers: Mapping[str, str], output_limit: int) -> Checked:
     if "system" in body:
         body["system"] = parts_of(body["system"], "text", _plain)
     betas = [name.strip() for name in headers.get("anthropic-beta", "").split(",")]
-    checked = Checked(body, {"anthropic-version": "2023-06-01"})
+    checked = Checked(body, dict(VERSION))
     if betas := [name for name in betas if name.startswith(_BETAS)]:
         checked.headers["anthropic-beta"] = ",".join(betas)
     for message in body["messages"]:
@@ -88,54 +72,8 @@ def _seal(block: Json) -> str:
     return seal(block.get("signature" if block["type"] == "thinking" else "data"))
 
 
-def reply_of(events: Sequence[Json]) -> Reply | None:
-    message: Json = {}
-    counts: Json = {}
-    blocks: dict[int, Json] = {}
-    pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
-    for event in events:
-        match event["type"]:
-            case "message_start":
-                message = dict(event["message"])
-                counts = dict(message.get("usage") or {})
-            case "message_delta":
-                message |= event["delta"]
-                counts |= {name: n for name, n in (event.get("usage") or {}).items() if n is not None}
-            case "content_block_start":
-                blocks[event["index"]] = dict(event["content_block"])
-            case "content_block_delta":
-                for name in event["delta"].keys() & {"text", "thinking", "signature", "partial_json"}:
-                    pieces[event["index"], name].append(event["delta"][name])
-    if not message.get("stop_reason"):
-        return None
-    for (index, name), texts in pieces.items():
-        blocks[index][name] = blocks[index].get(name, "") + "".join(texts)
-    said = list(blocks.values())
-    return Reply(
-        model=message["model"],
-        usage=_usage(counts),
-        text=text_of(said),
-        reasoning="\n\n".join(block["thinking"] for block in said if block.get("thinking")),
-        calls=tuple(_call(block) for block in said if block["type"] == "tool_use"),
-        stop=_STOPS.get(message["stop_reason"], "done"),
-        native=[_seal(block) for block in said if block["type"].endswith("thinking")],
-    )
-
-
-def _call(block: Json) -> ToolCall:
-    written = block.get("partial_json")
-    return ToolCall(block["id"], block["name"], arguments_of(written) if written else block["input"])
-
-
-def _usage(counts: Json) -> Usage:
-    hour = (counts.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
-    return Usage(
-        input=counts.get("input_tokens") or 0,
-        cache_read=counts.get("cache_read_input_tokens") or 0,
-        cache_write_5m=(counts.get("cache_creation_input_tokens") or 0) - hour,
-        cache_write_1h=hour,
-        output=counts.get("output_tokens") or 0,
-    )
+def seals_of(content: Sequence[Json]) -> list[str]:
+    return [_seal(block) for block in content if block["type"].endswith("thinking")]
 
 
 def error_event(message: str, *, overflow: bool) -> Json:

@@ -5,11 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-import msgspec
-
-from plasticity.models.interface import Reply
-
-Json = dict[str, Any]
+from plasticity.models.decoding import Json as Json
 
 NO_MEDIA = "[An image or a document was here. The model is given text alone.]"
 """Stands in for what could cost far more tokens than it has bytes."""
@@ -39,16 +35,14 @@ class Checked:
 
 
 class Api(Protocol):
-    PATH: str
-    """Below the provider's URL."""
     TARGETS: tuple[str, ...]
     """What a program may ask for."""
 
     def check(self, body: Json, headers: Mapping[str, str], output_limit: int) -> Checked:
         """Raises `Refused`. A request of the wrong shape may raise anything that indexing does."""
 
-    def reply_of(self, events: Sequence[Json]) -> Reply | None:
-        """None if the stream ended early. The reply's `native` lists the seals of its reasoning."""
+    def seals_of(self, content: Sequence[Json]) -> list[str]:
+        """One for each piece of reasoning in a reply."""
 
     def error_event(self, message: str, *, overflow: bool) -> Json:
         """A failure as the program expects to find it in a stream."""
@@ -66,14 +60,3 @@ def only(what: str, names: Collection[str], allowed: Collection[str]) -> None:
 def parts_of(content: Any, text_type: str, check: Callable[[Json], Json]) -> list[Json]:
     """Content that is a string or a list, as a list of checked parts."""
     return [{"type": text_type, "text": content}] if isinstance(content, str) else list(map(check, content))
-
-
-def text_of(parts: Sequence[Json]) -> str:
-    return "".join(part["text"] for part in parts if "text" in part)
-
-
-def arguments_of(written: str) -> Json | None:
-    try:
-        return msgspec.json.decode(written, type=Json)
-    except (msgspec.DecodeError, RecursionError):
-        return None

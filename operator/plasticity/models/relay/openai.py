@@ -4,22 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from plasticity.models.interface import Reply, ToolCall, Usage
-from plasticity.models.relay.interface import (
-    NO_MEDIA,
-    Checked,
-    Json,
-    Refused,
-    arguments_of,
-    only,
-    parts_of,
-    seal,
-    text_of,
-)
-from plasticity.models.replies import Stop
+from plasticity.models.relay.interface import NO_MEDIA, Checked, Json, Refused, only, parts_of, seal
+from plasticity.models.replies import text_of
+from plasticity.models.wires.openai import CALLS
 
-PATH = "/responses"
-TARGETS: tuple[str, ...] = (f"/v1{PATH}",)
+TARGETS: tuple[str, ...] = ("/v1/responses",)
 
 _FIELDS = (
     *("model", "input", "instructions", "tools", "tool_choice", "parallel_tool_calls", "reasoning", "store"),
@@ -27,7 +16,6 @@ _FIELDS = (
     "max_output_tokens",
 )
 _HEADERS = ("x-openai-internal-codex-responses-lite",)
-_CALLS = ("function_call", "custom_tool_call", "tool_search_call")
 
 
 def check(body: Json, headers: Mapping[str, str], output_limit: int) -> Checked:
@@ -79,7 +67,7 @@ def _check_item(item: Json, checked: Checked) -> None:
         case "configuration_update":
             only("setting", [*item, *item["reasoning"]], ["type", "id", "reasoning", "effort"])
         case _:
-            only("kind of input", [kind], _CALLS)
+            only("kind of input", [kind], CALLS)
             checked.passed_a_reply()
 
 
@@ -93,44 +81,8 @@ def _part(part: Json, checked: Checked) -> Json:
     return part
 
 
-def reply_of(events: Sequence[Json]) -> Reply | None:
-    ends = [event for event in events if event["type"] in ("response.completed", "response.incomplete")]
-    if not ends:
-        return None
-    response = ends[0]["response"]
-    items = [event["item"] for event in events if event["type"] == "response.output_item.done"]
-    parts = [part for item in items if item["type"] == "message" for part in item["content"]]
-    refusal = "".join(part["refusal"] for part in parts if part["type"] == "refusal")
-    thoughts = [item for item in items if item["type"] == "reasoning"]
-    cut = (response.get("incomplete_details") or {}).get("reason")
-    stop: Stop = "refused" if refusal or cut == "content_filter" else "truncated" if cut else "done"
-    return Reply(
-        model=response["model"],
-        usage=_usage(response.get("usage") or {}),
-        text=text_of(parts) or refusal,
-        reasoning="\n\n".join(part["text"] for item in thoughts for part in item.get("summary") or ()),
-        calls=tuple(_call(item) for item in items if item["type"] in _CALLS),
-        stop=stop,
-        native=[seal(item.get("encrypted_content")) for item in thoughts],
-    )
-
-
-def _call(item: Json) -> ToolCall:
-    given = item.get("arguments", {"input": item.get("input")})
-    arguments = given if isinstance(given, dict) else arguments_of(given)
-    return ToolCall(item["call_id"], item.get("name", "tool_search"), arguments)
-
-
-def _usage(counts: Json) -> Usage:
-    """OpenAI's input includes what was read from the cache and written to it."""
-    cache = counts.get("input_tokens_details") or {}
-    read, written = cache.get("cached_tokens") or 0, cache.get("cache_write_tokens") or 0
-    return Usage(
-        input=counts.get("input_tokens", 0) - read - written,
-        cache_read=read,
-        cache_write_5m=written,
-        output=counts.get("output_tokens", 0),
-    )
+def seals_of(content: Sequence[Json]) -> list[str]:
+    return [seal(item.get("encrypted_content")) for item in content if item["type"] == "reasoning"]
 
 
 def error_event(message: str, *, overflow: bool) -> Json:

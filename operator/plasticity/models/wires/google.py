@@ -1,73 +1,177 @@
 """The Gemini API."""
 
-from base64 import b64encode
-from functools import cache
-from typing import Any, cast
+from collections.abc import Mapping
+from itertools import groupby
+from typing import Any
+from urllib.parse import quote
 
-import httpx2
-from google import genai
-from google.genai.types import HttpOptions, HttpRetryOptions
-from pydantic.alias_generators import to_camel
-from pydantic_ai.models.google import GoogleModel, GoogleModelSettings
-from pydantic_ai.profiles.google import GOOGLE_THINKING_LEVELS
-from pydantic_ai.providers.google import GoogleProvider
+import msgspec
 
 from plasticity.api.lineage import ModelSpec
-from plasticity.models.wires.wire import PLACEHOLDER_KEY, Client, Wire, check_effort
+from plasticity.models.decoding import Json, well_formed
+from plasticity.models.history import Said, encoded, schema_of
+from plasticity.models.interface import Reply, Request, ToolCall, Usage
+from plasticity.models.replies import NO_REPLY, Stop, called, stop_of, text_of
+from plasticity.models.wires.wire import Wire, Write, check_effort, profile_of
 
-_field_name = cache(to_camel)
+UNPARSED_CALL = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL")
+"""Gemini reports these in place of the call itself."""
+BLOCKED = (
+    *("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR", "ESCALATION"),
+    *("PUP_LIMITED_DISABLED", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION"),
+)
+STOPS: dict[str, Stop] = {
+    "STOP": "done",
+    "MAX_TOKENS": "truncated",
+    # To continue would be another paid request, which the budget has not reserved.
+    "CONTINUATION": "truncated",
+    **dict.fromkeys(UNPARSED_CALL, "done"),
+    **dict.fromkeys(BLOCKED, "refused"),
+}
+THINKING_BUDGETS = {"none": 0, "minimal": 128, "low": 2048, "medium": 8192, "high": 24576}
+FLASH_LITE_MINIMUM = 512
+UNSIGNED = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I="
+"""`skip_thought_signature_validator`: Gemini 3 refuses a turn whose first call has no signature."""
 
 
-def _open(spec: ModelSpec, url: str, http: httpx2.AsyncClient) -> Client:
-    options = HttpOptions(
-        base_url=url,
-        api_version="v1beta",
-        httpx_async_client=http,
-        retry_options=HttpRetryOptions(attempts=1),
-    )
-    sdk = genai.Client(vertexai=False, api_key=PLACEHOLDER_KEY, http_options=options)
-    _send_directly(sdk.aio.models)
-    model = GoogleModel(spec.name, provider=GoogleProvider(client=sdk))
-    check_effort(spec, _efforts(cast(dict[str, Any], model.profile)))
-    settings = GoogleModelSettings()
-    if spec.reasoning_effort is not None:
-        settings["thinking"] = False if spec.reasoning_effort == "none" else spec.reasoning_effort
-    return Client(model, lambda _: settings)
+def _path(name: str) -> str:
+    resource = name if name.startswith(("models/", "tunedModels/")) else f"models/{name}"
+    return f"/v1beta/{quote(resource)}:streamGenerateContent?alt=sse"
 
 
-def _send_directly(models: Any) -> None:
-    generate = models.generate_content_stream
+def _writer(spec: ModelSpec) -> Write:
+    usual = {"responseModalities": ["TEXT"], **_thinking(spec)}
 
-    async def generate_once(*, model: str, contents: list[Any], config: dict[str, Any]) -> Any:
-        # The SDK would validate and rebuild the whole history on every call, at several times our cost.
-        history = [
-            {**content, "parts": [_on_the_wire(part) for part in content["parts"]]} for content in contents
-        ]
-        config = config | {
-            "http_options": {**config["http_options"], "extra_body": {"contents": history}},
-            # A continuation is another paid request, which the budget has not reserved.
-            "automatic_continuation": False,
-            "automatic_function_calling": {"disable": True},
+    def write(request: Request, limit: int) -> tuple[Json, Mapping[str, str]]:
+        body: Json = {
+            "contents": encoded(request, _prompt, _reply),
+            "generationConfig": {**usual, "maxOutputTokens": limit},
         }
-        return await generate(model=model, contents="replaced by extra_body", config=config)
+        if request.system:
+            body["systemInstruction"] = {"role": "user", "parts": [{"text": well_formed(request.system)}]}
+        if request.tools:
+            functions = [
+                {"name": tool.name, "description": tool.description, "parametersJsonSchema": schema_of(tool)}
+                for tool in request.tools
+            ]
+            body["tools"] = [{"functionDeclarations": functions}]
+            body["toolConfig"] = {"functionCallingConfig": {"mode": "AUTO"}}
+        return body, {}
 
-    models.generate_content_stream = generate_once
+    return write
 
 
-def _on_the_wire(part: dict[str, Any]) -> dict[str, Any]:
-    return {
-        _field_name(name): b64encode(value).decode() if isinstance(value, bytes) else value
-        for name, value in part.items()
-    }
+def _thinking(spec: ModelSpec) -> Json:
+    if (effort := spec.reasoning_effort) is None:
+        return {}
+    profile = profile_of("google", spec.name)
+    check_effort(spec, _efforts(spec.name, profile))
+    if profile.get("google_supports_thinking_level"):
+        return {"thinkingConfig": {"includeThoughts": True, "thinkingLevel": effort.upper()}}
+    if effort == "none":
+        return {"thinkingConfig": {"thinkingBudget": 0}}
+    budget = max(THINKING_BUDGETS[effort], FLASH_LITE_MINIMUM if "flash-lite" in spec.name else 0)
+    return {"thinkingConfig": {"includeThoughts": True, "thinkingBudget": budget}}
 
 
-def _efforts(profile: dict[str, Any]) -> set[str]:
+def _efforts(name: str, profile: Mapping[str, Any]) -> set[str]:
+    from pydantic_ai.profiles.google import GOOGLE_THINKING_LEVELS
+
     if not profile.get("supports_thinking"):
         return set()
     if profile.get("google_supports_thinking_level"):
         return {level.lower() for level in profile.get("google_thinking_levels") or GOOGLE_THINKING_LEVELS}
-    budgets = {"minimal", "low", "medium", "high"}
-    return budgets if profile.get("thinking_always_enabled") else {"none", *budgets}
+    # Google routes gemini-2.5-flash to a model that refuses a budget of 0.
+    always_thinks = profile.get("thinking_always_enabled") or name == "gemini-2.5-flash"
+    return set(THINKING_BUDGETS) - ({"none"} if always_thinks else set())
 
 
-WIRE = Wire("https://generativelanguage.googleapis.com", _open, "x-goog-api-key", "")
+def _prompt(said: Said) -> list[Json]:
+    results: list[Json] = [
+        {"functionResponse": {"id": r.call.id, "name": r.call.name, "response": {"return_value": r.text}}}
+        for r in said.results
+    ]
+    text = [{"text": said.text}] if said.text else []
+    return [{"role": "user", "parts": parts} for parts in (results, text) if parts]
+
+
+def _reply(content: list[Json]) -> list[Json]:
+    first = next((part for part in content if "functionCall" in part), None)
+    if first is None and not _spoken(content).strip():
+        return [{"role": "model", "parts": [{"text": NO_REPLY}]}]
+    parts = [{"thoughtSignature": UNSIGNED, **part} if part is first else part for part in content]
+    return [{"role": "model", "parts": parts}]
+
+
+def _spoken(parts: list[Json]) -> str:
+    return text_of([part for part in parts if not part.get("thought")])
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._head: Json = {}
+        self._counts: Json = {}
+        self._parts: list[Json] = []
+
+    def add(self, event: Json) -> None:
+        if event.get("modelVersion"):
+            self._head["model"] = event["modelVersion"]
+        if (event.get("promptFeedback") or {}).get("blockReason"):
+            self._head["reason"] = "SAFETY"
+        # Running totals, of which a later event may leave some out.
+        self._counts |= {name: n for name, n in (event.get("usageMetadata") or {}).items() if n}
+        for candidate in (event.get("candidates") or ())[:1]:
+            if candidate.get("finishReason"):
+                self._head["reason"] = candidate["finishReason"]
+            self._parts += (candidate.get("content") or {}).get("parts") or ()
+
+    def whole(self) -> Json:
+        parts: list[Json] = []
+        for kind, run in groupby(self._parts, _kind):
+            if kind == "other":
+                parts += run
+            elif text := text_of(list(run)):
+                parts.append({"text": text, "thought": True} if kind == "thought" else {"text": text})
+        return {**self._head, "usage": self._counts, "parts": parts}
+
+
+def _kind(part: Json) -> str:
+    """Pieces of text are joined, but a part with a signature must go back as it came."""
+    if part.keys() - {"text", "thought"}:
+        return "other"
+    return "thought" if part.get("thought") else "text"
+
+
+def _reply_of(whole: Json) -> Reply:
+    stop, parts, calls = stop_of(whole.get("reason"), STOPS), whole["parts"], []
+    for part in parts:
+        if (made := part.get("functionCall")) is not None:
+            call, sendable = called(made.get("id"), made.get("name"), made.get("args"), interrupted=False)
+            made |= {"id": call.id, "name": call.name, "args": msgspec.json.decode(sendable)}
+            calls.append(call)
+    if whole["reason"] in UNPARSED_CALL:
+        calls.append(ToolCall("", "", None))
+    return Reply(
+        model=whole.get("model", ""),
+        usage=_usage(whole["usage"]),
+        text=_spoken(parts),
+        reasoning="\n\n".join(part["text"] for part in parts if part.get("thought") and part.get("text")),
+        calls=tuple(calls),
+        stop=stop,
+        native=parts,
+    )
+
+
+def _usage(counts: Json) -> Usage:
+    """The prompt's count includes the cache, and the answer's leaves out the thoughts."""
+    read = counts.get("cachedContentTokenCount", 0)
+    return Usage(
+        input=counts.get("promptTokenCount", 0) + counts.get("toolUsePromptTokenCount", 0) - read,
+        cache_read=read,
+        output=counts.get("candidatesTokenCount", 0) + counts.get("thoughtsTokenCount", 0),
+    )
+
+
+WIRE = Wire(
+    "https://generativelanguage.googleapis.com", _path, _writer, _Reader, _reply_of, "x-goog-api-key", ""
+)

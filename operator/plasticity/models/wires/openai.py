@@ -1,73 +1,153 @@
 """OpenAI's Responses API, with nothing stored on its side."""
 
-from collections.abc import AsyncIterator
-from functools import partial
-from typing import Any, cast
-
-import httpx2
-from openai import AsyncOpenAI
-from openai.types.responses import ResponseFunctionToolCall
-from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
-from pydantic_ai.providers.openai import OpenAIProvider
+from collections.abc import Mapping
+from typing import Any
 
 from plasticity.api.lineage import ModelSpec
-from plasticity.models.wires.wire import PLACEHOLDER_KEY, Client, Wire, check_effort
+from plasticity.models.decoding import Json, well_formed
+from plasticity.models.history import Said, encoded, schema_of
+from plasticity.models.interface import Reply, Request, ToolCall, Usage
+from plasticity.models.replies import NO_REPLY, Stop, called, stop_of, text_of, up_to_last
+from plasticity.models.wires.wire import Wire, Write, check_effort, profile_of
+
+CALLS = ("function_call", "custom_tool_call", "tool_search_call")
+STOPS: dict[str, Stop] = {
+    "completed": "done",
+    "max_output_tokens": "truncated",
+    "reasoning_deadline_exceeded": "truncated",
+    "content_filter": "refused",
+}
+# pydantic-ai has these facts only in its provider, which needs the SDK.
+NO_MINIMAL_EFFORT = ("gpt-5.1", "gpt-5.2", "gpt-5.3", "gpt-5.4", "gpt-5.5")
+UNCACHED_INSTRUCTIONS = ("gpt-6.2-sol", "gpt-6.2-astra", "gpt-6.3-astra")
 
 
-def provider(url: str, http: httpx2.AsyncClient) -> OpenAIProvider:
-    sdk: Any = AsyncOpenAI(api_key=PLACEHOLDER_KEY, base_url=url, http_client=http, max_retries=0)
-    sdk.responses.create = partial(_create_response, sdk.responses.create)
-    sdk.chat.completions.create = partial(_create_directly, sdk.chat.completions.create, "messages")
-    return OpenAIProvider(openai_client=sdk)
-
-
-async def _create_directly(create: Any, field: str, **arguments: Any) -> Any:
-    """Sends the history as it is. The SDK would walk it against its type hints again on every call."""
-    body = {**(arguments.get("extra_body") or {}), field: arguments[field]}
-    return await create(**{**arguments, field: [], "extra_body": body})
-
-
-async def _create_response(create: Any, **arguments: Any) -> Any:
-    # OpenAI infers a message's type. llama.cpp does not.
-    arguments["input"] = [{"type": "message", **item} for item in arguments["input"]]
-    stream = await _create_directly(create, "input", **arguments)
-    stream._iterator = _with_item_ids(stream._iterator)
-    return stream
-
-
-async def _with_item_ids(events: AsyncIterator[Any]) -> AsyncIterator[Any]:
-    """llama.cpp gives a call no item id, and pydantic-ai would then lose its arguments without a word."""
-    async for event in events:
-        item = getattr(event, "item", None)
-        if isinstance(item, ResponseFunctionToolCall) and not item.id:
-            item.id = item.call_id
-        yield event
-
-
-def _open(spec: ModelSpec, url: str, http: httpx2.AsyncClient) -> Client:
-    model = OpenAIResponsesModel(spec.name, provider=provider(url, http))
-    profile = cast(dict[str, Any], model.profile)
-    check_effort(spec, _efforts(profile))
+def _writer(spec: ModelSpec) -> Write:
+    profile = profile_of("openai", spec.name)
+    check_effort(spec, _efforts(spec.name, profile))
     # The account's default tier may be priority, which costs more than the list price.
-    usual = OpenAIResponsesModelSettings(openai_store=False, openai_service_tier="default")
+    usual: Json = {"model": spec.name, "stream": True, "store": False, "service_tier": "default"}
+    if profile.get("openai_supports_encrypted_reasoning_content"):
+        usual["include"] = ["reasoning.encrypted_content"]
     if spec.reasoning_effort is not None:
-        usual["openai_reasoning_effort"] = spec.reasoning_effort
+        usual["reasoning"] = {"effort": spec.reasoning_effort}
     if profile.get("openai_responses_supports_reasoning_context"):
         # Each budget message starts a new turn, and by default the reasoning of earlier turns is ignored.
-        usual["openai_reasoning_context"] = "all_turns"
-    return Client(model, lambda _: usual)
+        usual.setdefault("reasoning", {})["context"] = "all_turns"
+
+    def write(request: Request, limit: int) -> tuple[Json, Mapping[str, str]]:
+        body = {**usual, "max_output_tokens": limit, "input": encoded(request, _prompt, _reply)}
+        if request.system and spec.name.startswith(UNCACHED_INSTRUCTIONS):
+            body["input"].insert(0, _message("system", well_formed(request.system)))
+        elif request.system:
+            body["instructions"] = well_formed(request.system)
+        if request.tools:
+            body["tool_choice"] = "auto"
+            body["tools"] = [
+                {"type": "function", "name": tool.name, "description": tool.description}
+                | {"parameters": schema_of(tool), "strict": False}
+                for tool in request.tools
+            ]
+        return body, {}
+
+    return write
 
 
-def _efforts(profile: dict[str, Any]) -> set[str]:
+def _efforts(name: str, profile: Mapping[str, Any]) -> set[str]:
     if not profile.get("openai_supports_reasoning"):
         return set()
+    has_minimal = profile.get("openai_supports_minimal_reasoning_effort", True)
     supported = {
         "none": profile.get("openai_supports_reasoning_effort_none"),
-        "minimal": profile.get("openai_supports_minimal_reasoning_effort", True),
-        "max": profile.get("openai_responses_supports_max_reasoning_effort"),
+        "minimal": has_minimal and not name.startswith(NO_MINIMAL_EFFORT),
+        # The two came with the same generation, which is how pydantic-ai tells as well.
+        "max": profile.get("openai_supports_prompt_cache_breakpoints"),
     }
     usual = {"low", "medium", "high", "xhigh", *(effort for effort, allowed in supported.items() if allowed)}
     return set(profile.get("openai_reasoning_efforts") or usual)
 
 
-WIRE = Wire("https://api.openai.com/v1", _open)
+def _message(role: str, text: str) -> Json:
+    # OpenAI infers a message's type. llama.cpp does not.
+    return {"type": "message", "role": role, "content": text}
+
+
+def _prompt(said: Said) -> list[Json]:
+    items = [{"type": "function_call_output", "call_id": r.call.id, "output": r.text} for r in said.results]
+    return [*items, _message("user", said.text)] if said.text else items
+
+
+def _reply(content: list[Json]) -> list[Json]:
+    # Nothing is stored, so reasoning that has only an id cannot be found again.
+    items = [i for i in content if i["type"] != "reasoning" or i.get("encrypted_content") or i.get("content")]
+    items = up_to_last(
+        items, lambda i: i["type"] in CALLS or (i["type"] == "message" and text_of(i["content"]).strip())
+    )
+    given = [{name: value for name, value in item.items() if value is not None} for item in items]
+    given = [{"status": "completed", **item} if item["type"] == "message" else item for item in given]
+    return given or [_message("assistant", NO_REPLY)]
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._items: list[Json] = []
+        self._response: Json = {}
+
+    def add(self, event: Json) -> None:
+        match event["type"]:
+            case "response.output_item.done":
+                self._items.append(event["item"])
+            case "response.completed" | "response.incomplete":
+                self._response = {"status": event["type"].removeprefix("response."), **event["response"]}
+
+    def whole(self) -> Json:
+        response = self._response
+        # An item that was cut off may appear only here, and some servers repeat no item here.
+        unfinished = (response.get("output") or [])[len(self._items) :]
+        return {
+            "model": response.get("model"),
+            "usage": response.get("usage"),
+            "reason": (response.get("incomplete_details") or {}).get("reason") or response.get("status"),
+            "output": self._items + unfinished,
+        }
+
+
+def _reply_of(response: Json) -> Reply:
+    stop, items = stop_of(response["reason"], STOPS), response["output"]
+    parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+    refusal = "".join(part["refusal"] for part in parts if part["type"] == "refusal")
+    thoughts = [item.get("summary") or item.get("content") for item in items if item["type"] == "reasoning"]
+    calls = [_call(item, stop != "done" and item is items[-1]) for item in items if item["type"] in CALLS]
+    return Reply(
+        model=response["model"] or "",
+        usage=usage_of(response["usage"] or {}, "input_tokens", "output_tokens"),
+        text=text_of(parts) or refusal,
+        reasoning="\n\n".join(part["text"] for thought in thoughts for part in thought or ()),
+        calls=tuple(calls),
+        stop="refused" if refusal else stop,
+        native=items,
+    )
+
+
+def _call(item: Json, interrupted: bool) -> ToolCall:
+    """Also mends the item, where the provider would not take it back."""
+    given = {"input": item.get("input")} if item["type"] == "custom_tool_call" else item.get("arguments")
+    call, sendable = called(item.get("call_id"), item.get("name", "tool_search"), given, interrupted)
+    if item["type"] == "function_call":
+        item |= {"call_id": call.id, "name": call.name, "arguments": sendable}
+    return call
+
+
+def usage_of(counts: Json, input_name: str, output_name: str) -> Usage:
+    """OpenAI's input includes what was read from the cache and written to it."""
+    cache = counts.get(f"{input_name}_details") or {}
+    read, written = cache.get("cached_tokens") or 0, cache.get("cache_write_tokens") or 0
+    return Usage(
+        input=(counts.get(input_name) or 0) - read - written,
+        cache_read=read,
+        cache_write_5m=written,
+        output=counts.get(output_name) or 0,
+    )
+
+
+WIRE = Wire("https://api.openai.com/v1", lambda _: "/responses", _writer, _Reader, _reply_of)

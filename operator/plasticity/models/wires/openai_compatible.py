@@ -1,31 +1,134 @@
 """Chat completions, as vLLM, llama.cpp and gateways serve them."""
 
-import httpx2
-from pydantic_ai.models.openai import OpenAIChatModel
-from pydantic_ai.profiles.openai import OpenAIModelProfile, openai_model_profile
-from pydantic_ai.settings import ModelSettings
+import re
+from collections import defaultdict
+from collections.abc import Mapping
 
 from plasticity.api.lineage import ModelSpec
-from plasticity.models.wires.openai import provider
-from plasticity.models.wires.wire import Client, Wire
+from plasticity.models.decoding import Json, well_formed
+from plasticity.models.history import Said, encoded, schema_of
+from plasticity.models.interface import Reply, Request, Usage
+from plasticity.models.replies import NO_REPLY, Stop, called, stop_of, text_of
+from plasticity.models.wires.openai import usage_of
+from plasticity.models.wires.wire import Wire, Write, profile_of
+
+STOPS: dict[str, Stop] = {
+    "stop": "done",
+    "tool_calls": "done",
+    "function_call": "done",
+    "length": "truncated",
+    "content_filter": "refused",
+}
+REASONING_FIELDS = ("reasoning", "reasoning_content")
+INLINE_REASONING = re.compile(r"\s*<think>(.*?)(?:</think>|\Z)", re.DOTALL)
 
 
-def _open(spec: ModelSpec, url: str, http: httpx2.AsyncClient) -> Client:
-    profile = OpenAIModelProfile(
-        # Some servers ignore max_completion_tokens, which would void the budget's bound.
-        # Only OpenAI's own reasoning models refuse max_tokens.
-        openai_chat_supports_max_completion_tokens=bool(
-            openai_model_profile(spec.name).get("openai_supports_reasoning")
-        ),
-        openai_chat_streaming_requires_finish_reason=True,
-        openai_chat_streaming_repeats_usage_totals=True,
-        openai_chat_completion_tokens_omit_reasoning=True,
+def _writer(spec: ModelSpec) -> Write:
+    # Some servers ignore max_completion_tokens, which would void the budget's bound.
+    # Only OpenAI's own reasoning models refuse max_tokens.
+    is_openais = profile_of("openai", spec.name).get("openai_supports_reasoning")
+    limit_field = "max_completion_tokens" if is_openais else "max_tokens"
+    usual: Json = {"model": spec.name, "stream": True, "stream_options": {"include_usage": True}}
+    if spec.reasoning_effort is not None:
+        # Only the server knows which efforts its model has.
+        usual["reasoning_effort"] = spec.reasoning_effort
+
+    def write(request: Request, limit: int) -> tuple[Json, Mapping[str, str]]:
+        system = [{"role": "system", "content": well_formed(request.system)}] if request.system else []
+        body = {**usual, limit_field: limit, "messages": [*system, *encoded(request, _prompt, _reply)]}
+        if request.tools:
+            functions = [
+                {"name": tool.name, "description": tool.description, "parameters": schema_of(tool)}
+                for tool in request.tools
+            ]
+            body["tool_choice"] = "auto"
+            body["tools"] = [{"type": "function", "function": function} for function in functions]
+        return body, {}
+
+    return write
+
+
+def _prompt(said: Said) -> list[Json]:
+    messages = [{"role": "tool", "tool_call_id": r.call.id, "content": r.text} for r in said.results]
+    return [*messages, {"role": "user", "content": said.text}] if said.text else messages
+
+
+def _reply(content: list[Json]) -> list[Json]:
+    (message,) = content
+    if "tool_calls" in message or (message["content"] or "").strip():
+        return content
+    return [{"role": "assistant", "content": NO_REPLY}]
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._head: Json = {}
+        self._pieces: defaultdict[str, list[str]] = defaultdict(list)
+        self._calls: list[Json] = []
+        self._open_calls: dict[int | None, Json] = {}
+
+    def add(self, event: Json) -> None:
+        # Servers that send usage more than once send running totals.
+        self._head |= {name: event[name] for name in ("model", "usage") if event.get(name)}
+        for choice in (event.get("choices") or ())[:1]:
+            if choice.get("finish_reason"):
+                self._head["reason"] = choice["finish_reason"]
+            delta = choice.get("delta") or {}
+            for name in ("content", "refusal", *REASONING_FIELDS):
+                if piece := delta.get(name):
+                    self._pieces[name].append(text_of(piece) if isinstance(piece, list) else piece)
+            for piece in delta.get("tool_calls") or ():
+                self._add_to_call(piece)
+
+    def _add_to_call(self, piece: Json) -> None:
+        function, call = piece.get("function") or {}, self._open_calls.get(piece.get("index"))
+        # Some gateways give every call the same index, or none.
+        if call is None or (function.get("name") and call["name"] and piece.get("id") != call.get("id")):
+            call = self._open_calls[piece.get("index")] = {"name": "", "arguments": []}
+            self._calls.append(call)
+        # Gemini's signatures travel in `extra_content`.
+        call |= {name: piece[name] for name in ("id", "extra_content") if piece.get(name)}
+        call["name"] = function.get("name") or call["name"]
+        call["arguments"].append(function.get("arguments") or "")
+
+    def whole(self) -> Json:
+        calls = [{**call, "arguments": "".join(call["arguments"])} for call in self._calls]
+        return {
+            **self._head,
+            **{name: "".join(texts) for name, texts in self._pieces.items()},
+            "calls": calls,
+        }
+
+
+def _reply_of(whole: Json) -> Reply:
+    stop, text, calls = stop_of(whole.get("reason"), STOPS), whole.get("content", ""), []
+    thoughts = {name: whole[name] for name in REASONING_FIELDS if name in whole}
+    message: Json = {"role": "assistant", "content": text or None, **thoughts}
+    for made in whole["calls"]:
+        interrupted = stop != "done" and made is whole["calls"][-1]
+        call, sendable = called(made.get("id"), made.pop("name"), made.pop("arguments"), interrupted)
+        made |= {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": sendable}}
+        message.setdefault("tool_calls", []).append(made)
+        calls.append(call)
+    reasoning = next(iter(thoughts.values()), "")
+    if inline := INLINE_REASONING.match(text):
+        reasoning, text = reasoning + inline[1], text[inline.end() :]
+    return Reply(
+        model=whole.get("model", ""),
+        usage=_usage(whole.get("usage", {})),
+        text=text or whole.get("refusal", ""),
+        reasoning=reasoning,
+        calls=tuple(calls),
+        stop="refused" if "refusal" in whole else stop,
+        native=[message],
     )
-    model = OpenAIChatModel(spec.name, provider=provider(url, http), profile=profile)
-    # Only the server knows which efforts its model has.
-    effort = spec.reasoning_effort
-    settings = ModelSettings(extra_body={"reasoning_effort": effort}) if effort else ModelSettings()
-    return Client(model, lambda _: settings)
 
 
-WIRE = Wire("", _open)
+def _usage(counts: Json) -> Usage:
+    usage = usage_of(counts, "prompt_tokens", "completion_tokens")
+    # Some servers count reasoning in the total alone.
+    hidden = (counts.get("total_tokens") or 0) - usage.total
+    return usage + Usage(output=hidden) if hidden > 0 and usage.all_input else usage
+
+
+WIRE = Wire("", lambda _: "/chat/completions", _writer, _Reader, _reply_of)

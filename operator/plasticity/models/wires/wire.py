@@ -1,40 +1,54 @@
 """What a provider's module supplies."""
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-
-import httpx2
-from pydantic_ai.models import Model
-from pydantic_ai.settings import ModelSettings
+from importlib import import_module
+from typing import Any, Protocol
 
 from plasticity.api.lineage import ModelSpec
 from plasticity.errors import BadInput
-from plasticity.models.interface import Request
+from plasticity.models.decoding import Json
+from plasticity.models.interface import Reply, Request
 
-PLACEHOLDER_KEY = "set-by-the-transport"
-"""Given to each SDK, so that it neither looks for a key nor holds the real one."""
+Write = Callable[[Request, int], tuple[Json, Mapping[str, str]]]
+"""From a request and its output limit to a body and headers."""
 
 
-@dataclass(frozen=True)
-class Client:
-    model: Model
-    settings: Callable[[Request], ModelSettings]
+class Reader(Protocol):
+    def add(self, event: Json) -> None: ...
+
+    def whole(self) -> Json:
+        """The events so far as one message, for `Wire.reply_of`."""
 
 
 @dataclass(frozen=True)
 class Wire:
     url: str
-    open: Callable[[ModelSpec, str, httpx2.AsyncClient], Client]
+    path: Callable[[str], str]
+    """From a model's name to its place below `url`."""
+    writer: Callable[[ModelSpec], Write]
+    """Refuses a reasoning effort that the model lacks."""
+    reader: Callable[[], Reader]
+    reply_of: Callable[[Json], Reply]
+    """Its `native` is the provider's content. A call that the provider could not parse has no id."""
     key_header: str = "authorization"
     key_prefix: str = "Bearer "
     pings: bool = False
     """The provider's own endpoint keeps sending while the model thinks."""
-    marks_cache: bool = False
-    """A prefix is cached only where the request marks it."""
+
+
+def profile_of(provider: str, name: str) -> Mapping[str, Any]:
+    """What pydantic-ai knows of a model. It is slow to import, so ask only where the answer matters."""
+    if provider == "openai" and not re.match(r"gpt-|o\d", name):
+        return {}
+    if provider == "anthropic":
+        name = re.sub(r"^([a-z-]+\.)?anthropic\.", "", name)  # As gateways to Bedrock name it.
+    profiles = import_module(f"pydantic_ai.profiles.{provider}")
+    return getattr(profiles, f"{provider}_model_profile")(name) or {}
 
 
 def check_effort(spec: ModelSpec, supported: Collection[str]) -> None:
-    """pydantic-ai would round an unsupported effort to a neighbour, or leave it out."""
     if spec.reasoning_effort is None or spec.reasoning_effort in supported:
         return
     choices = f"Choose from {', '.join(sorted(supported))}" if supported else "Leave the field out"
