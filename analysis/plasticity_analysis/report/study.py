@@ -4,6 +4,7 @@ import base64
 import json
 import zlib
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,7 @@ from plasticity_analysis.fitting import COLUMNS
 Row = Mapping[str, Any]
 
 RESAMPLES = 1000
+FITTERS = 2
 UNITS: tuple[Unit, ...] = ("usd", "tokens")
 
 
@@ -51,7 +53,13 @@ class Study:
     @cached_property
     def fits(self) -> dict[tuple[str, Unit], Fit | str]:
         """By lineage and unit of cost. Where there is no fit, the reason."""
-        return {(each["lineage"], unit): self._fit(each, unit) for each in self.lineages for unit in UNITS}
+        with ThreadPoolExecutor(FITTERS) as pool:
+            started = {
+                (each["lineage"], unit): pool.submit(self._fit, each, unit)
+                for each in self.lineages
+                for unit in UNITS
+            }
+        return {key: job.result() for key, job in started.items()}
 
     def fit_rows(self) -> list[Row]:
         return [
