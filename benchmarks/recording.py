@@ -19,6 +19,13 @@ from plasticity.sandbox.interface import INVENTORY, SESSION, Sandbox, SandboxReq
 
 PAIRS = 41
 FIBONACCI = "def fib(n):\n    return n if n < 2 else fib(n - 1) + fib(n - 2)\n"
+CLOSURE = """
+TABLE = {n: [n] for n in range(200_000)}
+def choose():
+    def search(n):
+        return n if n < 2 else search(n - 1) + search(n - 2)
+    return search(30)
+"""
 
 Measure = Callable[[Sandbox, str], Awaitable[float]]
 
@@ -28,8 +35,12 @@ async def no_moves(_: str) -> Verdict:
 
 
 def in_interpreter(code: str) -> Measure:
+    loaded = set()
+
     async def measure(sandbox: Sandbox, folder: str) -> float:
-        await sandbox.python(1, f"load_python('{folder}/tool.py')", 60, [], no_moves)
+        if folder not in loaded:
+            loaded.add(folder)
+            await sandbox.python(1, f"load_python('{folder}/tool.py')", 60, [], no_moves)
         output = await sandbox.python(1, code, 60, [], no_moves)
         assert "Traceback" not in output.text, output.text
         assert bool(output.evidence.runs) == (folder == INVENTORY)
@@ -74,6 +85,7 @@ async def main() -> None:
     await compare("chess tool, one move", "chess-hard", chess, in_interpreter("choose_move(1)"))
     await compare("Hex tool, one move", "hex", hex_, in_interpreter("choose_action(1)"))
     await compare("fib(27)", "hex", FIBONACCI, in_interpreter("fib(27)"))
+    await compare("a closure, beside a big table", "hex", CLOSURE, in_interpreter("choose()"))
     await compare("fib(29) as a python3 script", "hex", FIBONACCI + "fib(29)", in_bash("python3 tool.py"))
     await compare("python3 imports the chess tool", "hex", chess, in_bash("python3 -c 'import tool'"))
     await compare("cat, by the wall clock", "hex", FIBONACCI, in_bash("cat tool.py", wall=True))

@@ -1,12 +1,26 @@
 """From what an actor does with its inventory to `plasticity reuse`."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import pytest
 
 from plasticity.sandbox.interface import Run
 from plasticity.store.decisions import decisions_of
 from plasticity.store.opening import open_store
 from plasticity.store.reading import StoredLineage
-from tests.support.lab import PLAY_OUT, Held, bash, calls_made, keep, kill_at, outputs, python, scripted
+from tests.support.lab import (
+    PLAY_OUT,
+    Held,
+    bash,
+    calls_made,
+    keep,
+    kill_at,
+    outputs,
+    python,
+    scripted,
+    wait_until,
+)
 from tests.support.model_server import Answer, Call
 
 TOOL = """
@@ -29,6 +43,12 @@ def once_kept(marker, script, reflection):
     """Looks at the inventory, and follows the script if the marker is there."""
     idle, using = scripted([LOOK, PLAY_OUT], reflection), scripted([LOOK, *script], reflection)
     return lambda talk: (using if calls_made(talk) and marker in outputs(talk)[0] else idle)(talk)
+
+
+def read_if_there(path):
+    with suppress(FileNotFoundError):
+        return path.read_bytes()
+    return b""
 
 
 def last_game(lab):
@@ -70,6 +90,20 @@ def test_each_decision_has_its_own_evidence_through_a_crash(lab):
         "incomplete": 0,
     }
     assert lab.read("verify")["ok"]
+
+
+def test_a_call_that_is_run_again_keeps_the_evidence_of_its_first_moves(lab):
+    script = [python(f"{LOAD}play(1)\nimport time; time.sleep(3)\nfirst()"), ONE_MOVE, PLAY_OUT]
+    lab.serve(once_kept("tool.py", script, [bash(keep("tool.py", TOOL, entrypoint="play"))]))
+    run = lab.start(rounds=1, sandbox={"allowImports": True})
+    journal = Path(lab.store, lab.name, "journal")
+    wait_until(lambda: any(b'"running"' in read_if_there(path) for path in journal.glob("0*")))
+    run.kill()
+    assert len(lab.read("reuse")) < 2
+    lab.run()
+    ran = [[run.function for run in each.runs] for each in last_game(lab)]
+    assert ran[:2] == [["play", "first"], ["first"]]
+    assert not any(ran[2:])
 
 
 def test_notes_count_for_the_decision_that_read_them_and_no_reflection_hears_of_it(lab):

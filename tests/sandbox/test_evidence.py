@@ -1,10 +1,13 @@
 """What a sandbox reports of the inventory's use, and that reporting changes nothing."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from plasticity.files import File
 from plasticity.sandbox import replies
 from plasticity.sandbox.guest.limits import EVIDENCE_ENTRIES
+from plasticity.sandbox.guest.reads import Reads
 from plasticity.sandbox.interface import INVENTORY, Evidence, Run, SandboxWrecked, Verdict
 from tests.support.guests import bash, python
 
@@ -120,6 +123,7 @@ async def test_bash_reports_reads_scripts_and_python(box):
         "grep -c x ../notes.md hint.sh": Evidence(["notes.md", "tools/hint.sh"]),
         "timeout 5 sh ./hint.sh | cat": Evidence([], [script("hint.sh"), script("first.awk")]),
         "python3 tool.py": Evidence([], as_script),
+        "python3 < tool.py": Evidence([], [script("tool.py")]),
         "python3 -m tool": Evidence([], as_script),
         "python3 crash.py": Evidence(
             [], [script("crash.py", "raised"), Run("tools/crash.py", "f", "raised")]
@@ -169,6 +173,13 @@ async def test_too_much_evidence_is_cut_and_says_so(open_sandbox):
     box = await open_sandbox(inventory={f"{n}.md": File(b"x") for n in range(EVIDENCE_ENTRIES + 1)})
     evidence = (await bash(box, f"cat {INVENTORY}/*")).evidence
     assert (len(evidence.reads), evidence.complete) == (EVIDENCE_ENTRIES, False)
+
+
+def test_reads_are_incomplete_when_the_kernel_has_no_inotify_left():
+    reads = Reads(SimpleNamespace(inotify_init1=lambda *_: -1, inotify_add_watch=lambda *_: -1), [""])
+    reads.drain()
+    reads.close()
+    assert (reads.paths, reads.complete) == ({}, False)
 
 
 @pytest.mark.parametrize(

@@ -163,9 +163,19 @@ class Markers:
         return top
 
     def find_functions(self) -> None:
-        found: dict[Marker, list[Any]] = {marker: [] for marker in self._markers}
-        for function in [each for each in gc.get_objects() if type(each) is _FUNCTION]:
-            if marker := self._by_code.get(id(function.__code__)):
+        self._sort_out(gc.get_objects(), self._markers)
+
+    def _find_closures(self) -> None:
+        """It may run at each decision, so it leaves the walk of the heap to C."""
+        if changed := [marker for marker in self._closures if marker.has_new_holders()]:
+            for marker in changed:
+                marker.swap(marker.twin, marker.plain)
+            self._sort_out(gc.get_referrers(*(marker.plain for marker in changed)), changed)
+
+    def _sort_out(self, objects: list[Any], markers: list[Marker]) -> None:
+        found: dict[Marker, list[Any]] = {marker: [] for marker in markers}
+        for function in [each for each in objects if type(each) is _FUNCTION]:
+            if (marker := self._by_code.get(id(function.__code__))) and marker in found:
                 found[marker].append(ref(function))
         for marker, functions in found.items():
             marker.functions = functions
@@ -177,8 +187,7 @@ class Markers:
                 marker.swap(marker.plain, marker.twin)
 
     def begin_decision(self) -> None:
-        if self.loading or any(marker.has_new_holders() for marker in self._closures):
-            self.find_functions()
+        self.find_functions() if self.loading else self._find_closures()
         for marker in self._markers:
             marker.forget()
         self.arm()
