@@ -78,7 +78,7 @@ spec:
                 properties:
                   provider:
                     description: Whose API to call. `baseline` is a free scripted agent and no language model.
-                    enum:
+                    enum: &id001
                     - anthropic
                     - openai
                     - google
@@ -103,7 +103,7 @@ spec:
                         maxLength: 253
                         pattern: ^[-._a-zA-Z0-9]+$
                         type: string
-                    required:
+                    required: &id002
                     - name
                     type: object
                     description: Where a cluster run finds its key. A local run reads the provider's usual variable
@@ -120,7 +120,7 @@ spec:
                     type: integer
                     description: The output limit of one call. Defaults to the model's maximum.
                   reasoningEffort:
-                    enum:
+                    enum: &id003
                     - none
                     - minimal
                     - low
@@ -156,12 +156,12 @@ spec:
                         minimum: 0
                         type: number
                         description: USD per million tokens written to the cache. Defaults to `input`.
-                    required:
+                    required: &id004
                     - input
                     - output
                     type: object
                     description: Replaces the built-in price list. Required for a model that the list lacks.
-                required:
+                required: &id005
                 - provider
                 - name
                 type: object
@@ -351,7 +351,7 @@ spec:
                     maximum: 100000000
                     type: number
                     minimum: 0
-                required:
+                required: &id006
                 - maxUsd
                 type: object
                 description: Required for every provider but `baseline`.
@@ -524,6 +524,142 @@ spec:
                 type: object
                 default: {}
                 description: Your own templates, in place of the built-in ones.
+              diagnosis:
+                properties:
+                  judge:
+                    properties:
+                      provider:
+                        description: Whose API to call. `baseline` is a free scripted agent and no language model.
+                        enum: *id001
+                        type: string
+                      name:
+                        description: 'The provider''s name for the model. For `baseline`: `random` or `learner`.'
+                        maxLength: 200
+                        minLength: 1
+                        type: string
+                      apiKeySecretRef:
+                        properties:
+                          name:
+                            description: A Secret in the Lineage's namespace.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          key:
+                            default: api-key
+                            description: The entry of that Secret that holds the key.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                        required: *id002
+                        type: object
+                        description: Where a cluster run finds its key. A local run reads the provider's usual variable
+                          instead.
+                      baseUrl:
+                        maxLength: 2000
+                        pattern: ^https?://[^\s@/?#]+(/[^\s?#]*)?$
+                        type: string
+                        description: Another endpoint, without credentials. A local run sends it `PLASTICITY_API_KEY`
+                          and no other key.
+                      maxOutputTokens:
+                        maximum: 2000000
+                        minimum: 16
+                        type: integer
+                        description: The output limit of one call. Defaults to the model's maximum.
+                      reasoningEffort:
+                        enum: *id003
+                        type: string
+                        description: How hard the model thinks. Defaults to the provider's own default.
+                      textToolCalls:
+                        default: false
+                        description: Also accept a tool call written as text after `FINAL_TOOL_CALL_JSON:`.
+                        type: boolean
+                      prices:
+                        properties:
+                          input:
+                            description: USD per million input tokens that no cache served.
+                            maximum: 100000
+                            minimum: 0
+                            type: number
+                          output:
+                            description: USD per million output tokens, reasoning included.
+                            maximum: 100000
+                            minimum: 0
+                            type: number
+                          cacheRead:
+                            maximum: 100000
+                            minimum: 0
+                            type: number
+                            description: USD per million tokens read from the cache. Defaults to `input`.
+                          cacheWrite:
+                            maximum: 100000
+                            minimum: 0
+                            type: number
+                            description: USD per million tokens written to the cache. Defaults to `input`.
+                        required: *id004
+                        type: object
+                        description: Replaces the built-in price list. Required for a model that the list lacks.
+                    required: *id005
+                    type: object
+                    description: The language model that labels failures and reuse. Each judge's labels are kept
+                      apart.
+                    x-kubernetes-validations:
+                    - rule: self.provider != 'openai-compatible' || has(self.baseUrl)
+                      message: baseUrl is required for provider openai-compatible
+                    - rule: self.provider != 'baseline'
+                      message: judge must be a language model, not a baseline
+                  budget:
+                    properties:
+                      maxUsd:
+                        description: The most that the lineage may spend. It pauses there, and goes on when this
+                          is raised.
+                        exclusiveMinimum: true
+                        maximum: 100000000
+                        type: number
+                        minimum: 0
+                    required: *id006
+                    type: object
+                    description: For all diagnosis of this lineage, by any judge. It is apart from `spec.budget`.
+                  sample:
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                    description: Games per checkpoint and split. Defaults to all. A larger sample contains a smaller
+                      one.
+                  splits:
+                    default:
+                    - train
+                    - id
+                    description: The splits to label.
+                    items:
+                      enum:
+                      - train
+                      - id
+                      - ood
+                      type: string
+                    maxItems: 3
+                    minItems: 1
+                    type: array
+                  checkpoints:
+                    items:
+                      maximum: 200
+                      minimum: 0
+                      type: integer
+                    maxItems: 201
+                    minItems: 1
+                    type: array
+                    description: The checkpoints to label. Defaults to all.
+                  maxRequestBytes:
+                    default: 400000
+                    description: The size of one request to the judge. The longest texts are cut to fit, and marked.
+                    maximum: 10000000
+                    minimum: 10000
+                    type: integer
+                required:
+                - judge
+                - budget
+                type: object
+                description: Has a judge label failures and reuse after the last checkpoint. It can be added at
+                  any time.
             required:
             - model
             - environment
@@ -700,13 +836,38 @@ spec:
                 additionalProperties:
                   type: number
                 type: object
-                description: The same by account, as `plasticity costs` gives it.
+                description: By account, diagnosis included, as `plasticity costs` gives it.
               learningCostUsd:
                 type: number
                 description: What it cost to learn the latest checkpoint.
               forecastUsd:
                 type: number
                 description: The expected final spend, once there is enough to go on.
+              diagnosis:
+                properties:
+                  judge:
+                    description: The id under which this judge's model-labelled results are kept.
+                    type: string
+                  games:
+                    description: How many games are asked for.
+                    type: integer
+                  labelled:
+                    description: Those that the judge has labelled.
+                    type: integer
+                  unlabelled:
+                    description: Those that it failed to label, and that no rate includes.
+                    type: integer
+                  spendUsd:
+                    description: All that counts against `spec.diagnosis.budget`, rounded.
+                    type: number
+                required:
+                - judge
+                - games
+                - labelled
+                - unlabelled
+                - spendUsd
+                type: object
+                description: How far `spec.diagnosis` has come.
               running:
                 type: integer
                 description: Games and reflections in progress.
@@ -823,6 +984,9 @@ spec:
                   rounds:
                     type: integer
                     description: The rounds that a complete lineage has finished.
+                  diagnosed:
+                    type: string
+                    description: A hash of the `spec.diagnosis` that it finished.
                   tries:
                     default: 1
                     description: How many engines in a row have stalled.

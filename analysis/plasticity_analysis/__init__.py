@@ -11,6 +11,7 @@
 - `fit(with_games(curve, game_rows), interval="games")` resamples games.
 - `combine(name, [[hard, easy], [go], [hex]])` gives the combined curve, which `fit` takes like any other.
 - `average_plasticity(curve, checkpoint)` and `early_to_late_gain(curve)` need no fit.
+- `reuse_rates(rows, by="phase")` and `reuse_against_gain(rows, results)` take `plasticity labels`' rows.
 - `read_csv(path)` gives the rows of a file, and `simulate` says what a number of games can show.
 - A bad table raises `AnalysisError`. A sound curve with too few checkpoints or no cost raises its subclass
   `Unfittable`.
@@ -26,6 +27,7 @@ from plasticity_analysis.errors import AnalysisError, Unfittable
 from plasticity_analysis.fitting import Fit, Interval, fit
 from plasticity_analysis.gains import average_plasticity, early_to_late_gain
 from plasticity_analysis.games import with_games
+from plasticity_analysis.reuse import Grouping, coverage_in_words, reuse_against_gain, reuse_rates
 from plasticity_analysis.saturation import Status
 from plasticity_analysis.simulating import Power, simulate
 from plasticity_analysis.tables import Table
@@ -34,6 +36,7 @@ __all__ = [
     "AnalysisError",
     "Curve",
     "Fit",
+    "Grouping",
     "Interval",
     "Power",
     "Status",
@@ -42,11 +45,14 @@ __all__ = [
     "Unit",
     "average_plasticity",
     "combine",
+    "coverage_in_words",
     "curves",
     "early_to_late_gain",
     "fit",
     "normalised",
     "read_csv",
+    "reuse_against_gain",
+    "reuse_rates",
     "simulate",
     "with_games",
 ]

@@ -1,4 +1,4 @@
-namespaces: [agents, chess, chaos, lifecycle, faults, stalls, opened, unenforced, upgrades]
+namespaces: [agents, chess, chaos, diagnosis, lifecycle, faults, stalls, opened, unenforced, upgrades]
 imagePullPolicy: Never
 store:
   location: s3://plasticity/runs

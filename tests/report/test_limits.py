@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from plasticity.models.interface import Reply, ToolCall, Usage
 from plasticity.reporting import detail
 from plasticity.reporting.calls import call_rows
-from plasticity.reporting.shortening import fair_length, thinned
 from plasticity.sandbox.interface import ToolOutput
+from plasticity.shortening import fair_length, thinned
 from plasticity.store.events import Moved, Replied, ToolRan
 from plasticity.store.transcript import transcript_of
 

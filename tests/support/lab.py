@@ -164,17 +164,22 @@ class Lab(ExitStack):
     def start(self, **spec):
         self.spec |= spec
         number = next(self._runs)
-        path, log = self.folder / f"manifest-{number}.yaml", self.folder / f"run-{number}.log"
+        path = self.folder / f"manifest-{number}.yaml"
         identity = {
             "apiVersion": "plasticity.dev/v1alpha1",
             "kind": "Lineage",
             "metadata": {"name": self.name},
         }
         path.write_text(yaml.safe_dump(identity | {"spec": self.spec}))
+        return self.launch("run", path)
+
+    def launch(self, *arguments):
+        """Any command, in a process of its own."""
+        log = self.folder / f"run-{next(self._runs)}.log"
         log.touch()
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload(["tests.support.preloading"])
-        arguments = ["run", str(path), "--store", self.store]
+        arguments = [*map(str, arguments), "--store", self.store]
         inherited = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
         run = Run(context.Process(target=_command, args=(arguments, inherited | self.environment, log)), log)
         run.process.start()

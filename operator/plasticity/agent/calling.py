@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from decimal import Decimal
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from msgspec import json
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
@@ -14,8 +14,8 @@ from plasticity.agent.budget import Budget
 from plasticity.agent.pacing import Pace
 from plasticity.errors import BadInput, Stalled
 from plasticity.models.interface import CallFailed, ContextOverflow, Model, Reply, Request
-from plasticity.store.events import CallLost, CallSent, Replied
-from plasticity.store.recording import Recorder
+from plasticity.models.prices import PriceList
+from plasticity.store.events import CallLost, CallSent, Event, Replied
 from plasticity.store.records import EpisodeKey
 
 FRAMING_TOKENS = 1500
@@ -33,6 +33,19 @@ class Asked(NamedTuple):
     """The reply will not be used."""
 
 
+class Books(Protocol):
+    """Where calls are journalled, and on what terms: a lineage's records, or a diagnosis's."""
+
+    served_model: str | None
+
+    @property
+    def prices(self) -> PriceList: ...
+    @property
+    def max_output_tokens(self) -> int: ...
+    def note(self, key: EpisodeKey, event: Event) -> None: ...
+    async def flush(self) -> None: ...
+
+
 def input_bound(request: Request) -> int:
     """No token is shorter than a byte, and the provider has already counted all up to its last reply."""
     known, new = 0, list(request.messages)
@@ -43,17 +56,19 @@ def input_bound(request: Request) -> int:
 
 
 class Caller:
-    def __init__(self, model: Model, recorder: Recorder, budget: Budget) -> None:
+    def __init__(self, model: Model, recorder: Books, budget: Budget) -> None:
         self.errors: Counter[str] = Counter()
         self.trouble: str | None = None
         self._model, self._recorder, self._budget = model, recorder, budget
         self._pace = Pace()
         self._in_flight: dict[asyncio.Task[Replied], EpisodeKey] = {}
 
-    async def call(self, key: EpisodeKey, request: Request, *, trial: bool = False) -> Replied:
-        experiment = self._recorder.head.experiment
-        worst = experiment.prices.worst_case(input_bound(request), experiment.max_output_tokens)
-        prompt = Asked(request.messages[-1].text, fresh=len(request.messages) == 1, trial=trial)
+    async def call(
+        self, key: EpisodeKey, request: Request, *, trial: bool = False, noted_as: str = ""
+    ) -> Replied:
+        """`noted_as` is journalled in place of the prompt."""
+        worst = self._recorder.prices.worst_case(input_bound(request), self._recorder.max_output_tokens)
+        prompt = Asked(noted_as or request.messages[-1].text, fresh=len(request.messages) == 1, trial=trial)
         return await self.pay(key, prompt, worst, lambda: self._model.call(request))
 
     async def pay(self, key: EpisodeKey, prompt: Asked, worst: Decimal, send: Send) -> Replied:
@@ -79,7 +94,7 @@ class Caller:
             raise Stalled(
                 "ModelChanged",
                 f"The provider now serves {replied.reply.model!r}, but this lineage began with "
-                f"{self._recorder.head.served_model!r}. It goes on when that model is back.",
+                f"{self._recorder.served_model!r}. It goes on when that model is back.",
             )
         return replied
 
@@ -96,7 +111,7 @@ class Caller:
             await asyncio.shield(asyncio.gather(*sending, return_exceptions=True))
 
     async def _send(self, key: EpisodeKey, prompt: Asked, worst: Decimal, send: Send) -> Replied:
-        recorder, head = self._recorder, self._recorder.head
+        recorder = self._recorder
         spent = worst
         try:
             recorder.note(key, CallSent(round(time.time(), 3), worst))
@@ -104,9 +119,9 @@ class Caller:
             began = time.monotonic()
             reply = await send()
             seconds = round(time.monotonic() - began, 3)
-            spent = head.experiment.prices.cost(reply.usage)
-            head.served_model = head.served_model or reply.model
-            set_aside = prompt.trial or reply.model != head.served_model
+            spent = recorder.prices.cost(reply.usage)
+            recorder.served_model = recorder.served_model or reply.model
+            set_aside = prompt.trial or reply.model != recorder.served_model
             replied = Replied(prompt.text, reply, spent, set_aside, prompt.fresh, seconds)
             recorder.note(key, replied)
         except Exception as error:
@@ -131,7 +146,7 @@ class Caller:
                 "ProviderFailing",
                 f"One call broke off {UNANSWERED_TRIES} times, and each may have been billed: {failure}",
             )
-        never_reached = failure.cause == "connection" and self._recorder.head.served_model is None
+        never_reached = failure.cause == "connection" and self._recorder.served_model is None
         if never_reached and state.attempt_number >= FIRST_CONTACT_TRIES:
             raise Stalled("ProviderUnreachable", f"The model has never answered; check spec.model: {failure}")
 

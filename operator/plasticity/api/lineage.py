@@ -1,15 +1,18 @@
 """The Lineage manifest. Field docstrings become `kubectl explain` and the field reference."""
 
+import hashlib
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
+from plasticity.api.splits import Split
+
 GROUP = "plasticity.dev"
 VERSION = "v1alpha1"
 NAME_PATTERN = r"^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$"
 
-ADJUSTABLE = frozenset({"rounds", "budget", "parallelism", "suspend", "model.apiKeySecretRef"})
+ADJUSTABLE = frozenset({"rounds", "budget", "parallelism", "suspend", "model.apiKeySecretRef", "diagnosis"})
 """Paths under `spec` that may change after the start. All others define the experiment."""
 
 AGENT_PROVIDERS = {"claude-code": "anthropic", "codex": "openai"}
@@ -168,6 +171,33 @@ class Prompts(Resource):
     """Follows the system prompt when `model.textToolCalls` is on."""
 
 
+class DiagnosisSpec(Resource):
+    judge: ModelSpec
+    """The language model that labels failures and reuse. Each judge's labels are kept apart."""
+    budget: Budget
+    """For all diagnosis of this lineage, by any judge. It is apart from `spec.budget`."""
+    sample: int | None = Field(default=None, ge=1, le=10_000)
+    """Games per checkpoint and split. Defaults to all. A larger sample contains a smaller one."""
+    splits: list[Split] = Field(default=["train", "id"], min_length=1, max_length=3)
+    """The splits to label."""
+    checkpoints: list[Annotated[int, Field(ge=0, le=200)]] | None = Field(
+        default=None, min_length=1, max_length=201
+    )
+    """The checkpoints to label. Defaults to all."""
+    max_request_bytes: int = Field(default=400_000, ge=10_000, le=10_000_000)
+    """The size of one request to the judge. The longest texts are cut to fit, and marked."""
+
+    @model_validator(mode="after")
+    def _check_judge(self) -> Self:
+        if self.judge.provider == "baseline":
+            raise ValueError("judge must be a language model, not a baseline")
+        return self
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+
+
 class LineageSpec(Resource):
     model: ModelSpec
     """The frozen model that plays and reflects."""
@@ -193,6 +223,8 @@ class LineageSpec(Resource):
     """Limits of one round's reflection."""
     prompts: Prompts = Prompts()
     """Your own templates, in place of the built-in ones."""
+    diagnosis: DiagnosisSpec | None = None
+    """Has a judge label failures and reuse after the last checkpoint. It can be added at any time."""
 
     @model_validator(mode="after")
     def _check_budget(self) -> Self:
@@ -201,6 +233,12 @@ class LineageSpec(Resource):
         if AGENT_PROVIDERS.get(self.agent, self.model.provider) != self.model.provider:
             raise ValueError(f"agent {self.agent} needs model.provider {AGENT_PROVIDERS[self.agent]}")
         return self
+
+    @property
+    def paid_models(self) -> dict[str, ModelSpec]:
+        """By their paths under `spec`."""
+        models = {"model": self.model} | ({"diagnosis.judge": self.diagnosis.judge} if self.diagnosis else {})
+        return {path: model for path, model in models.items() if model.provider != "baseline"}
 
 
 class Metadata(Resource):

@@ -48,6 +48,19 @@ class Plasticity(Resource):
     """The fitted rise so far, over its learning cost."""
 
 
+class Diagnosis(Resource):
+    judge: str
+    """The id under which this judge's model-labelled results are kept."""
+    games: int
+    """How many games are asked for."""
+    labelled: int
+    """Those that the judge has labelled."""
+    unlabelled: int
+    """Those that it failed to label, and that no rate includes."""
+    spend_usd: float
+    """All that counts against `spec.diagnosis.budget`, rounded."""
+
+
 class Images(Resource):
     engine: str | None = None
     """The engine's image, by digest where the node reports one."""
@@ -70,6 +83,8 @@ class EngineExit(Resource):
     """The cause in plain words."""
     rounds: int | None = None
     """The rounds that a complete lineage has finished."""
+    diagnosed: str | None = None
+    """A hash of the `spec.diagnosis` that it finished."""
     tries: int = 1
     """How many engines in a row have stalled."""
     retry: bool = True
@@ -134,11 +149,13 @@ class LineageStatus(Resource):
     spend_usd: float | None = None
     """All that counts against the budget, rounded."""
     accounts_usd: dict[str, float] | None = None
-    """The same by account, as `plasticity costs` gives it."""
+    """By account, diagnosis included, as `plasticity costs` gives it."""
     learning_cost_usd: float | None = None
     """What it cost to learn the latest checkpoint."""
     forecast_usd: float | None = None
     """The expected final spend, once there is enough to go on."""
+    diagnosis: Diagnosis | None = None
+    """How far `spec.diagnosis` has come."""
     running: int | None = None
     """Games and reflections in progress."""
     totals: Totals | None = None

@@ -7,6 +7,8 @@ import click
 from plasticity.cli import (
     agents,
     exporting,
+    diagnosing,
+    rating,
     fitting,
     following,
     inventory,
@@ -39,6 +41,9 @@ class _Commands(click.Group):
         running.run,
         fitting.fit,
         reporting.report,
+        diagnosing.diagnose,
+        rating.rates,
+        rating.labels,
         reading.results,
         reading.games,
         reading.costs,

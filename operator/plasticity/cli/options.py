@@ -30,6 +30,13 @@ prices_option = click.option(
     default="billed",
     help="As billed (the default), with no cache discount, at the list price on a day, or from a price file.",
 )
+judge_option = click.option(
+    "--judge",
+    "judges",
+    metavar="ID|MODEL",
+    multiple=True,
+    help="Whose labels to read, where several judges have diagnosed a lineage. It may be repeated.",
+)
 
 
 def open_lineage(store: str, name: str) -> "StoredLineage":

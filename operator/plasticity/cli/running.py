@@ -38,10 +38,13 @@ def run(file: Path, store: str, form: str) -> None:
     click.echo(f"\nHow this run departs from the paper: plasticity results {where}", err=True)
     click.echo(plasticity_in_words(stored), err=True)
     click.echo(f"The report: plasticity report {where}", err=True)
+    if lineage.spec.diagnosis and stored.head.state == "complete":
+        click.echo(f"The model-labelled diagnosis: plasticity rates {where}", err=True)
     if ending == "complete":
         return
     if ending == "budget":
-        how = "at its budget. Raise spec.budget.maxUsd and run it again"
+        field = "diagnosis.budget" if stored.head.state == "complete" else "budget"
+        how = f"at its budget. Raise spec.{field}.maxUsd and run it again"
     else:
         how = (
             "by spec.suspend. Set that to false and run it again"

@@ -18,9 +18,12 @@ def verify(name: str, store: str, form: str) -> None:
     import asyncio
     from dataclasses import asdict
 
+    from plasticity.diagnosis.verifying import diagnosis_problems
     from plasticity.protocol import verifying
 
-    audit = asyncio.run(verifying.verify(open_lineage(store, name)))
+    lineage = open_lineage(store, name)
+    audit = asyncio.run(verifying.verify(lineage))
+    audit.problems += asyncio.run(diagnosis_problems(lineage))
     if form != "table":
         print_object({"lineage": name, "ok": not audit.problems, **asdict(audit)}, form)
     elif audit.problems:

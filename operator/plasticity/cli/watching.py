@@ -10,7 +10,7 @@ import click
 
 from plasticity.cli.output import dollars, plain
 from plasticity.models.ledger import committed_usd
-from plasticity.protocol.progress import Progress, Watcher
+from plasticity.protocol.progress import DiagnosisProgress, Progress
 from plasticity.store.summary import learning_costs
 
 LOG_SECONDS = 30
@@ -31,7 +31,16 @@ def finished_lines(progress: Progress) -> dict[int, str]:
     return lines
 
 
+def diagnosis_line(name: str, progress: DiagnosisProgress) -> str:
+    return (
+        f"{name}: {progress.labelled}/{progress.games} games model-labelled, "
+        f"{progress.unlabelled} unlabelled, ${dollars(committed_usd(progress.accounts))} spent on diagnosis"
+    )
+
+
 def status_line(name: str, progress: Progress) -> str:
+    if progress.diagnosis:
+        return diagnosis_line(name, progress.diagnosis)
     played = sum(tally.games for checkpoint in progress.checkpoints for tally in checkpoint.splits.values())
     planned = sum(progress.games.values()) * (progress.rounds + 1)
     spent = dollars(committed_usd(progress.accounts))
@@ -47,10 +56,7 @@ class _Display:
         self._said: dict[str, float] = {}
 
     def __call__(self, progress: Progress | None, notice: str | None) -> None:
-        with suppress(OSError):  # A closed terminal must not end a run that has calls in flight.
-            if notice and time.monotonic() - self._said.get(notice[:20], -LOG_SECONDS) >= LOG_SECONDS:
-                self._said[notice[:20]] = time.monotonic()
-                self._say(plain(notice))
+        with suppress(OSError):
             if progress:
                 if (discarded := progress.accounts["discarded"].usd) > self._discarded:
                     self._discarded = discarded
@@ -59,11 +65,19 @@ class _Display:
                     if index not in self._finished:
                         self._finished.add(index)
                         self._say(line)
-                self._show_status(status_line(self._name, progress))
+        self.show(status_line(self._name, progress) if progress else None, notice)
+
+    def show(self, status: str | None, notice: str | None) -> None:
+        with suppress(OSError):  # A closed terminal must not end a run that has calls in flight.
+            if notice and time.monotonic() - self._said.get(notice[:20], -LOG_SECONDS) >= LOG_SECONDS:
+                self._said[notice[:20]] = time.monotonic()
+                self._say(plain(notice))
+            if status:
+                self._show_status(status)
 
 
 @contextmanager
-def watching(name: str) -> Iterator[Watcher]:
+def watching(name: str) -> Iterator[_Display]:
     if sys.stderr.isatty():
         from rich.console import Console
 

@@ -60,6 +60,8 @@ class Farewell(Struct, frozen=True):
     reason: str = ""
     message: str = ""
     retry: bool = True
+    diagnosed: str | None = None
+    """The digest of the diagnosis that was finished."""
 
 
 class Starts(Struct, frozen=True):

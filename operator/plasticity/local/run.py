@@ -1,20 +1,16 @@
 """Runs a lineage on this machine."""
 
-import asyncio
 import os
 import resource
-import signal
 from collections.abc import Callable
 
-from plasticity.api.lineage import Lineage
+from plasticity.api.lineage import Lineage, ModelSpec
+from plasticity.diagnosis.following import DiagnosingRunner
 from plasticity.local.bubblewrap import BubblewrapSandboxes
+from plasticity.local.signals import run_pausably
 from plasticity.models.providers import key_variable
 from plasticity.protocol.progress import Ending, Watcher
-from plasticity.protocol.runner import Runner
 from plasticity.store.interface import Store
-
-WATCH_SECONDS = 0.5
-PAUSING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 async def run_locally(lineage: Lineage, store: Store, watcher: Watcher) -> Ending:
@@ -23,24 +19,16 @@ async def run_locally(lineage: Lineage, store: Store, watcher: Watcher) -> Endin
     variable = key_variable(lineage.spec.model)
     api_key = os.environ.get(variable) if variable else None
     sandboxes = BubblewrapSandboxes(lineage.spec.sandbox, lineage.spec.agent)
-    runner = Runner(lineage, store, sandboxes, api_key=api_key)
-    _pause_on_signal(lambda: runner.adjust(lineage.spec.model_copy(update={"suspend": True})))
-    running = asyncio.create_task(runner.run())
-    while not running.done():
-        await asyncio.wait([running], timeout=WATCH_SECONDS)
-        watcher(runner.progress(), runner.notice())
-    return running.result()
+    judge_key = key_of_judge(lineage.spec.diagnosis.judge) if lineage.spec.diagnosis else None
+    runner = DiagnosingRunner(lineage, store, sandboxes, api_key=api_key, judge_key=judge_key)
+    return await run_pausably(
+        runner.run(),
+        pause=lambda: runner.adjust(lineage.spec.model_copy(update={"suspend": True})),
+        watch=lambda: watcher(runner.progress(), runner.notice()),
+    )
 
 
-def _pause_on_signal(pause: Callable[[], None]) -> None:
-    loop = asyncio.get_running_loop()
-
-    def first_signal() -> None:
-        pause()
-        # A second Ctrl-C ends the process on the spot, which costs only the calls in flight.
-        loop.remove_signal_handler(signal.SIGINT)
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    for number in PAUSING_SIGNALS:
-        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
-            loop.add_signal_handler(number, first_signal)
+def key_of_judge(judge: ModelSpec) -> str | None:
+    """A variable of its own comes first, for a judge and a player that each have a `baseUrl` and a key."""
+    own = os.environ.get("PLASTICITY_JUDGE_API_KEY") if judge.base_url else None
+    return own or os.environ.get(key_variable(judge) or "")

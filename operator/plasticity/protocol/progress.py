@@ -25,6 +25,17 @@ class Plasticity(Struct, frozen=True, rename="camel"):
     p_to_date: float | None = None
 
 
+class DiagnosisProgress(Struct, frozen=True):
+    judge: str
+    games: int
+    labelled: int
+    unlabelled: int
+    accounts: Accounts
+    """Of every judge of the lineage."""
+    answered: int
+    """Calls, since this runner started."""
+
+
 class Progress(Struct, frozen=True):
     rounds: int
     games: dict[Split, int]
@@ -44,6 +55,8 @@ class Progress(Struct, frozen=True):
     raw_scores: bool = False
     plasticity: Plasticity | None = None
     """Added by an engine, once its first fit is done."""
+    diagnosis: DiagnosisProgress | None = None
+    """Once the last checkpoint is finished, if the manifest asks for one."""
 
 
 Watcher = Callable[[Progress | None, str | None], None]

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Collection
 from itertools import accumulate
 
-from plasticity.reporting.shortening import fair_length, shortened, thinned
+from plasticity.shortening import fair_length, shortened, thinned
 from plasticity.store.tables import Row
 from plasticity.store.transcript import Step, Transcript, Turn
 

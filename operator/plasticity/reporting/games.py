@@ -12,7 +12,7 @@ from plasticity.games.interface import Display, IllegalMove, OpponentFailed, Out
 from plasticity.reporting.calls import arguments_of, call_rows
 from plasticity.reporting.detail import Detail
 from plasticity.reporting.inventories import runs_tool
-from plasticity.reporting.shortening import shortened, thinned
+from plasticity.shortening import shortened, thinned
 from plasticity.store.events import Annotated
 from plasticity.store.reading import StoredLineage
 from plasticity.store.records import EpisodeRecord, GameResult

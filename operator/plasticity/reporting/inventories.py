@@ -8,7 +8,7 @@ from plasticity.files import Files
 from plasticity.inventory.difference import unified_diff
 from plasticity.inventory.tracking import Artifact, FailureMode, read_artifacts, read_failure_modes
 from plasticity.inventory.validate_tracking import relative
-from plasticity.reporting.shortening import fair_length, shortened
+from plasticity.shortening import fair_length, shortened
 from plasticity.store.tables import Row
 
 MOST_FILES = 100

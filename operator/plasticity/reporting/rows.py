@@ -7,7 +7,7 @@ from statistics import fmean
 from msgspec.structs import asdict
 
 from plasticity.models.prices import PriceList
-from plasticity.reporting.shortening import shortened
+from plasticity.shortening import shortened
 from plasticity.store.reading import StoredLineage
 from plasticity.store.records import EpisodeRecord, ReflectionResult
 from plasticity.store.tables import Row, description, repriced

@@ -37,7 +37,7 @@ class _Versioned(Struct):
 
 
 @contextmanager
-def _decoding(key: str) -> Iterator[None]:
+def decoding(key: str) -> Iterator[None]:
     try:
         yield
     except (DecodeError, gzip.BadGzipFile, zlib.error, EOFError, tarfile.TarError, ValueError) as error:
@@ -45,7 +45,7 @@ def _decoding(key: str) -> Iterator[None]:
 
 
 def decode_head(key: str, data: bytes) -> Head:
-    with _decoding(key):
+    with decoding(key):
         if (found := json.decode(data, type=_Versioned).format) > FORMAT:
             raise BadInput("NewerStore", f"{key} has format {found}, which needs a newer Plasticity")
         return json.decode(data, type=Head)
@@ -65,7 +65,7 @@ def read_segments(store: Store, keys: Keys, after: int = -1) -> dict[int, Segmen
     with ThreadPoolExecutor(READERS) as pool:
         for number, stored in zip(numbers, pool.map(store.get, map(keys.segment, numbers)), strict=True):
             if stored:
-                with _decoding(keys.segment(number)):
+                with decoding(keys.segment(number)):
                     segments[number] = _SEGMENTS.decode(stored.data)
     return segments
 
@@ -115,7 +115,7 @@ class StoredLineage:
 
     def inventory(self, digest: str) -> Files:
         key = self.keys.inventory(digest)
-        with _decoding(key):
+        with decoding(key):
             files = contents.unpack(self._get(key))
         if contents.digest(files) != digest:
             raise Damaged(key, "does not match its hash")
@@ -135,7 +135,7 @@ class StoredLineage:
         return stored.data
 
     def _unseal(self, key: str, digest: str) -> bytes:
-        with _decoding(key):
+        with decoding(key):
             lines = gzip.decompress(self._get(key))
         if hashlib.sha256(lines).hexdigest() != digest:
             raise Damaged(key, "does not match its hash")

@@ -11,6 +11,7 @@ from plasticity.files import Files
 from plasticity.inventory import contents
 from plasticity.models.ledger import Accounts
 from plasticity.store.events import CallLost, Ended, Event, Replied
+from plasticity.models.prices import PriceList
 from plasticity.store.interface import Conflict
 from plasticity.store.journal import Journal
 from plasticity.store.layout import FORMAT, Head, Keys, seal
@@ -41,6 +42,22 @@ class Recorder:
         self._first_segment: dict[EpisodeKey, int] = {}
         self._head_version: str | None = None
         self._saved = b""
+
+    @property
+    def prices(self) -> PriceList:
+        return self.head.experiment.prices
+
+    @property
+    def max_output_tokens(self) -> int:
+        return self.head.experiment.max_output_tokens
+
+    @property
+    def served_model(self) -> str | None:
+        return self.head.served_model
+
+    @served_model.setter
+    def served_model(self, model: str | None) -> None:
+        self.head.served_model = model
 
     async def take_over(self, settle: Callable[[Head | None], Experiment], rounds: int) -> None:
         """Becomes the lineage's writer. `settle` is given the lineage so far, if any money is at stake."""

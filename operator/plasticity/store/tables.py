@@ -10,8 +10,9 @@ from msgspec import to_builtins
 from msgspec.structs import asdict, replace
 
 from plasticity.api.splits import SPLITS
-from plasticity.models.ledger import Accounts, LedgerLine, account_of, book, confirmed_usd, merge
+from plasticity.models.ledger import Accounts, LedgerLine, Phase, account_of, book, confirmed_usd, merge
 from plasticity.models.prices import PriceList
+from plasticity.store.diagnoses.reading import read_diagnoses
 from plasticity.store.reading import StoredLineage
 from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult, Reuse
 from plasticity.store.summary import CheckpointSummary, add_record, learning_costs, repeats
@@ -126,13 +127,21 @@ def _ledgers(lineage: StoredLineage) -> Iterator[tuple[EpisodeKey, Sequence[Ledg
 
 
 def ledger_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list[Row]:
+    """A judge's calls come last, and always as billed: `prices` are those of the model that plays."""
+    ledgers: list[tuple[str, EpisodeKey, Phase, Sequence[LedgerLine]]] = [
+        (key.id, key, key.phase, repriced(lines, prices))
+        for key, lines in sorted(_ledgers(lineage), key=lambda ledger: _in_order(ledger[0]))
+    ]
+    for diagnosis in read_diagnoses(lineage):
+        for key, lines in sorted(diagnosis.ledgers(), key=lambda ledger: _in_order(ledger[0])):
+            ledgers.append((f"{diagnosis.judge.id}/{key.id}", key, "diagnosis", lines))
     return [
-        {"episode": key.id, "checkpoint": key.checkpoint, "phase": key.phase, "call": number}
-        | {"account": account_of(line, key.phase), "sent_at": line.at}
+        {"episode": episode, "checkpoint": key.checkpoint, "phase": phase, "call": number}
+        | {"account": account_of(line, phase), "sent_at": line.at}
         | {f"{bucket}_tokens": tokens for bucket, tokens in asdict(line.usage).items()}
         | {"usd": line.usd}
-        for key, lines in sorted(_ledgers(lineage), key=lambda ledger: _in_order(ledger[0]))
-        for number, line in enumerate(repriced(lines, prices), 1)
+        for episode, key, phase, lines in ledgers
+        for number, line in enumerate(lines, 1)
     ]
 
 
@@ -146,7 +155,7 @@ def all_accounts(lineage: StoredLineage, prices: PriceList | None = None) -> Acc
 
 
 def costs_row(lineage: StoredLineage, prices: PriceList | None = None) -> Row:
-    accounts = all_accounts(lineage, prices)
+    accounts = merge([all_accounts(lineage, prices), *(each.accounts() for each in read_diagnoses(lineage))])
     confirmed = {str(account): spend.usd for account, spend in accounts.items() if account != "unconfirmed"}
     return confirmed | {"total": confirmed_usd(accounts), "unconfirmed": accounts["unconfirmed"].usd}
 

@@ -21,12 +21,15 @@ LAST_REPORT_SECONDS = 0.2
 async def main() -> None:
     # Taken out, so that no opponent's process inherits it. A Secret made from a file ends in a newline.
     api_key = os.environ.pop("PLASTICITY_API_KEY", "").strip() or None
+    judge_key = os.environ.pop("PLASTICITY_JUDGE_API_KEY", "").strip() or None
     address = os.environ["POD_IP"]
     engine = Engine(address)
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, engine.terminate)
     application = link_application(engine, os.environ["POD_UID"], os.environ[TOKEN_VARIABLE])
     async with serve(application, address, LINK_PORT, CANARY_PORT):
-        await engine.run(os.environ["PLASTICITY_STORE"], api_key, seat=os.environ["PLASTICITY_SEAT"])
+        await engine.run(
+            os.environ["PLASTICITY_STORE"], api_key, judge_key, seat=os.environ["PLASTICITY_SEAT"]
+        )
         await asyncio.gather(engine.terminated.wait(), asyncio.sleep(LAST_REPORT_SECONDS))
 
 

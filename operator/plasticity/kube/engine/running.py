@@ -6,13 +6,13 @@ import logging
 from msgspec.structs import replace
 
 from plasticity.api.lineage import Lineage
+from plasticity.diagnosis.following import DiagnosingRunner
 from plasticity.errors import BadInput, Stalled
 from plasticity.kube.engine.grants import Grants
 from plasticity.kube.engine.sandboxes import PodSandboxes
 from plasticity.kube.link import Farewell, Orders, Report
 from plasticity.protocol.measuring import Gauge
 from plasticity.protocol.progress import Progress
-from plasticity.protocol.runner import Runner
 from plasticity.store.opening import open_store
 
 logger = logging.getLogger(__name__)
@@ -31,7 +31,8 @@ _FREE_TO_RETRY = {
 
 
 def _answered_calls(progress: Progress) -> int:
-    return sum(spend.calls for account, spend in progress.accounts.items() if account != "unconfirmed")
+    played = sum(spend.calls for account, spend in progress.accounts.items() if account != "unconfirmed")
+    return played + (progress.diagnosis.answered if progress.diagnosis else 0)
 
 
 class Engine:
@@ -42,7 +43,7 @@ class Engine:
         self._sandboxes = PodSandboxes(self._grants, address)
         self._orders: Orders | None = None
         self._awake = asyncio.Event()
-        self._runner: Runner | None = None
+        self._runner: DiagnosingRunner | None = None
         self._cut_short: asyncio.Timeout | None = None
         self._farewell: Farewell | None = None
         self._calls_at_start: int | None = None
@@ -74,14 +75,16 @@ class Engine:
             self._grants.wanted, self._grants.held, progress, answered, self._farewell, self._sandboxes.starts
         )
 
-    async def run(self, store: str, api_key: str | None, seat: str) -> None:
+    async def run(self, store: str, api_key: str | None, judge_key: str | None, seat: str) -> None:
         await self._awake.wait()
         if self._orders is None or self.terminated.is_set():
             return
         # The generation at the start: an edit that comes as the run ends is then never taken for obeyed.
         generation, lineage = self._orders.generation, Lineage.model_validate_json(self._orders.manifest)
         try:
-            self._runner = Runner(lineage, open_store(store), self._sandboxes, api_key=api_key, seat=seat)
+            self._runner = DiagnosingRunner(
+                lineage, open_store(store), self._sandboxes, api_key=api_key, judge_key=judge_key, seat=seat
+            )
             async with asyncio.timeout(None) as self._cut_short:
                 self._adjust()
                 ending = await self._runner.run()
@@ -95,7 +98,8 @@ class Engine:
         else:
             if progress := self._runner.progress():
                 await self._gauge.catch_up(progress)
-            self._farewell = Farewell(generation, ending, message=(progress and progress.notice) or "")
+            message = (progress and progress.notice) or ""
+            self._farewell = Farewell(generation, ending, message=message, diagnosed=self._runner.diagnosed)
         logger.info("The run has ended: %s", self._farewell)
         self.news.set()
 

@@ -78,6 +78,7 @@ def last_exit(view: View) -> EngineExit | None:
                 "rounds": len(progress.checkpoints) - 1
                 if progress and farewell.outcome == "complete"
                 else None,
+                "diagnosed": farewell.diagnosed,
                 "retry": farewell.retry,
                 "duringStart": progress is None,
             }
@@ -103,7 +104,9 @@ def last_exit(view: View) -> EngineExit | None:
 
 
 def is_complete(view: View, last: EngineExit | None) -> bool:
-    return last is not None and last.rounds is not None and last.rounds >= view.spec.rounds
+    if last is None or last.rounds is None or last.rounds < view.spec.rounds:
+        return False
+    return view.spec.diagnosis is None or last.diagnosed == view.spec.diagnosis.digest
 
 
 def is_at_budget(view: View, last: EngineExit | None) -> bool:
@@ -126,16 +129,17 @@ def has_work(view: View, last: EngineExit | None) -> bool:
 
 def find_misfit(view: View) -> Problem | None:
     """What stops a lineage that can be told from its manifest alone."""
-    namespace, model = view.manifest.metadata.namespace, view.spec.model
+    namespace = view.manifest.metadata.namespace
     if namespace not in view.settings.namespaces:
         message = (
             f"The operator does not serve the namespace {namespace}. Add it to the chart's `namespaces`."
         )
         return Problem("NamespaceNotServed", message)
-    if model.provider != "baseline" and model.base_url is None and model.api_key_secret_ref is None:
-        return Problem(
-            "KeyMissing", f"Set spec.model.apiKeySecretRef to a Secret with your {model.provider} key."
-        )
+    for path, model in view.spec.paid_models.items():
+        if model.base_url is None and model.api_key_secret_ref is None:
+            return Problem(
+                "KeyMissing", f"Set spec.{path}.apiKeySecretRef to a Secret with your {model.provider} key."
+            )
     if not view.blueprints.image("actor"):
         return Problem(
             "AgentsImageMissing",

@@ -54,6 +54,7 @@ class Reconciler:
         self._settings, self._api, self._cache, self._wake = settings, api, cache, wake
         self._link: Link | None = None
         self._endpoints: list[Object] = []
+        self._urls: list[str] = []
         self._endpoints_expire = 0.0
 
     async def reconcile(self) -> float | None:
@@ -130,13 +131,12 @@ class Reconciler:
         return problem, problem is not None and view.engine is None
 
     async def _write_policies(self, view: View) -> None:
-        if time.monotonic() >= self._endpoints_expire:
-            urls = [self._settings.store.endpoint]
-            if view.spec.model.provider != "baseline":
-                urls.append(view.spec.model.base_url or "")
+        urls = [self._settings.store.endpoint]
+        urls += [model.base_url or "" for model in view.spec.paid_models.values()]
+        if time.monotonic() >= self._endpoints_expire or urls != self._urls:
             cidrs = self._settings.cluster_cidrs
             self._endpoints = [await endpoint_rule(url, self._namespace, cidrs, self._api) for url in urls]
-            self._endpoints_expire = time.monotonic() + ENDPOINT_SECONDS
+            self._urls, self._endpoints_expire = urls, time.monotonic() + ENDPOINT_SECONDS
         existing = {name_of(policy): policy for policy in self._cache.get(POLICIES, (self._namespace, ""))}
         for policy in lineage_policies(view.lineage, self._endpoints, self._settings):
             found = existing.get(name_of(policy))

@@ -12,7 +12,7 @@ from plasticity.kube.operator.counting import totals
 from plasticity.kube.operator.objects import Object, Problem, is_deleting, uid_of
 from plasticity.kube.operator.observing import address_of, pinned_image, problem_of
 from plasticity.kube.operator.planning import MESSAGE_LENGTH, View, is_at_budget, is_complete, timestamp
-from plasticity.models.ledger import ACCOUNTS, Spend, committed_usd
+from plasticity.models.ledger import committed_usd, merge
 from plasticity.protocol.progress import Progress
 from plasticity.store.summary import Tally, learning_costs
 
@@ -38,7 +38,8 @@ def standing(view: View, last: EngineExit | None, problem: Problem | None) -> St
     engine, progress = view.engine, view.report and view.report.progress
     busy = engine is not None and (last is None or last.pod_uid != uid_of(engine))
     if is_complete(view, last):
-        return Standing("Complete", "Complete", f"Checkpoints 0 to {view.spec.rounds} are finished.")
+        done = "finished and diagnosed" if view.spec.diagnosis else "finished"
+        return Standing("Complete", "Complete", f"Checkpoints 0 to {view.spec.rounds} are {done}.")
     if view.spec.suspend:
         if busy:
             return Standing("Pausing", "Pausing", "Waiting for the calls in flight to land.")
@@ -68,6 +69,8 @@ def standing(view: View, last: EngineExit | None, problem: Problem | None) -> St
     if problems:
         return Standing(state, problems[0].reason, problems[0].message)
     if running:
+        if progress and progress.diagnosis:
+            return Standing(state, "Diagnosing", progress.notice or "The judge is labelling games.")
         return Standing(state, "Running", (progress and progress.notice) or "Playing and reflecting.")
     return Standing(state, "Starting", "Starting the engine and checking that sandboxes are sealed.")
 
@@ -103,6 +106,9 @@ def lineage_status(view: View, last: EngineExit | None, now: Standing) -> Lineag
     # A new engine has no fit at first, and the last one's still holds.
     if progress and progress.plasticity:
         status["plasticity"] = to_builtins(progress.plasticity)
+    if progress and (diagnosis := progress.diagnosis):
+        counts = {name: getattr(diagnosis, name) for name in ("judge", "games", "labelled", "unlabelled")}
+        status["diagnosis"] = counts | {"spendUsd": round(float(committed_usd(diagnosis.accounts)), 4)}
     if now.state not in ("Running", "Pausing"):
         status["running"] = 0
     return LineageStatus.model_validate(status)
@@ -128,13 +134,14 @@ def _figures(progress: Progress) -> Object:
         for split, tally in checkpoint.splits.items()
         if tally.games >= progress.games[split] > 0
     }
+    accounts = merge([progress.accounts, progress.diagnosis.accounts if progress.diagnosis else {}])
     unseen = scores.get(progress.main_split if progress.raw_scores else "id")
     return {
         "checkpoint": len(progress.checkpoints) - 1 if progress.checkpoints else None,
         "scores": scores,
         "heldOutScore": round(unseen["score"], 1) if unseen else None,
         "spendUsd": round(float(committed_usd(progress.accounts)), 4),
-        "accountsUsd": {name: float(progress.accounts.get(name, Spend()).usd) for name in ACCOUNTS},
+        "accountsUsd": {name: float(spend.usd) for name, spend in accounts.items()},
         "learningCostUsd": float(costs[-1].usd),
         "forecastUsd": None if progress.forecast_usd is None else round(float(progress.forecast_usd), 4),
         "running": progress.running,

@@ -76,11 +76,14 @@ def spec_schema() -> Schema:
         "description": "The experiment, and how fast and far to run it."
     }
     model = spec["properties"]["model"]
-    _require(
-        model,
-        "self.provider != 'openai-compatible' || has(self.baseUrl)",
-        "baseUrl is required for provider openai-compatible",
-    )
+    judge = spec["properties"]["diagnosis"]["properties"]["judge"]
+    for each in (model, judge):
+        _require(
+            each,
+            "self.provider != 'openai-compatible' || has(self.baseUrl)",
+            "baseUrl is required for provider openai-compatible",
+        )
+    _require(judge, "self.provider != 'baseline'", "judge must be a language model, not a baseline")
     _require(
         model,
         "self.provider != 'baseline' || self.name in ['random', 'learner']",

@@ -1,4 +1,4 @@
-"""Keeps a report's size bounded. Whatever is cut says so in place."""
+"""Keeps the size of a report or a request bounded. Whatever is cut says so in place."""
 
 from collections.abc import Collection, Sequence
 

@@ -1,0 +1,1 @@
+"""The records of diagnosis. Nothing that plays or reflects reads them."""
