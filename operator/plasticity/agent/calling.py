@@ -90,7 +90,7 @@ class Caller:
                     sending.add_done_callback(self._in_flight.pop)
                     replied = await asyncio.shield(sending)
         self.trouble = None
-        if replied.reply.model != self._recorder.head.served_model:
+        if replied.reply.model != self._recorder.served_model:
             raise Stalled(
                 "ModelChanged",
                 f"The provider now serves {replied.reply.model!r}, but this lineage began with "

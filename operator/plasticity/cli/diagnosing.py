@@ -102,7 +102,9 @@ def diagnose(
 
             def watch() -> None:
                 progress, notice = diagnoser.progress(), diagnoser.notice()
-                display.show(diagnosis_line(name, progress) if progress else None, notice and _as_options(notice))
+                display.show(
+                    diagnosis_line(name, progress) if progress else None, notice and _as_options(notice)
+                )
 
             ending = uvloop.run(run_pausably(diagnoser.run(), diagnoser.pause, watch))
     progress = diagnoser.progress()

@@ -6,13 +6,13 @@ import click
 
 from plasticity.cli import (
     agents,
-    exporting,
     diagnosing,
-    rating,
+    exporting,
     fitting,
     following,
     inventory,
     planning,
+    rating,
     reading,
     reporting,
     reusing,

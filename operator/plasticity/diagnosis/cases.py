@@ -87,7 +87,11 @@ class Case:
             since = max((each.turn for each in self.decisions.values() if each.ply < review.ply), default=0)
             calls = range(min(since + 1, decision.turn), decision.turn + 1)
             numbers.update(calls)
-            evidence = {"calls": list(calls), "reads": decision.reads, "runs": list(map(asdict, decision.runs))}
+            evidence = {
+                "calls": list(calls),
+                "reads": decision.reads,
+                "runs": list(map(asdict, decision.runs)),
+            }
             decisions.append(to_builtins(review) | evidence)
         turns = transcript_of(self.events).turns
         rows = [turn_row(number, turns[number - 1]) for number in sorted(numbers)]

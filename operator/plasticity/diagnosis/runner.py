@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from decimal import Decimal
+from typing import Any
 
 from plasticity.agent.budget import Budget, OutOfBudget
 from plasticity.agent.calling import Caller
@@ -131,7 +132,8 @@ class Diagnoser:
         working, pausing = asyncio.gather(*workers), asyncio.create_task(self._paused.wait())
         renewing = asyncio.create_task(self._keep_lease())
         try:
-            await asyncio.wait([working, pausing, renewing], return_when=asyncio.FIRST_COMPLETED)
+            awaited: list[asyncio.Future[Any]] = [working, pausing, renewing]
+            await asyncio.wait(awaited, return_when=asyncio.FIRST_COMPLETED)
             ended = [each for each in (renewing, working) if each.done()]
         finally:
             for task in (*workers, pausing):

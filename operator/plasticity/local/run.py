@@ -2,7 +2,6 @@
 
 import os
 import resource
-from collections.abc import Callable
 
 from plasticity.api.lineage import Lineage, ModelSpec
 from plasticity.diagnosis.following import DiagnosingRunner

@@ -10,8 +10,8 @@ from msgspec import json
 from plasticity.files import Files
 from plasticity.inventory import contents
 from plasticity.models.ledger import Accounts
-from plasticity.store.events import CallLost, Ended, Event, Replied
 from plasticity.models.prices import PriceList
+from plasticity.store.events import CallLost, Ended, Event, Replied
 from plasticity.store.interface import Conflict
 from plasticity.store.journal import Journal
 from plasticity.store.layout import FORMAT, Head, Keys, seal

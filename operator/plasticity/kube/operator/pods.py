@@ -119,7 +119,7 @@ class Blueprints:
             }
             if key and self.spec.model.provider != "baseline":
                 sources["PLASTICITY_API_KEY"] = _secret(key.name, key.key)
-            if key := self.spec.diagnosis and self.spec.diagnosis.judge.api_key_secret_ref:
+            if self.spec.diagnosis and (key := self.spec.diagnosis.judge.api_key_secret_ref):
                 sources["PLASTICITY_JUDGE_API_KEY"] = _secret(key.name, key.key)
         return [
             *({"name": name, "value": value} for name, value in values.items() if value),

@@ -1,0 +1,95 @@
+"""The budget, resuming, and the books."""
+
+import gzip
+import json
+import signal
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from tests.support.judge import judging
+from tests.support.lab import Held, wait_until
+
+TRAINING = ("--split", "train")
+
+
+def repeated_requests(lab):
+    return len(lab.asked()) - len({json.dumps(records) for records in lab.asked()})
+
+
+def test_it_stops_at_its_budget_and_the_bill_equals_the_ledger(lab):
+    lab.judge.fail("rate-limit", None, "server-error")
+    assert "Raise --max-usd" in lab.diagnose(*TRAINING, max_usd=0.3, ends_with=3)
+    assert 0 < lab.judge.bill <= 0.3
+
+    lab.diagnose(*TRAINING)
+
+    calls = [row for row in lab.read("ledger") if row["account"] == "diagnosis"]
+    assert sum(row["usd"] for row in calls) == pytest.approx(float(lab.judge.bill), abs=1e-9)
+    assert lab.read("costs")["diagnosis"] == float(lab.judge.bill)
+    assert len(calls) == sum(request.answered for request in lab.judge.requests)
+    assert [row["labelled"] for row in lab.read("labels")] == [1] * 4
+    assert repeated_requests(lab) == 2
+
+
+@pytest.mark.parametrize(("number", "exit_code", "lost"), [(signal.SIGINT, 3, 0), (signal.SIGKILL, -9, 1)])
+def test_it_resumes_without_paying_twice(lab, number, exit_code, lost):
+    held = lab.judge.policy = Held(judging(), lambda turns: '"task":"reuse"' in turns[0].text)
+    run = lab.launch(*lab.arguments(*TRAINING, "--parallelism", 1))
+    wait_until(lambda: held.reached)
+    assert "Another runner" in lab.diagnose(*TRAINING, ends_with=1)
+    run.signal(number)
+    wait_until(lambda: "in flight" in run.output or not run.process.is_alive())
+    held.released = True
+    run.ends_with(exit_code)
+
+    lab.diagnose(*TRAINING)
+
+    assert repeated_requests(lab) == lost
+    assert [row["labelled"] for row in lab.read("labels")] == [1] * 4
+    accounts = Counter(row["account"] for row in lab.read("ledger") if row["phase"] == "diagnosis")
+    assert accounts == Counter(diagnosis=len(lab.judge.requests) - lost, unconfirmed=lost)
+    lab.command("verify", "used")
+
+
+def test_an_estimate_is_free_and_a_larger_sample_contains_a_smaller(lab):
+    def estimate(*more):
+        return json.loads(lab.command(*lab.arguments(*more, "--estimate", "--format", "json")).stdout)
+
+    whole, sampled = estimate(*TRAINING), estimate(*TRAINING, "--sample", 1)
+    assert (whole["games"], sampled["games"], lab.judge.requests) == (4, 2, [])
+    assert whole["estimate_usd"] > sampled["estimate_usd"] > 0
+    assert not Path(lab.store, "used", "diagnosis").exists()
+
+    lab.diagnose(*TRAINING, "--sample", 1)
+    assert (estimate(*TRAINING, "--sample", 1)["games"], estimate(*TRAINING)["games"]) == (0, 2)
+    lab.diagnose(*TRAINING)
+    assert len(lab.judge.requests) == whole["calls"]
+    assert estimate()["basis"] == "this judge's bill for 4 games"
+
+
+def test_verify_finds_a_label_that_was_edited(lab):
+    lab.diagnose(*TRAINING, "--checkpoint", 1, "--sample", 1)
+    (path,) = Path(lab.store).glob("used/diagnosis/*/games/*")
+    path.write_bytes(
+        gzip.compress(gzip.decompress(path.read_bytes()).replace(b'"used":["AR-0001"]', b'"used":[]'))
+    )
+
+    assert "its labels are not those" in lab.command("verify", "used", ends_with=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ("--provider google --model gemini-3.1-pro-preview", "--max-usd: it is required"),
+        ("--provider google --model gemini-3.1-pro-preview --max-usd nan", "--max-usd"),
+        ("--provider google --model made-up --estimate", "--input-price with --output-price is required"),
+        ("--provider google --model made-up --estimate --input-price 1", "--output-price: it is required"),
+        ("--provider openai-compatible --model m --max-usd 1", "--base-url is required"),
+        ("--provider google --model m --estimate --checkpoint 7", "no finished split"),
+        ("--provider google --model m --estimate --sample 0", "--sample"),
+    ],
+)
+def test_bad_options_are_named_before_anything_is_spent(lab, options, said):
+    assert said in lab.command("diagnose", "used", *options.split(), ends_with=2).stderr
