@@ -97,7 +97,7 @@ class Onlooker:
         self._shown: dict[str, list[tuple[int, float]]] = {}
 
     async def work(self) -> None:
-        async for _, lineage in self._client.watch(LINEAGES):
+        async for lineage in self._client.watch(LINEAGES):
             status = lineage.get("status", {})
             seen = status.get("observedGeneration", 0), time.monotonic()
             self._shown.setdefault(uid_of(lineage), []).append(seen)

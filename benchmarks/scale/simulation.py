@@ -70,12 +70,17 @@ class Client:
                 raise RuntimeError(await answer.text())
             return await answer.json() if answer.ok else None
 
-    async def watch(self, kind: Kind) -> AsyncIterator[tuple[str, Object]]:
-        async with self._session.get(kind.path(), params={"watch": "1"}, raise_for_status=True) as answer:
-            async for line in answer.content:
-                event = msgspec.json.decode(line)
-                yield event["type"], event["object"]
-        raise RuntimeError(f"The watch of {kind.plural} was cut off.")
+    async def watch(self, kind: Kind) -> AsyncIterator[Object]:
+        """The API server may end a watch. The next one begins with every object again."""
+        while True:
+            async with self._session.get(
+                kind.path(), params={"watch": "1", "resourceVersion": "0"}
+            ) as answer:
+                async for line in answer.content:
+                    event = msgspec.json.decode(line)
+                    if event.get("type") in ("ADDED", "MODIFIED"):
+                        yield event["object"]
+            await asyncio.sleep(0.1)
 
 
 class Engine:
@@ -112,10 +117,12 @@ class Node:
         self._servers: list[web.AppRunner] = []
 
     async def work(self) -> None:
+        started: set[str] = set()
         try:
             async with asyncio.TaskGroup() as tasks:
-                async for change, pod in self._client.watch(PODS):
-                    if change == "ADDED":
+                async for pod in self._client.watch(PODS):
+                    if uid_of(pod) not in started:
+                        started.add(uid_of(pod))
                         tasks.create_task(self._start(pod))
         finally:
             await asyncio.gather(*(server.cleanup() for server in self._servers))

@@ -40,3 +40,18 @@ imagePullSecrets: []
 # An engine's way out to the internet leaves out the private IPv4 ranges and all but global IPv6 addresses.
 # If your pods, Services or nodes have addresses outside those, list their ranges here.
 clusterCidrs: []
+
+# See docs/monitoring.md. The ServiceMonitor and the PrometheusRule are made where the cluster has their CRDs.
+monitoring:
+  # For both, so that your Prometheus selects them. kube-prometheus-stack wants {release: <its release>}.
+  labels: {}
+  interval: 15s
+  alerts:
+    # Of a lineage's budget, or a tenant's ceiling.
+    budgetFraction: 0.9
+    # What one tenant may spend in an hour without an alert.
+    usdPerHour: 100
+  dashboards:
+    # What Grafana's sidecar looks for, and where. The namespace is the release's unless set.
+    labels: {grafana_dashboard: "1"}
+    namespace: ""

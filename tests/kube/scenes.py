@@ -33,7 +33,7 @@ CHECKPOINT = {
 
 def settings(engine="engine:1", sandbox="sandbox:1", location="s3://bucket", token_key="k" * 32):
     values = yaml.safe_load((ROOT / "charts/plasticity/values.yaml").read_text())
-    del values["operator"]
+    del values["operator"], values["monitoring"]
     values["engine"]["image"], values["sandbox"]["image"], values["store"]["location"] = (
         engine,
         sandbox,

@@ -1,0 +1,1 @@
+"""Writes the chart's dashboards and alerts. Only development needs it."""
