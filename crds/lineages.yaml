@@ -371,6 +371,85 @@ spec:
                 default: false
                 description: Pauses the lineage with its games intact.
                 type: boolean
+              stopWhenSaturated:
+                default: false
+                description: Ends the lineage before `rounds` once its training scores have saturated.
+                type: boolean
+              moreGames:
+                items:
+                  properties:
+                    checkpoints:
+                      description: The checkpoints that get them.
+                      items:
+                        maximum: 200
+                        minimum: 0
+                        type: integer
+                      maxItems: 201
+                      minItems: 1
+                      type: array
+                    split:
+                      default: id
+                      description: The held-out split.
+                      enum:
+                      - id
+                      - ood
+                      type: string
+                    games:
+                      description: How many that split has in all at each of them.
+                      maximum: 10000
+                      minimum: 1
+                      type: integer
+                  required:
+                  - checkpoints
+                  - games
+                  type: object
+                maxItems: 50
+                type: array
+                description: Adds held-out games to chosen checkpoints, also after the end. Learning cost stays
+                  as it was.
+              startFrom:
+                properties:
+                  lineage:
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$
+                    type: string
+                    description: A lineage in the same store, which on a cluster means the same namespace.
+                  checkpoint:
+                    maximum: 200
+                    minimum: 0
+                    type: integer
+                    description: Its checkpoint. Required with `lineage`.
+                  folder:
+                    maxLength: 1000
+                    minLength: 1
+                    type: string
+                    description: 'In place of `lineage`, for a local run: a folder, relative to the manifest.'
+                  files:
+                    additionalProperties:
+                      maxLength: 65536
+                      minLength: 1
+                      type: string
+                    maxProperties: 64
+                    type: object
+                    description: 'In place of `lineage`: the text of each file, by its path.'
+                  without:
+                    items:
+                      maxLength: 20
+                      pattern: ^AR-[0-9]+$
+                      type: string
+                    maxItems: 200
+                    type: array
+                    description: Artifacts to leave out, by id.
+                type: object
+                description: The inventory of checkpoint 0, in place of an empty one.
+                x-kubernetes-validations:
+                - rule: '!has(self.folder)'
+                  message: 'is for local runs: use files on a cluster'
+                  fieldPath: .folder
+                - rule: has(self.folder) || has(self.lineage) != has(self.files)
+                  message: give exactly one of lineage and files
+                - rule: has(self.lineage) == has(self.checkpoint)
+                  message: lineage and checkpoint go together
               sandbox:
                 properties:
                   cpu:
@@ -395,6 +474,11 @@ spec:
                 description: What each game and reflection runs in.
               actor:
                 properties:
+                  preloadInventory:
+                    default: false
+                    description: 'Forced use: loads the inventory''s tools and shows its texts before a game''s
+                      first call.'
+                    type: boolean
                   maxCalls:
                     maximum: 100000
                     minimum: 1
@@ -440,9 +524,30 @@ spec:
                     minimum: 1
                     type: integer
                     description: Attempts per round before the inventory is kept as it was. Defaults to the preset's.
+                  evidence:
+                    default: training
+                    description: '`none` is the control: the same reflection budget, and no game to look at.'
+                    enum:
+                    - training
+                    - none
+                    type: string
+                  gate:
+                    properties:
+                      games:
+                        default: 12
+                        description: Fresh training games that the candidate and its parent each play.
+                        maximum: 1000
+                        minimum: 5
+                        type: integer
+                    type: object
+                    description: Rejects a candidate that plays clearly worse than its parent. Its games are learning
+                      cost.
                 type: object
                 default: {}
                 description: Limits of one round's reflection.
+                x-kubernetes-validations:
+                - rule: '!has(self.gate) || self.evidence != ''none'''
+                  message: 'a gate is experience, so it cannot go with evidence: none'
               prompts:
                 properties:
                   system:
@@ -511,6 +616,17 @@ spec:
                     minLength: 1
                     type: string
                     description: Precedes the last reflection call instead. May use `{used}`, `{maximum}` and `{remaining}`.
+                  noEvidence:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Follows the reflection prompt when `reflection.evidence` is `none`.
+                  preloaded:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Follows the actor prompt under `actor.preloadInventory`. May use `{loaded}` and
+                      `{artifacts}`.
                   retry:
                     maxLength: 65536
                     minLength: 1
@@ -677,7 +793,8 @@ spec:
                 == 0)'
               message: every split has 0 games
               fieldPath: .environment
-            - rule: self.rounds == 0 || !(has(self.environment.train.games) && self.environment.train.games == 0)
+            - rule: self.rounds == 0 || self.reflection.evidence == 'none' || !(has(self.environment.train.games)
+                && self.environment.train.games == 0)
               message: reflection needs training games
               fieldPath: .rounds
             - rule: 'has(self.environment) ? has(oldSelf.environment) && self.environment == oldSelf.environment
@@ -690,6 +807,9 @@ spec:
             - rule: 'has(self.seed) ? has(oldSelf.seed) && self.seed == oldSelf.seed : !has(oldSelf.seed)'
               message: 'is immutable, as it defines the experiment: use a new Lineage'
               fieldPath: .seed
+            - rule: 'has(self.startFrom) ? has(oldSelf.startFrom) && self.startFrom == oldSelf.startFrom : !has(oldSelf.startFrom)'
+              message: 'is immutable, as it defines the experiment: use a new Lineage'
+              fieldPath: .startFrom
             - rule: 'has(self.sandbox) ? has(oldSelf.sandbox) && self.sandbox == oldSelf.sandbox : !has(oldSelf.sandbox)'
               message: 'is immutable, as it defines the experiment: use a new Lineage'
               fieldPath: .sandbox

@@ -161,17 +161,18 @@ class Lab(ExitStack):
         self.environment["PLASTICITY_API_KEY"] = self.server.key
         return self.server
 
+    def manifest(self, name=None, **spec):
+        identity = {"apiVersion": "plasticity.dev/v1alpha1", "kind": "Lineage"}
+        return identity | {"metadata": {"name": name or self.name}, "spec": self.spec | spec}
+
     def start(self, **spec):
         self.spec |= spec
-        number = next(self._runs)
-        path = self.folder / f"manifest-{number}.yaml"
-        identity = {
-            "apiVersion": "plasticity.dev/v1alpha1",
-            "kind": "Lineage",
-            "metadata": {"name": self.name},
-        }
-        path.write_text(yaml.safe_dump(identity | {"spec": self.spec}))
-        return self.launch("run", path)
+        return self.start_study([self.manifest()])
+
+    def start_study(self, manifests, *options):
+        path = self.folder / f"manifest-{next(self._runs)}.yaml"
+        path.write_text(yaml.safe_dump_all(manifests))
+        return self.launch("run", path, *options)
 
     def launch(self, *arguments):
         """Any command, in a process of its own."""

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from plasticity.agent import tools
 from plasticity.agent.context import Context
 from plasticity.agent.conversation import Conversation, argument, objection, silence
+from plasticity.agent.preloading import load_tools, preloaded_prompt
 from plasticity.agent.referee import Referee
 from plasticity.agent.replaying import replay_calls
 from plasticity.agent.templates import render_budget, render_opening
@@ -18,7 +19,7 @@ from plasticity.games.interface import Game, GameSetup
 from plasticity.models.interface import ContextOverflow, Tool
 from plasticity.sandbox.interface import NO_EVIDENCE, Sandbox, SandboxWrecked, ToolOutput
 from plasticity.store.records import EpisodeKey, Forfeit
-from plasticity.store.transcript import Step
+from plasticity.store.transcript import Step, Transcript
 
 
 def _text(value: object) -> str:
@@ -29,13 +30,13 @@ class Actor:
     def __init__(
         self, context: Context, key: EpisodeKey, setup: GameSetup, game: Game, inventory: Files
     ) -> None:
-        self._context, self._setup = context, setup
+        self._context, self._setup, self._inventory = context, setup, inventory
         self._limits, self._prompts = context.experiment.limits, context.experiment.prompts
         self._max_calls = self._limits.actor_calls or 0
         self._submit = tools.submit_tool(context.preset)
         self._referee = Referee(game, partial(context.recorder.note, key))
         request = actor_request(context, key.checkpoint, inventory)
-        self._bench = Workbench(context, key, request, partial(replay_calls, context, setup))
+        self._bench = Workbench(context, key, request, self._rebuild)
         self._recorded = self._bench.recorded()
         self._conversation = Conversation(context, key, setup.seed, self._recorded.turns, self._bench.ready)
 
@@ -50,6 +51,11 @@ class Actor:
             return wreck.cause
         finally:
             await self._bench.close()
+
+    async def _rebuild(self, sandbox: Sandbox, transcript: Transcript) -> str | None:
+        opening = self._context.environment.new_game(self._setup).moves
+        await load_tools(self._context, self._inventory, opening, sandbox)
+        return await replay_calls(self._context, self._setup, sandbox, transcript)
 
     async def _take_turns(self) -> Forfeit | None:
         await self._referee.follow(self._recorded.opening)
@@ -81,7 +87,8 @@ class Actor:
     def _prompt(self, used: int, recovering: bool) -> str:
         parts = [render_budget(self._prompts["actor_budget"], used, self._max_calls)]
         if used == 0:
-            parts.insert(0, render_opening(self._context.experiment, self._setup))
+            opening = render_opening(self._context.experiment, self._setup)
+            parts = [opening, *preloaded_prompt(self._context, self._inventory), *parts]
         if recovering:
             parts.append(self._prompts["recovery"])
         return "\n\n".join(parts)
@@ -129,6 +136,8 @@ class Actor:
         referee, seconds = self._referee, self._limits.actor_tool_seconds
         before = list(referee.game.moves)
         output = await sandbox.python(number, code, seconds, before, referee.submit, referee.witness)
+        if output.interpreter_lost and not referee.over:
+            await load_tools(self._context, self._inventory, list(referee.game.moves), sandbox)
         if await referee.catch_up():
             self._bench.tell(
                 "[A Python call was interrupted and run again. The moves that it made the first time stand, "

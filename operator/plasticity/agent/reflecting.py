@@ -94,6 +94,8 @@ def _task(context: Context, brief: Brief) -> str:
     task = render(
         prompts["reflection"], max_calls=limits.reflection_calls, tool_seconds=limits.reflection_tool_seconds
     )
+    if not context.experiment.shows_games:
+        task += f"\n\n{prompts['no_evidence']}"
     if brief.latest_error:
         return f"{task}\n\n{render(prompts['retry'], latest_error=brief.latest_error)}"
     return task

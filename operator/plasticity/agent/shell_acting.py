@@ -7,6 +7,7 @@ from plasticity.agent import tools
 from plasticity.agent.context import Context
 from plasticity.agent.conversation import Conversation, argument, objection, silence
 from plasticity.agent.game_port import GamePort
+from plasticity.agent.preloading import preloaded_prompt
 from plasticity.agent.templates import render, render_budget, render_opening
 from plasticity.agent.workbench import Workbench, actor_request, restore_files
 from plasticity.files import File, FileChanges, Files
@@ -47,6 +48,7 @@ class ShellActor:
             context, key, setup.seed, self._bench.recorded().turns, self._bench.ready
         )
         self._allowed = float(self._limits.active_seconds or "inf")
+        self._preloaded = preloaded_prompt(context, inventory)
         self._active = 0.0
         self._notes = ""
 
@@ -102,7 +104,9 @@ class ShellActor:
             except ContextOverflow:
                 pass  # It goes on from its last notes.
         takeover = [render(self._prompts["takeover"], notes=self._notes or "(none)")] if used else []
-        text = "\n\n".join([render_opening(self._context.experiment, self._setup), *takeover, *parts])
+        text = "\n\n".join(
+            [render_opening(self._context.experiment, self._setup), *self._preloaded, *takeover, *parts]
+        )
         return await self._conversation.ask(text, [tools.SHELL_GAME_BASH], fresh=True)
 
     async def _run(self, step: Step, position: int) -> None:

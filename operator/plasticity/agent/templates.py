@@ -23,6 +23,8 @@ PLACEHOLDERS: dict[str, set[str]] = {
     "reflection": {"max_calls", "tool_seconds"},
     "reflection_budget": _COUNTS,
     "reflection_final": _COUNTS,
+    "no_evidence": set(),
+    "preloaded": {"loaded", "artifacts"},
     "retry": {"latest_error"},
     "text_tool_calls": set(),
     "program_inventory": {"instruction_file"},

@@ -12,7 +12,18 @@ GROUP = "plasticity.dev"
 VERSION = "v1alpha1"
 NAME_PATTERN = r"^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$"
 
-ADJUSTABLE = frozenset({"rounds", "budget", "parallelism", "suspend", "model.apiKeySecretRef", "diagnosis"})
+ADJUSTABLE = frozenset(
+    {
+        "rounds",
+        "budget",
+        "parallelism",
+        "suspend",
+        "stopWhenSaturated",
+        "moreGames",
+        "model.apiKeySecretRef",
+        "diagnosis",
+    }
+)
 """Paths under `spec` that may change after the start. All others define the experiment."""
 
 AGENT_PROVIDERS = {"claude-code": "anthropic", "codex": "openai"}
@@ -116,7 +127,46 @@ class SandboxSpec(Resource):
         return int(self.memory[:-2]) << {"Mi": 20, "Gi": 30}[self.memory[-2:]]
 
 
+class StartFrom(Resource):
+    lineage: str | None = Field(default=None, pattern=NAME_PATTERN, max_length=63)
+    """A lineage in the same store, which on a cluster means the same namespace."""
+    checkpoint: int | None = Field(default=None, ge=0, le=200)
+    """Its checkpoint. Required with `lineage`."""
+    folder: str | None = Field(default=None, min_length=1, max_length=1000)
+    """In place of `lineage`, for a local run: a folder, relative to the manifest."""
+    files: dict[str, Template] | None = Field(default=None, max_length=64)
+    """In place of `lineage`: the text of each file, by its path."""
+    without: list[Annotated[str, Field(pattern=r"^AR-[0-9]+$", max_length=20)]] | None = Field(
+        default=None, max_length=200
+    )
+    """Artifacts to leave out, by id."""
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if sum(source is not None for source in (self.lineage, self.folder, self.files)) != 1:
+            raise ValueError("give exactly one of lineage, folder and files")
+        if (self.lineage is None) != (self.checkpoint is None):
+            raise ValueError("lineage and checkpoint go together")
+        return self
+
+
+class MoreGames(Resource):
+    checkpoints: list[Annotated[int, Field(ge=0, le=200)]] = Field(min_length=1, max_length=201)
+    """The checkpoints that get them."""
+    split: Literal["id", "ood"] = "id"
+    """The held-out split."""
+    games: int = Field(ge=1, le=10_000)
+    """How many that split has in all at each of them."""
+
+
+class Gate(Resource):
+    games: int = Field(default=12, ge=5, le=1000)
+    """Fresh training games that the candidate and its parent each play."""
+
+
 class ActorSpec(Resource):
+    preload_inventory: bool = False
+    """Forced use: loads the inventory's tools and shows its texts before a game's first call."""
     max_calls: int | None = Field(default=None, ge=1, le=100_000)
     """Model calls per game. Defaults to the preset's."""
     tool_timeout_seconds: Seconds | None = None
@@ -136,6 +186,16 @@ class ReflectionSpec(Resource):
     """How long one Bash call may run. Defaults to the preset's."""
     max_attempts: int | None = Field(default=None, ge=1, le=20)
     """Attempts per round before the inventory is kept as it was. Defaults to the preset's."""
+    evidence: Literal["training", "none"] = "training"
+    """`none` is the control: the same reflection budget, and no game to look at."""
+    gate: Gate | None = None
+    """Rejects a candidate that plays clearly worse than its parent. Its games are learning cost."""
+
+    @model_validator(mode="after")
+    def _check_gate(self) -> Self:
+        if self.gate and self.evidence == "none":
+            raise ValueError("a gate is experience, so it cannot go with evidence: none")
+        return self
 
 
 class Prompts(Resource):
@@ -165,6 +225,10 @@ class Prompts(Resource):
     """Precedes each reflection call. May use `{used}`, `{maximum}` and `{remaining}`."""
     reflection_final: Template | None = None
     """Precedes the last reflection call instead. May use `{used}`, `{maximum}` and `{remaining}`."""
+    no_evidence: Template | None = None
+    """Follows the reflection prompt when `reflection.evidence` is `none`."""
+    preloaded: Template | None = None
+    """Follows the actor prompt under `actor.preloadInventory`. May use `{loaded}` and `{artifacts}`."""
     retry: Template | None = None
     """Follows the reflection prompt after a rejected attempt. May use `{latest_error}`."""
     text_tool_calls: Template | None = None
@@ -215,6 +279,12 @@ class LineageSpec(Resource):
     """Every game's seed derives from this."""
     suspend: bool = False
     """Pauses the lineage with its games intact."""
+    stop_when_saturated: bool = False
+    """Ends the lineage before `rounds` once its training scores have saturated."""
+    more_games: list[MoreGames] | None = Field(default=None, max_length=50)
+    """Adds held-out games to chosen checkpoints, also after the end. Learning cost stays as it was."""
+    start_from: StartFrom | None = None
+    """The inventory of checkpoint 0, in place of an empty one."""
     sandbox: SandboxSpec = SandboxSpec()
     """What each game and reflection runs in."""
     actor: ActorSpec = ActorSpec()

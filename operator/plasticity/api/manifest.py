@@ -85,10 +85,34 @@ class _Loader(yaml.CSafeLoader):
 
 
 def read_manifest(path: Path) -> Lineage:
+    first, *others = read_study(path)
+    if others:
+        raise BadInput("InvalidManifest", f"{path}: it holds {len(others) + 1} Lineages, and this takes one.")
+    return first
+
+
+def read_study(path: Path) -> list[Lineage]:
+    """Every Lineage in the file."""
+    lineages: dict[str, Lineage] = {}
     try:
-        return _validate(Lineage, _as_applied(_choose(_documents(_text(path)))))
+        documents = _choose(_documents(_text(path)))
+        for number, document in enumerate(documents, 1):
+            try:
+                lineage = _anchored(_validate(Lineage, _as_applied(document)), path.parent)
+            except _Fault as fault:
+                raise _Fault(f"Lineage {number}: {fault}" if len(documents) > 1 else fault) from None
+            if lineages.setdefault(lineage.metadata.name, lineage) is not lineage:
+                raise _Fault(f"2 Lineages are named {lineage.metadata.name}")
+        return list(lineages.values())
     except _Fault as fault:
         raise BadInput("InvalidManifest", f"{path}: {fault}.") from None
+
+
+def _anchored(lineage: Lineage, home: Path) -> Lineage:
+    if not (start := lineage.spec.start_from) or not start.folder:
+        return lineage
+    start = start.model_copy(update={"folder": str(home / Path(start.folder).expanduser())})
+    return lineage.model_copy(update={"spec": lineage.spec.model_copy(update={"start_from": start})})
 
 
 def read_prices(path: Path, model_name: str) -> Prices:
@@ -175,7 +199,7 @@ def _check_node(node: yaml.Node, location: Location, values: Iterator[int]) -> N
         raise _Fault(f"{_name(location)}: the number is too long")
 
 
-def _choose(documents: list[Any]) -> dict[str, Any]:
+def _choose(documents: list[Any]) -> list[dict[str, Any]]:
     lineages = []
     for document in documents:
         listed = isinstance(document, dict) and document.get("kind") in ("List", "LineageList")
@@ -189,9 +213,7 @@ def _choose(documents: list[Any]) -> dict[str, Any]:
     for document in lineages:
         if len(lineages) > 1 and document.get("kind") != "Lineage":
             raise _Fault("one of its documents has a missing or mistyped kind. Look for a stray ---")
-    if len(lineages) > 1:
-        raise _Fault(f"it holds {len(lineages)} Lineages, and a run takes one. Give each a file of its own")
-    return lineages[0]
+    return lineages
 
 
 def _is_other_resource(document: dict[str, Any]) -> bool:

@@ -2,12 +2,11 @@
 
 import click
 
-from plasticity.api.lineage import AGENT_PROVIDERS
 from plasticity.errors import BadInput
 
 
 @click.command("install-agent")
-@click.argument("name", type=click.Choice(list(AGENT_PROVIDERS)))
+@click.argument("name", type=click.Choice(["claude-code", "codex"]))
 def install_agent(name: str) -> None:
     """Install the pinned Claude Code or Codex for local sandboxes, with npm."""
     from plasticity.local.sandbox_folders import agents_folder

@@ -2,7 +2,6 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -10,26 +9,12 @@ from plasticity.cli.options import format_option, open_lineage, store_option
 from plasticity.cli.output import plain, print_rows
 from plasticity.errors import BadInput
 
-if TYPE_CHECKING:
-    from plasticity.files import Files
-    from plasticity.store.reading import StoredLineage
-
 checkpoint_option = click.option("--checkpoint", "-c", type=int, help="Defaults to the latest.")
 
 
 @click.group()
 def inventory() -> None:
     """List, show, compare and export inventories."""
-
-
-def _files(lineage: "StoredLineage", checkpoint: int | None) -> "Files":
-    checkpoints = lineage.head.checkpoints
-    if checkpoint is not None and not 0 <= checkpoint < len(checkpoints):
-        raise BadInput(
-            "UnknownCheckpoint",
-            f"{lineage.keys.name} has checkpoints 0 to {len(checkpoints) - 1}, not {checkpoint}",
-        )
-    return lineage.inventory(checkpoints[-1 if checkpoint is None else checkpoint].inventory)
 
 
 def _print_text(text: str) -> None:
@@ -76,7 +61,7 @@ def show(name: str, path: str | None, checkpoint: int | None, store: str, form: 
 
     from plasticity.inventory.tracking import read_artifacts
 
-    files = _files(open_lineage(store, name), checkpoint)
+    files = open_lineage(store, name).inventory_at(checkpoint)
     if path is None:
         print_rows([asdict(artifact) for artifact in read_artifacts(files)], form, hidden=["entrypoints"])
     elif path in files:
@@ -97,7 +82,7 @@ def diff(name: str, before: int, after: int, store: str) -> None:
     from plasticity.inventory.difference import unified_diff
 
     lineage = open_lineage(store, name)
-    _print_text(unified_diff(_files(lineage, before), _files(lineage, after)))
+    _print_text(unified_diff(lineage.inventory_at(before), lineage.inventory_at(after)))
 
 
 @inventory.command()
@@ -107,7 +92,7 @@ def diff(name: str, before: int, after: int, store: str) -> None:
 @store_option
 def export(name: str, folder: Path, checkpoint: int | None, store: str) -> None:
     """Write an inventory's files into a new or empty FOLDER. A model wrote them: read before you run."""
-    files = _files(open_lineage(store, name), checkpoint)
+    files = open_lineage(store, name).inventory_at(checkpoint)
     try:
         if folder.exists() and any(folder.iterdir()):
             raise BadInput("FolderNotEmpty", f"{folder} is not empty. Name a new folder.")

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from plasticity.cli import (
+    ablating,
     agents,
     diagnosing,
     exporting,
@@ -41,6 +42,7 @@ class _Commands(click.Group):
         running.run,
         fitting.fit,
         reporting.report,
+        ablating.ablate,
         diagnosing.diagnose,
         rating.rates,
         rating.labels,

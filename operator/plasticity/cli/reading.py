@@ -32,11 +32,13 @@ def print_results(lineage: "StoredLineage", form: str, prices: "PriceList | None
 @prices_option
 def results(name: str, store: str, form: str, prices: str) -> None:
     """Score and learning cost for each checkpoint and split."""
+    from plasticity.store.tables import departures
+
     lineage = open_lineage(store, name)
     print_results(lineage, form, chosen_prices(lineage, prices))
     if form == "table":
         click.echo("\nDepartures from the paper:")
-        for departure in lineage.head.experiment.departures:
+        for departure in departures(lineage.head):
             click.echo(textwrap.fill(plain(departure), 100, initial_indent="- ", subsequent_indent="  "))
 
 

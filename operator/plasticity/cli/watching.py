@@ -2,9 +2,10 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from decimal import Decimal
+from functools import partial
 
 import click
 
@@ -14,6 +15,7 @@ from plasticity.protocol.progress import DiagnosisProgress, Progress
 from plasticity.store.summary import learning_costs
 
 LOG_SECONDS = 30
+STATUS_LINES = 8
 
 
 def finished_lines(progress: Progress) -> dict[int, str]:
@@ -23,7 +25,7 @@ def finished_lines(progress: Progress) -> dict[int, str]:
         scores = [
             f"{split} {t.score:5.1f}"
             for split, t in tallies.items()
-            if t and t.games == progress.games[split]
+            if t and t.games == progress.planned(checkpoint.index, split)
         ]
         if len(scores) == len(tallies):
             parts = [f"checkpoint {checkpoint.index:2}", *scores, f"learning cost ${dollars(cost.usd)}"]
@@ -42,7 +44,9 @@ def status_line(name: str, progress: Progress) -> str:
     if progress.diagnosis:
         return diagnosis_line(name, progress.diagnosis)
     played = sum(tally.games for checkpoint in progress.checkpoints for tally in checkpoint.splits.values())
-    planned = sum(progress.games.values()) * (progress.rounds + 1)
+    planned = sum(
+        progress.planned(index, split) for index in range(progress.rounds + 1) for split in progress.games
+    )
     spent = dollars(committed_usd(progress.accounts))
     line = f"{name}: {played}/{planned} games, {progress.running} running, ${spent} spent"
     return line if progress.forecast_usd is None else f"{line} of about ${dollars(progress.forecast_usd)}"
@@ -78,13 +82,37 @@ class _Display:
 
 @contextmanager
 def watching(name: str) -> Iterator[_Display]:
+    with _terminal(name) as (say, show_status):
+        yield _Display(name, say, show_status)
+
+
+@contextmanager
+def watching_all(names: Sequence[str]) -> Iterator[dict[str, _Display]]:
+    """The status has a line for each of the lineages that were heard from last."""
+    statuses: dict[str, str] = {}
+    with _terminal(", ".join(names[:3])) as (say, show_status):
+
+        def say_of(name: str, line: str) -> None:
+            say(f"{name}: {line}" if len(names) > 1 else line)
+
+        def show_of(name: str, line: str) -> None:
+            statuses.pop(name, None)
+            statuses[name] = line
+            show_status("\n".join(sorted(list(statuses.values())[-STATUS_LINES:])))
+
+        yield {name: _Display(name, partial(say_of, name), partial(show_of, name)) for name in names}
+
+
+@contextmanager
+def _terminal(name: str) -> Iterator[tuple[Callable[[str], None], Callable[[str], None]]]:
+    """How to say a line, and how to show the status."""
     if sys.stderr.isatty():
         from rich.console import Console
 
         console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         with console.status(f"{name}: starting", refresh_per_second=4) as status:
             console.show_cursor()  # A second Ctrl-C leaves no time to bring it back.
-            yield _Display(name, console.print, status.update)
+            yield console.print, status.update
         return
     logged = time.monotonic()
 
@@ -94,4 +122,4 @@ def watching(name: str) -> Iterator[_Display]:
             logged = time.monotonic()
             click.echo(line, err=True)
 
-    yield _Display(name, lambda line: click.echo(line, err=True), log_status)
+    yield partial(click.echo, err=True), log_status

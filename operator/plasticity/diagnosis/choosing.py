@@ -29,7 +29,11 @@ def chosen_games(lineage: StoredLineage, spec: DiagnosisSpec) -> list[EpisodeRec
     for record in lineage.records():
         index, split = record.key.checkpoint, record.key.part
         asked = split in spec.splits and index in (spec.checkpoints or [index])
-        if asked and split != "reflection" and head.checkpoints[index].finished(split, head.experiment):
+        if (
+            asked
+            and split not in ("reflection", "gate")
+            and head.checkpoints[index].finished(split, head.experiment)
+        ):
             groups[index, split].append(record)
 
     def lot(record: EpisodeRecord) -> bytes:

@@ -1,5 +1,7 @@
 """A lineage, and after its last checkpoint the diagnosis that its manifest asks for."""
 
+import asyncio
+
 from msgspec.structs import replace
 
 from plasticity.api.lineage import DiagnosisSpec, Lineage, LineageSpec
@@ -24,12 +26,13 @@ class DiagnosingRunner:
         api_key: str | None,
         judge_key: str | None,
         seat: str | None = None,
+        slots: asyncio.Semaphore | None = None,
     ) -> None:
         self.diagnosed: str | None = None
         """The digest of the diagnosis, once it is finished."""
         self._name, self._spec, self._store = lineage.metadata.name, lineage.spec, store
         self._judge_key, self._seat = judge_key, seat
-        self._runner = Runner(lineage, store, sandboxes, api_key=api_key, seat=seat)
+        self._runner = Runner(lineage, store, sandboxes, api_key=api_key, seat=seat, slots=slots)
         self._diagnoser: Diagnoser | None = None
         self._asked = lineage.spec.diagnosis
 
@@ -51,6 +54,11 @@ class DiagnosingRunner:
         ending = await self._diagnoser.run()
         self.diagnosed = self._asked.digest if ending == "complete" else None
         return ending
+
+    async def check(self, *, parent_to_come: bool) -> None:
+        if self._asked:
+            await self._check(self._asked)
+        await self._runner.check(parent_to_come=parent_to_come)
 
     def adjust(self, spec: LineageSpec) -> None:
         self._spec = spec

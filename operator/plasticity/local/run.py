@@ -1,30 +1,108 @@
-"""Runs a lineage on this machine."""
+"""Runs lineages on this machine, under one limit on sandboxes."""
 
+import asyncio
 import os
 import resource
+from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 
 from plasticity.api.lineage import Lineage, ModelSpec
 from plasticity.diagnosis.following import DiagnosingRunner
+from plasticity.errors import BadInput, Stalled
 from plasticity.local.bubblewrap import BubblewrapSandboxes
 from plasticity.local.signals import run_pausably
 from plasticity.models.providers import key_variable
 from plasticity.protocol.progress import Ending, Watcher
 from plasticity.store.interface import Store
 
+LINEAGES_AT_ONCE = 8
+"""Each has engines of its own, which take memory."""
 
-async def run_locally(lineage: Lineage, store: Store, watcher: Watcher) -> Ending:
+
+async def run_locally(
+    lineages: Sequence[Lineage], store: Store, parallelism: int, watchers: Mapping[str, Watcher]
+) -> dict[str, Ending | Stalled | None]:
+    """One lineage's stall does not stop the others. Bad input in any is raised before any has spent.
+
+    None stands for a lineage whose turn had not come when they were paused.
+    """
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # Each game holds several.
-    variable = key_variable(lineage.spec.model)
-    api_key = os.environ.get(variable) if variable else None
-    sandboxes = BubblewrapSandboxes(lineage.spec.sandbox, lineage.spec.agent)
-    judge_key = key_of_judge(lineage.spec.diagnosis.judge) if lineage.spec.diagnosis else None
-    runner = DiagnosingRunner(lineage, store, sandboxes, api_key=api_key, judge_key=judge_key)
-    return await run_pausably(
-        runner.run(),
-        pause=lambda: runner.adjust(lineage.spec.model_copy(update={"suspend": True})),
-        watch=lambda: watcher(runner.progress(), runner.notice()),
-    )
+    study = _Study(lineages, store, parallelism, watchers)
+    if len(lineages) > 1:
+        await study.check()
+    return await run_pausably(study.run(), study.pause, study.watch)
+
+
+class _Study:
+    def __init__(
+        self, lineages: Sequence[Lineage], store: Store, parallelism: int, watchers: Mapping[str, Watcher]
+    ) -> None:
+        self._lineages = {lineage.metadata.name: lineage for lineage in lineages}
+        self._store, self._watchers = store, watchers
+        self._slots, self._turns = asyncio.Semaphore(parallelism), asyncio.Semaphore(LINEAGES_AT_ONCE)
+        self._running: dict[str, DiagnosingRunner] = {}
+        self._paused = False
+        self._parents = {
+            name: start.lineage
+            for name, lineage in self._lineages.items()
+            if (start := lineage.spec.start_from) and start.lineage in self._lineages
+        }
+        try:
+            TopologicalSorter({name: [parent] for name, parent in self._parents.items()}).prepare()
+        except CycleError as cycle:
+            raise BadInput(
+                "InvalidOrigin", f"spec.startFrom goes in a circle: {', '.join(cycle.args[1])}"
+            ) from None
+
+    async def check(self) -> None:
+        for name, lineage in self._lineages.items():
+            start, parent = lineage.spec.start_from, self._lineages.get(self._parents.get(name, ""))
+            try:
+                if start and parent and (start.checkpoint or 0) > parent.spec.rounds:
+                    raise BadInput(
+                        "ParentMissing", f"spec.startFrom.checkpoint: {start.lineage} ends before it"
+                    )
+                await self._runner(lineage).check(parent_to_come=parent is not None)
+            except BadInput as error:
+                raise BadInput(error.reason, f"{name}: {error}") from None
+
+    def pause(self) -> None:
+        self._paused = True
+        for name, runner in self._running.items():
+            runner.adjust(self._lineages[name].spec.model_copy(update={"suspend": True}))
+
+    def watch(self) -> None:
+        for name, runner in self._running.items():
+            self._watchers[name](runner.progress(), runner.notice())
+
+    async def run(self) -> dict[str, Ending | Stalled | None]:
+        self._tasks = {name: asyncio.create_task(self._run_one(name)) for name in self._lineages}
+        return dict(zip(self._tasks, await asyncio.gather(*self._tasks.values()), strict=True))
+
+    async def _run_one(self, name: str) -> Ending | Stalled | None:
+        if name in self._parents:
+            await self._tasks[self._parents[name]]
+        async with self._turns:
+            if self._paused:
+                return None
+            runner = self._running[name] = self._runner(self._lineages[name])
+            try:
+                return await runner.run()
+            except Stalled as stall:
+                return stall
+            finally:
+                self.watch()
+                del self._running[name]
+
+    def _runner(self, lineage: Lineage) -> DiagnosingRunner:
+        variable = key_variable(lineage.spec.model)
+        sandboxes = BubblewrapSandboxes(lineage.spec.sandbox, lineage.spec.agent)
+        api_key = os.environ.get(variable) if variable else None
+        judge_key = key_of_judge(lineage.spec.diagnosis.judge) if lineage.spec.diagnosis else None
+        return DiagnosingRunner(
+            lineage, self._store, sandboxes, api_key=api_key, judge_key=judge_key, slots=self._slots
+        )
 
 
 def key_of_judge(judge: ModelSpec) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from plasticity.api.lineage import LineageSpec
 from plasticity.api.splits import Split
 from plasticity.games.interface import Limits, Preset, SplitPlan
+from plasticity.store.records import Origin
 
 RULINGS = (
     "The built-in prompts give the paper's facts in other words.",
@@ -19,12 +20,26 @@ RULINGS = (
 
 
 def departures(
-    spec: LineageSpec, preset: Preset, splits: Mapping[Split, SplitPlan], limits: Limits
+    spec: LineageSpec,
+    preset: Preset,
+    splits: Mapping[Split, SplitPlan],
+    limits: Limits,
+    origin: Origin | None,
 ) -> list[str]:
     """What the manifest changes comes first."""
     found = []
     if spec.model.provider == "baseline":
         found.append("The agent is a script, not a language model, and its prices are nominal.")
+    if origin:
+        found.append(_inheritance(origin))
+    if spec.reflection.evidence == "none":
+        found.append("Reflection is shown no game. Any training games still count as learning cost.")
+    if gate := spec.reflection.gate:
+        found.append(
+            f"A candidate must not do clearly worse than its parent in {gate.games} fresh training games."
+        )
+    if spec.actor.preload_inventory:
+        found.append("The inventory is loaded into each game at its start.")
     for split, plan in splits.items():
         if plan != (usual := preset.splits[split]):
             found.append(f"The {split} split has {_described(plan)}, not {_described(usual)}.")
@@ -48,3 +63,10 @@ def departures(
 
 def _described(plan: SplitPlan) -> str:
     return f"{plan.games} games at levels {', '.join(map(str, plan.levels))}"
+
+
+def _inheritance(origin: Origin) -> str:
+    source = f"checkpoint {origin.checkpoint} of {origin.lineage}" if origin.lineage else "supplied files"
+    without = f", without {', '.join(origin.without)}" if origin.without else ""
+    cost = f"${origin.inherited.usd:,.4f}" if origin.inherited else "an unknown sum"
+    return f"It starts from {source}{without}. Learning that cost {cost}, on top of its own."

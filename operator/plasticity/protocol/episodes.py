@@ -9,14 +9,14 @@ from plasticity.agent.context import Context
 from plasticity.agent.playing import play
 from plasticity.agent.referee import started_game
 from plasticity.agent.reflecting import Brief, Rejected, reflect
+from plasticity.agent.templates import render_opening
 from plasticity.agent.workbench import CannotRebuild, LostInCall
-from plasticity.api.splits import Split
 from plasticity.errors import Stalled
-from plasticity.files import Files
+from plasticity.files import File, Files
 from plasticity.games.interface import OpponentFailed
 from plasticity.inventory.validation import protocol_files
 from plasticity.protocol import evidence
-from plasticity.protocol.setups import game_setup
+from plasticity.protocol.setups import game_setup, setup_of
 from plasticity.sandbox.interface import SandboxLost
 from plasticity.store.decisions import decisions_of, reuse_of
 from plasticity.store.events import Annotated, Discarded, ToolRan
@@ -36,7 +36,7 @@ async def run_episode(context: Context, key: EpisodeKey, inventory: Files) -> Ga
         try:
             if key.part == "reflection":
                 return await _reflect(context, key, inventory, wrecks_sandbox)
-            return await _play(context, key, key.part, inventory, wrecks_sandbox)
+            return await _play(context, key, inventory, wrecks_sandbox)
         except CannotRebuild as cause:
             if (discards := discards + 1) > DISCARDS:
                 raise Stalled(
@@ -58,16 +58,14 @@ def _calls_run(context: Context, key: EpisodeKey) -> int:
     return sum(isinstance(event, ToolRan) for event in context.recorder.unfinished.get(key, ()))
 
 
-async def _play(
-    context: Context, key: EpisodeKey, split: Split, inventory: Files, wrecks_sandbox: bool
-) -> GameResult:
-    setup = game_setup(context.experiment, context.preset, key.checkpoint, split, key.number)
+async def _play(context: Context, key: EpisodeKey, inventory: Files, wrecks_sandbox: bool) -> GameResult:
+    setup = setup_of(context.experiment, context.preset, key)
     async with started_game(context.environment, setup) as game:
         forfeit = await play(context, key, setup, game, inventory, wrecks_sandbox=wrecks_sandbox)
         outcome = game.outcome() or game.forfeited()
-        if split == "train":
+        if key.part == "train":
             context.recorder.note(key, Annotated(await game.feedback()))
-    digest = context.recorder.head.checkpoints[key.checkpoint].inventory
+    digest = context.recorder.head.checkpoints[key.checkpoint].inventory_for(key)
     result = GameResult(setup, digest, outcome.score, outcome.ending, forfeit, game.moves, outcome.details)
     if context.environment.board_code() is None:
         return result
@@ -78,9 +76,7 @@ async def _play(
 async def _reflect(
     context: Context, key: EpisodeKey, parent: Files, wrecks_sandbox: bool
 ) -> ReflectionResult:
-    recorder, games = context.recorder, context.experiment.splits["train"].games
-    training = [EpisodeKey(key.checkpoint, "train", index) for index in range(games)]
-    rejected = [EpisodeKey(key.checkpoint, "reflection", attempt) for attempt in range(1, key.number)]
+    recorder, (training, rejected) = context.recorder, evidence.episodes_shown(context.experiment, key)
     accepted = error = None
     try:
         if wrecks_sandbox:
@@ -109,16 +105,20 @@ async def _brief(
         EpisodeKey(earlier, "train", game.number).id for earlier in range(checkpoint + 1) for game in training
     ]
     feedback = {path: file for _, files in games for path, file in files.items()}
-    feedback |= evidence.summary_file(checkpoint, [row for row, _ in games]) | evidence.retry_files(attempts)
+    turned_away = recorder.head.checkpoints[checkpoint].turned_away
+    errors = [turned_away.get(at) or evidence.error_of(events) for at, events in enumerate(attempts, 1)]
+    feedback |= evidence.retry_files(attempts, errors)
+    first_game = game_setup(context.experiment, context.preset, checkpoint, "train", 0)
+    if training:
+        feedback |= evidence.summary_file(checkpoint, [row for row, _ in games])
+    else:
+        task = [render_opening(context.experiment, first_game), context.experiment.prompts.get("guide", "")]
+        feedback["task.md"] = File("\n\n".join(task).encode())
     feedback |= {f"protocol/{path}": file for path, file in protocol_files(parent, game_ids).items()}
     if context.preset.shows_earlier_inventories:
         earlier = {each.inventory: each.index for each in reversed(recorder.head.checkpoints[1:checkpoint])}
         feedback |= evidence.earlier_inventories(
             {index: await recorder.inventory(digest) for digest, index in earlier.items()}
         )
-    latest = evidence.result_of(attempts[-1]) if attempts else None
-    first_game = game_setup(context.experiment, context.preset, checkpoint, "train", 0)
     opening = context.environment.new_game(first_game).moves
-    return Brief(
-        parent, feedback, game_ids, latest.error if isinstance(latest, ReflectionResult) else None, opening
-    )
+    return Brief(parent, feedback, game_ids, errors[-1] if errors else None, opening)

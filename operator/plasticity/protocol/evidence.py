@@ -7,13 +7,22 @@ from typing import Any
 from plasticity.files import File, Files
 from plasticity.sandbox.interface import SESSION
 from plasticity.store.events import Annotated, Ended, Event
-from plasticity.store.records import GameResult, ReflectionResult
+from plasticity.store.records import EpisodeKey, Experiment, GameResult, ReflectionResult
 from plasticity.store.transcript import Transcript, transcript_of, turn_row
 
 EVIDENCE_BYTES = 64 << 20
 """Shared equally among the games' traces and session files, so that one game cannot crowd out the rest."""
 SESSION_FILES = 200
 FILE_OVERHEAD = 4096
+
+
+def episodes_shown(experiment: Experiment, key: EpisodeKey) -> tuple[list[EpisodeKey], list[EpisodeKey]]:
+    """The training games and the earlier attempts that a reflection attempt may see."""
+    games = range(experiment.splits["train"].games if experiment.shows_games else 0)
+    return (
+        [EpisodeKey(key.checkpoint, "train", index) for index in games],
+        [EpisodeKey(key.checkpoint, "reflection", attempt) for attempt in range(1, key.number)],
+    )
 
 
 def result_of(events: Sequence[Event]) -> GameResult | ReflectionResult:
@@ -65,14 +74,18 @@ def earlier_inventories(inventories: Mapping[int, Files]) -> dict[str, File]:
     return files | ({"earlier_inventories/left_out.json": _json(left_out)} if left_out else {})
 
 
-def retry_files(attempts: Sequence[Sequence[Event]]) -> dict[str, File]:
+def error_of(events: Sequence[Event]) -> str:
+    result = result_of(events)
+    assert isinstance(result, ReflectionResult)
+    return result.error or ""
+
+
+def retry_files(attempts: Sequence[Sequence[Event]], errors: Sequence[str]) -> dict[str, File]:
     files, history = {}, []
-    for events in attempts:
-        result = result_of(events)
-        assert isinstance(result, ReflectionResult)
-        log = f"reflection_attempts/attempt_{result.attempt}.jsonl"
+    for attempt, (events, error) in enumerate(zip(attempts, errors, strict=True), 1):
+        log = f"reflection_attempts/attempt_{attempt}.jsonl"
         files[log] = _trace(transcript_of(events), EVIDENCE_BYTES // 16)
-        history.append({"attempt": result.attempt, "error": result.error, "log": log})
+        history.append({"attempt": attempt, "error": error, "log": log})
     return files | {"reflection_retry_history.json": _json(history)} if history else {}
 
 

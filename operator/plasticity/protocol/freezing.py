@@ -1,6 +1,6 @@
 """Turns a manifest into a frozen experiment, and holds a resumed lineage to the one that it began as."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -16,7 +16,7 @@ from plasticity.models.prices import freeze_prices
 from plasticity.models.providers import output_limit
 from plasticity.protocol.departures import departures
 from plasticity.store.layout import Head
-from plasticity.store.records import Experiment
+from plasticity.store.records import EpisodeKey, Experiment, Origin
 
 
 def plan_splits(spec: LineageSpec, preset: Preset) -> dict[Split, SplitPlan]:
@@ -25,11 +25,44 @@ def plan_splits(spec: LineageSpec, preset: Preset) -> dict[Split, SplitPlan]:
         raise BadInput(
             "InvalidSpec", "spec.environment: every split has 0 games, so there is nothing to play"
         )
-    if spec.rounds and not splits["train"].games:
+    if spec.stop_when_saturated and not splits["train"].games:
+        raise BadInput("InvalidSpec", "spec.stopWhenSaturated: it needs training games to decide on")
+    if spec.rounds and spec.reflection.evidence != "none" and not splits["train"].games:
         raise BadInput(
             "InvalidSpec", "spec.environment.train.games: reflection needs training games, or rounds: 0"
         )
     return splits
+
+
+def largest_splits(spec: LineageSpec, preset: Preset) -> dict[Split, SplitPlan]:
+    """How far each split's indexes go, with the gate's games and those that were added."""
+    splits = plan_splits(spec, preset)
+    wanted: list[tuple[Split, int]] = [(more.split, more.games) for more in spec.more_games or ()]
+    if spec.reflection.gate:
+        wanted.append(("train", splits["train"].games + spec.reflection.gate.games))
+    for split, games in wanted:
+        splits[split] = replace(splits[split], games=max(games, splits[split].games))
+    return splits
+
+
+def with_more_games(experiment: Experiment, spec: LineageSpec, begun: Iterable[EpisodeKey]) -> Experiment:
+    """A game that was begun stays planned: those that end first are no fair sample."""
+    wanted: list[tuple[int, Split, int]] = [
+        (key.checkpoint, key.part, key.number + 1) for key in begun if key.part in ("id", "ood")
+    ]
+    for more in spec.more_games or ():
+        if max(more.checkpoints) > spec.rounds:
+            raise BadInput("InvalidSpec", f"spec.moreGames: there is no checkpoint {max(more.checkpoints)}")
+        if more.games < (usual := experiment.splits[more.split].games):
+            raise BadInput(
+                "InvalidSpec", f"spec.moreGames: games is the total, so it must be at least {usual}"
+            )
+        wanted += [(checkpoint, more.split, more.games) for checkpoint in more.checkpoints]
+    enlarged: dict[int, dict[Split, int]] = {}
+    for checkpoint, split, games in sorted(wanted):
+        if games > experiment.splits[split].games:
+            enlarged.setdefault(checkpoint, {})[split] = games
+    return replace(experiment, more_games=enlarged)
 
 
 def _plan_split(split: Split, asked: SplitSpec, preset: Preset) -> SplitPlan:
@@ -44,6 +77,8 @@ def _plan_split(split: Split, asked: SplitSpec, preset: Preset) -> SplitPlan:
 
 
 def plan_limits(spec: LineageSpec, preset: Preset) -> Limits:
+    if spec.actor.preload_inventory and spec.agent != "builtin":
+        raise BadInput("InvalidSpec", f"spec.actor.preloadInventory: {spec.agent} loads its inventory itself")
     if not preset.limits.active_seconds:
         timed = {
             "actor.activeSeconds": spec.actor.active_seconds,
@@ -64,7 +99,11 @@ def plan_limits(spec: LineageSpec, preset: Preset) -> Limits:
 
 
 def freeze(
-    lineage: Lineage, preset: Preset, environment: Environment, versions: dict[str, str]
+    lineage: Lineage,
+    preset: Preset,
+    environment: Environment,
+    versions: dict[str, str],
+    origin: Origin | None = None,
 ) -> Experiment:
     spec = lineage.spec
     splits, limits = plan_splits(spec, preset), plan_limits(spec, preset)
@@ -80,7 +119,10 @@ def freeze(
         max_output_tokens=output_limit(spec.model),
         prompts=freeze_prompts(spec, environment),
         versions=versions,
-        departures=departures(spec, preset, splits, limits),
+        departures=departures(spec, preset, splits, limits, origin),
+        origin=origin,
+        gate_games=spec.reflection.gate.games if spec.reflection.gate else 0,
+        shows_games=spec.reflection.evidence != "none",
     )
 
 
@@ -94,7 +136,8 @@ def check_unchanged(head: Head, spec: LineageSpec, versions: dict[str, str]) -> 
     # Through the model, so that fields newer than the lineage take their defaults.
     began = LineageSpec.model_validate(experiment.spec).model_dump(mode="json")
     for path, old, new in differences(began, spec.model_dump(mode="json")):
-        if not any(path == free or path.startswith(f"{free}.") for free in adjustable):
+        moved = path == "startFrom.folder" and old and new
+        if not moved and not any(path == free or path.startswith(f"{free}.") for free in adjustable):
             raise BadInput(
                 "ExperimentChanged",
                 f"spec.{path} is {_shown(new)}, but lineage {experiment.name} began with {_shown(old)}. "

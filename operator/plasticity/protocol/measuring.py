@@ -43,7 +43,9 @@ def _curve_rows(progress: Progress) -> list[dict[str, Any]]:
         {"lineage": "running", "checkpoint": checkpoint.index, "games": tally.games, "score": tally.score}
         | {"learning_cost_usd": cost.usd}
         for checkpoint, cost in zip(progress.checkpoints, learning_costs(progress.checkpoints), strict=False)
-        if (tally := checkpoint.splits.get(split, Tally())).games >= progress.games[split] > 0
+        if (tally := checkpoint.splits.get(split, Tally())).games
+        >= progress.planned(checkpoint.index, split)
+        > 0
     ]
 
 

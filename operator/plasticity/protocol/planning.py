@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from plasticity.api.splits import SPLITS, Split
 from plasticity.models.ledger import Phase, Spend
-from plasticity.store.records import EpisodeKey, Experiment
+from plasticity.store.records import EpisodeKey, Experiment, Part
 from plasticity.store.summary import CheckpointSummary
 
 LEAD = 2
@@ -18,7 +18,7 @@ class Work(NamedTuple):
     """A split with games left to play, or a reflection attempt."""
 
     checkpoint: int
-    part: Split | Literal["reflection"]
+    part: Part
     numbers: range
 
     def key(self, number: int) -> EpisodeKey:
@@ -33,22 +33,22 @@ def due(
 
     def games(splits: Sequence[Split]) -> list[Work]:
         return [
-            Work(checkpoint.index, split, range(experiment.splits[split].games))
+            Work(checkpoint.index, split, range(experiment.games(checkpoint.index, split)))
             for checkpoint in checkpoints
             for split in splits
             if not checkpoint.finished(split, experiment)
         ]
 
     newest, held_out, learning = checkpoints[-1], games(HELD_OUT), games(["train"])
-    if not learning and newest.index < rounds:
+    if newest.trial:
+        learning = [Work(newest.index, "gate", newest.trial.numbers)]
+    elif not learning and newest.index < rounds:
         learning = [Work(newest.index, "reflection", range(newest.attempts + 1, newest.attempts + 2))]
     if not held_out:
         return learning
     oldest = held_out[0].checkpoint
     if thrifty:
-        return [
-            work for work in held_out + learning if work.checkpoint == oldest and work.part != "reflection"
-        ]
+        return [work for work in held_out + learning if work.checkpoint == oldest and work.part in SPLITS]
     return [work for work in learning if work.checkpoint <= oldest + LEAD] + held_out
 
 
@@ -68,6 +68,9 @@ def forecast(
         "reflection": 1,
     }
     left = {phase: count * (rounds + (phase != "reflection")) for phase, count in each_round.items()}
+    for index, splits in experiment.more_games.items():
+        added = sum(games - experiment.splits[split].games for split, games in splits.items())
+        left["evaluation"] += added if index <= rounds else 0
     price: dict[Phase, Decimal] = {}
     for checkpoint in checkpoints[: rounds + 1]:
         played = {

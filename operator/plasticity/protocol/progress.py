@@ -57,6 +57,10 @@ class Progress(Struct, frozen=True):
     """Added by an engine, once its first fit is done."""
     diagnosis: DiagnosisProgress | None = None
     """Once the last checkpoint is finished, if the manifest asks for one."""
+    more_games: dict[int, dict[Split, int]] = {}
+
+    def planned(self, checkpoint: int, split: Split) -> int:
+        return self.more_games.get(checkpoint, {}).get(split, self.games[split])
 
 
 Watcher = Callable[[Progress | None, str | None], None]
@@ -78,4 +82,5 @@ def progress_of(head: Head, accounts: Accounts, running: int) -> Progress:
         notice=None,
         main_split=head.experiment.main_split,
         raw_scores=head.experiment.raw_scores,
+        more_games=head.experiment.more_games,
     )

@@ -10,17 +10,21 @@ from plasticity.agent.budget import Budget
 from plasticity.agent.calling import Caller
 from plasticity.agent.context import Context
 from plasticity.api.lineage import Lineage, LineageSpec
+from plasticity.files import Files
 from plasticity.games.catalog import find_preset
+from plasticity.games.interface import Environment, Preset
 from plasticity.models.interface import Model
 from plasticity.models.ledger import committed_usd
 from plasticity.models.providers import checked_key, connect
-from plasticity.protocol.freezing import check_unchanged, freeze, plan_splits
+from plasticity.protocol.freezing import check_unchanged, freeze, largest_splits, with_more_games
+from plasticity.protocol.origins import check_same_folder, find_origin
 from plasticity.protocol.progress import Ending, Progress, progress_of
 from plasticity.protocol.scheduling import Scheduler, budget_limit
 from plasticity.sandbox.agents import RELEASES
 from plasticity.sandbox.interface import Sandboxes
 from plasticity.store.interface import Store
-from plasticity.store.layout import Head
+from plasticity.store.layout import Head, Keys
+from plasticity.store.reading import decode_head
 from plasticity.store.recording import Recorder
 from plasticity.store.records import Experiment
 from plasticity.store.waiting import PatientStore
@@ -29,7 +33,10 @@ SAVE_SECONDS = 1
 
 
 class Runner:
-    """A runner with the same `seat` as the last one takes the lineage over without waiting."""
+    """A runner with the same `seat` as the last one takes the lineage over without waiting.
+
+    Runners that share `slots` share one limit on episodes at once.
+    """
 
     def __init__(
         self,
@@ -39,10 +46,12 @@ class Runner:
         *,
         api_key: str | None,
         seat: str | None = None,
+        slots: asyncio.Semaphore | None = None,
     ) -> None:
         self._lineage, self._spec = lineage, lineage.spec
         self._store, self._sandboxes, self._api_key = PatientStore(store), sandboxes, api_key
         self._recorder = Recorder(self._store, lineage.metadata.name, seat)
+        self._slots = slots
         self._working: tuple[Scheduler, Caller, Budget] | None = None
 
     async def run(self) -> Ending:
@@ -51,6 +60,21 @@ class Runner:
             stack.callback(self._store.close)
             scheduler = await self._start(stack)
             return await self._work(scheduler)
+
+    async def check(self, *, parent_to_come: bool) -> None:
+        """Raises what `run` would raise before its first call, and writes nothing. Ends this runner."""
+        async with AsyncExitStack() as stack:
+            stack.callback(self._store.close)
+            preset, environment, versions = await self._prepare(stack)
+            store, spec, key = self._store.store, self._spec, Keys(self._lineage.metadata.name).head
+            stored = await self._store.do(lambda: store.get(key))
+            if stored and (head := decode_head(key, stored.data)).served_model:
+                check_unchanged(head, spec, versions)
+                with_more_games(head.experiment, spec, ())
+                return
+            with_more_games(freeze(self._lineage, preset, environment, versions), spec, ())
+            if not parent_to_come:
+                await self._store.do(lambda: find_origin(spec.start_from, store))
 
     def adjust(self, spec: LineageSpec) -> None:
         """Takes on new rounds, budget, parallelism or suspend."""
@@ -78,23 +102,36 @@ class Runner:
         progress = progress_of(self._recorder.head, self._recorder.accounts(), len(scheduler.running))
         return replace(progress, provider_errors=dict(caller.errors), notice=self.notice())
 
-    async def _start(self, stack: AsyncExitStack) -> Scheduler:
-        """Checks all that can be checked for free, then takes the lineage over."""
-        spec, recorder = self._spec, self._recorder
+    async def _prepare(self, stack: AsyncExitStack) -> tuple[Preset, Environment, dict[str, str]]:
+        spec = self._spec
         preset = find_preset(spec.environment.preset)
         checked_key(spec.model, self._api_key)
         environment = preset.environment()
         stack.push_async_callback(environment.close)
-        versions = await environment.prepare(plan_splits(spec, preset)) | await self._sandboxes.prepare()
+        versions = await environment.prepare(largest_splits(spec, preset)) | await self._sandboxes.prepare()
         if release := RELEASES.get(spec.agent):
             versions[release.name] = release.version
+        return preset, environment, versions
 
-        def settle(head: Head | None) -> Experiment:
+    async def _start(self, stack: AsyncExitStack) -> Scheduler:
+        """Checks all that can be checked for free, then takes the lineage over."""
+        spec, recorder = self._spec, self._recorder
+        preset, environment, versions = await self._prepare(stack)
+
+        async def settle(head: Head | None) -> tuple[Experiment, Files]:
+            inventory: Files = {}
             if head:
                 check_unchanged(head, spec, versions)
-            if head and head.served_model:
-                return head.experiment
-            return freeze(self._lineage, preset, environment, versions)
+                experiment, origin = head.experiment, head.experiment.origin
+                check_same_folder(spec.start_from, origin, self._store.store)
+            else:
+                origin, inventory = await self._store.do(
+                    lambda: find_origin(spec.start_from, self._store.store)
+                )
+            if not head or not head.served_model:
+                experiment = freeze(self._lineage, preset, environment, versions, origin)
+            begun = [*recorder.finished, *recorder.unfinished] if head else []
+            return with_more_games(experiment, spec, begun), inventory
 
         await recorder.take_over(settle, spec.rounds)
         stack.push_async_callback(recorder.release)
@@ -106,7 +143,7 @@ class Runner:
             model = connect(spec.model, self._api_key, experiment.max_output_tokens)
         stack.push_async_callback(model.close)
         relay = None
-        if release:
+        if spec.agent in RELEASES:
             from plasticity.models.relay.forwarding import Relay
 
             relay = Relay(spec.model, self._api_key, experiment.max_output_tokens)
@@ -114,7 +151,9 @@ class Runner:
         budget = Budget(budget_limit(spec), committed_usd(recorder.accounts()))
         caller = Caller(model, recorder, budget)
         scheduler = Scheduler(
-            Context(spec, experiment, preset, environment, self._sandboxes, caller, recorder, relay), budget
+            Context(spec, experiment, preset, environment, self._sandboxes, caller, recorder, relay),
+            budget,
+            self._slots,
         )
         scheduler.adjust(self._spec)
         self._working = scheduler, caller, budget

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from contextlib import nullcontext
 from decimal import Decimal
 
 from plasticity.agent.budget import Budget, OutOfBudget
@@ -11,6 +12,7 @@ from plasticity.files import Files
 from plasticity.protocol.episodes import run_episode
 from plasticity.protocol.planning import LEAD, Work, due, forecast
 from plasticity.protocol.progress import Ending
+from plasticity.protocol.saturating import has_saturated
 from plasticity.store.records import EpisodeKey
 
 
@@ -19,12 +21,15 @@ def budget_limit(spec: LineageSpec) -> Decimal | None:
 
 
 class Scheduler:
-    def __init__(self, context: Context, budget: Budget) -> None:
+    def __init__(self, context: Context, budget: Budget, slots: asyncio.Semaphore | None) -> None:
         self.running: dict[EpisodeKey, asyncio.Task[None]] = {}
         self.unaffordable: Decimal | None = None
         """The worst case of a call that did not fit the budget."""
         self._context, self._recorder, self._budget = context, context.recorder, budget
         self._spec = context.spec
+        self._slots = slots or nullcontext()
+        self._unsaturated = -1
+        """The last checkpoint at which the lineage was found to be still learning."""
         self._changed = asyncio.Event()
         self._unstarted: dict[Work, Iterator[int]] = {}
         self._inventories: dict[str, Files] = {}
@@ -34,19 +39,17 @@ class Scheduler:
         if spec.budget != self._spec.budget:
             self.unaffordable = None
             self._budget.set_limit(budget_limit(spec))
-        self._spec, self._recorder.head.rounds = spec, spec.rounds
+        head = self._recorder.head
+        self._spec, head.rounds, head.saturated = spec, spec.rounds, False
         self._changed.set()
 
     async def run(self) -> Ending:
         while True:
             self._changed.clear()
             self._reap()
-            work = due(
-                self._recorder.head.checkpoints,
-                self._context.experiment,
-                self._spec.rounds,
-                thrifty=self._thrifty(),
-            )
+            self._stop_if_saturated()
+            head = self._recorder.head
+            work = due(head.checkpoints, head.experiment, head.rounds, thrifty=self._thrifty())
             if not work and not self.running:
                 return "complete"
             if self._spec.suspend:
@@ -76,9 +79,24 @@ class Scheduler:
                 )
                 self._unstarted.clear()
 
+    def _stop_if_saturated(self) -> None:
+        """Decided between a checkpoint's training games and its reflection."""
+        head = self._recorder.head
+        newest = head.checkpoints[-1]
+        first_attempt = EpisodeKey(newest.index, "reflection", 1)
+        begun = newest.attempts or first_attempt in self.running or first_attempt in self._recorder.unfinished
+        undecided = self._unsaturated < newest.index < head.rounds and not begun
+        if self._spec.stop_when_saturated and undecided and newest.finished("train", head.experiment):
+            if has_saturated(head.checkpoints, head.experiment):
+                head.rounds, head.saturated = newest.index, True
+            else:
+                self._unsaturated = newest.index
+
     def _thrifty(self) -> bool:
         """Whether the money could run out with several checkpoints half played."""
-        ahead = forecast(self._recorder.head.checkpoints, self._context.experiment, self._spec.rounds)
+        ahead = forecast(
+            self._recorder.head.checkpoints, self._context.experiment, self._recorder.head.rounds
+        )
         if ahead is None:
             return False
         return self._budget.left - self._budget.largest_call < min(
@@ -101,14 +119,15 @@ class Scheduler:
             yield from map(each.key, numbers)
 
     async def _see_through(self, key: EpisodeKey) -> None:
-        result = await run_episode(self._context, key, await self._inventory(key.checkpoint))
+        async with self._slots:
+            result = await run_episode(self._context, key, await self._inventory(key))
         finishing = asyncio.create_task(self._recorder.finish(key, result))
         self._finishing.add(finishing)
         finishing.add_done_callback(self._finishing.discard)
         await asyncio.shield(finishing)
 
-    async def _inventory(self, checkpoint: int) -> Files:
-        digest = self._recorder.head.checkpoints[checkpoint].inventory
+    async def _inventory(self, key: EpisodeKey) -> Files:
+        digest = self._recorder.head.checkpoints[key.checkpoint].inventory_for(key)
         if digest not in self._inventories:
             files = await self._recorder.inventory(digest)
             self._inventories = dict([*self._inventories.items()][-LEAD - 1 :]) | {digest: files}

@@ -2,12 +2,14 @@
 
 import hashlib
 
+from msgspec.structs import replace
+
 from plasticity.api.splits import SPLITS, Split
 from plasticity.games.interface import GameSetup, Preset
-from plasticity.store.records import Experiment
+from plasticity.store.records import EpisodeKey, Experiment
 
 
-def game_seed(lineage_seed: int, split: Split, index: int, checkpoint: int | None) -> int:
+def game_seed(lineage_seed: int, split: Split, index: int, checkpoint: int | str | None) -> int:
     """Below 2**31. Its remainder by three tells the split, so the splits' seeds never meet."""
     digest = hashlib.sha256(f"{lineage_seed}/{split}/{index}/{checkpoint}".encode()).digest()
     return int.from_bytes(digest[:8]) % (2**31 // len(SPLITS)) * len(SPLITS) + SPLITS.index(split)
@@ -20,3 +22,14 @@ def game_setup(
     fresh = split == "train" and preset.fresh_training_seeds
     seed = game_seed(experiment.spec["seed"], split, index, checkpoint if fresh else None)
     return GameSetup(split, index, levels[index // len(sides) % len(levels)], sides[index % len(sides)], seed)
+
+
+def setup_of(experiment: Experiment, preset: Preset, key: EpisodeKey) -> GameSetup:
+    """The two games of a pair at the gate are alike, and take their index from past the training games."""
+    assert key.part != "reflection"
+    if key.part != "gate":
+        return game_setup(experiment, preset, key.checkpoint, key.part, key.number)
+    pair = key.number // 2
+    index = experiment.splits["train"].games + pair % experiment.gate_games
+    seed = game_seed(experiment.spec["seed"], "train", pair, f"gate {key.checkpoint}")
+    return replace(game_setup(experiment, preset, key.checkpoint, "train", index), seed=seed)

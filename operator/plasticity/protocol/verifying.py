@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 
 from msgspec.structs import asdict
 
@@ -13,7 +14,8 @@ from plasticity.errors import Stalled
 from plasticity.games.catalog import find_preset
 from plasticity.games.interface import IllegalMove, OpponentFailed, Outcome
 from plasticity.inventory import contents
-from plasticity.protocol.setups import game_setup
+from plasticity.protocol.evidence import episodes_shown
+from plasticity.protocol.setups import setup_of
 from plasticity.store.decisions import decisions_of, reuse_of
 from plasticity.store.events import Event, Replied
 from plasticity.store.reading import READERS, Damaged, StoredLineage
@@ -54,10 +56,16 @@ class _Auditor:
         self._environment = self._preset.environment()
         self._inventory = lru_cache(4)(lineage.inventory)
         self._transcripts = {record.key: record.transcript for record in records}
+        self._candidates = {
+            record.key: record.result.inventory
+            for record in records
+            if isinstance(record.result, ReflectionResult) and record.result.inventory
+        }
 
     async def check(self, audit: Audit) -> None:
         audit.problems += self._check_totals()
         digests = {checkpoint.inventory for checkpoint in self._head.checkpoints}
+        digests.update(self._candidates.values())
         audit.inventories = len(digests)
         for digest in sorted(digests):
             try:
@@ -96,8 +104,10 @@ class _Auditor:
         for key, count in Counter(record.key for record in self._records).items():
             if count > 1:
                 yield f"{key.id}: it is counted {count} times"
-        if self._head.checkpoints[0].inventory != contents.digest(contents.empty_inventory()):
-            yield "checkpoint 0 does not begin with the empty inventory"
+        origin = self._experiment.origin
+        first = origin.inventory if origin else contents.digest(contents.empty_inventory())
+        if self._head.checkpoints[0].inventory != first:
+            yield "checkpoint 0 does not have the inventory that the lineage started from"
         try:
             if summarise(self._lineage, self._records) != self._head.checkpoints:
                 yield "the checkpoints' scores, costs or inventories are not what the records add up to"
@@ -115,9 +125,7 @@ class _Auditor:
         problems += self.check_prices(events)
         key, result = record.key, record.result
         began_with = result.inventory if isinstance(result, GameResult) else result.parent
-        if [began_with] != [
-            each.inventory for each in self._head.checkpoints if each.index == key.checkpoint
-        ]:
+        if began_with != self._inventory_due(key):
             problems.append("it did not have its checkpoint's inventory")
         if isinstance(result, GameResult):
             problems += await self._replay(key, result, events) or self._check_reuse(result, events)
@@ -126,14 +134,15 @@ class _Auditor:
         for problem in problems:
             yield problem
 
+    def _inventory_due(self, key: EpisodeKey) -> str | None:
+        if key.part == "gate" and key.number % 2 and (games := 2 * self._experiment.gate_games):
+            return self._candidates.get(EpisodeKey(key.checkpoint, "reflection", key.number // games + 1))
+        return next((each.inventory for each in self._head.checkpoints if each.index == key.checkpoint), None)
+
     async def _replay(self, key: EpisodeKey, result: GameResult, events: Sequence[Event]) -> list[str]:
         setup = result.setup
-        planned = game_setup(self._experiment, self._preset, key.checkpoint, setup.split, key.number)
-        if (
-            setup != planned
-            or setup.split != key.part
-            or key.number >= self._experiment.splits[setup.split].games
-        ):
+        planned = key.part == "gate" or key.number < self._experiment.games(key.checkpoint, setup.split)
+        if key.part == "reflection" or not planned or setup != setup_of(self._experiment, self._preset, key):
             return ["it is not the game that the experiment calls for"]
         async with started_game(self._environment, setup) as game:
             for moved in transcript_of(events).moved:
@@ -161,9 +170,7 @@ class _Auditor:
         return [] if result.reuse == due else ["its reuse is not what its execution evidence shows"]
 
     def _check_evidence(self, key: EpisodeKey, result: ReflectionResult) -> list[str]:
-        games = range(self._experiment.splits["train"].games)
-        allowed = [EpisodeKey(key.checkpoint, "train", index) for index in games]
-        allowed += [EpisodeKey(key.checkpoint, "reflection", attempt) for attempt in range(1, key.number)]
+        allowed = chain(*episodes_shown(self._experiment, key))
         if result.evidence != {earlier.id: self._transcripts.get(earlier) for earlier in allowed}:
             return ["its evidence is not exactly its checkpoint's training games and earlier attempts"]
         return []

@@ -83,7 +83,7 @@ def _add_summaries(parts: _Parts, priced: Priced) -> None:
     parts.add("results", lineage, result_rows(lineage, prices))
     parts.add("games", lineage, [game | {"moves": len(game["moves"])} for game in games])
     parts.add("forfeits", lineage, rows.forfeit_rows(games))
-    parts.add("rejections", lineage, rows.rejection_rows(lineage.records(), prices))
+    parts.add("rejections", lineage, rows.rejection_rows(lineage, lineage.records(), prices))
     parts.add("prices", lineage, rows.price_rows(prices or experiment.prices, priced.source))
     parts.add("departures", lineage, [{"departure": text} for text in experiment.departures])
 

@@ -35,7 +35,10 @@ def forfeit_rows(games: Iterable[Row]) -> list[Row]:
     return [{"split": split, "cause": cause, "games": count} for (split, cause), count in counts.items()]
 
 
-def rejection_rows(records: Iterable[EpisodeRecord], prices: PriceList | None) -> list[Row]:
+def rejection_rows(
+    lineage: StoredLineage, records: Iterable[EpisodeRecord], prices: PriceList | None
+) -> list[Row]:
+    checkpoints = lineage.head.checkpoints
     return [
         {
             "checkpoint": record.key.checkpoint,
@@ -43,10 +46,14 @@ def rejection_rows(records: Iterable[EpisodeRecord], prices: PriceList | None) -
             "cost_usd": sum(
                 line.usd for line in repriced(record.ledger, prices) if line.booking == "confirmed"
             ),
-            "reason": shortened(record.result.error or "", REASON_CHARACTERS),
+            "reason": shortened(reason, REASON_CHARACTERS),
         }
         for record in records
-        if isinstance(record.result, ReflectionResult) and record.result.inventory is None
+        if isinstance(record.result, ReflectionResult)
+        and (
+            reason := record.result.error
+            or checkpoints[record.key.checkpoint].turned_away.get(record.key.number)
+        )
     ]
 
 

@@ -24,6 +24,8 @@ class Head(Struct):
     checkpoints: list[CheckpointSummary]
     rounds: int
     state: State = "running"
+    saturated: bool = False
+    """`rounds` was cut short for that reason."""
     served_model: str | None = None
     batches: list[str] = []
     recent: list[EpisodeRecord] = []

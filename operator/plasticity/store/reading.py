@@ -121,6 +121,14 @@ class StoredLineage:
             raise Damaged(key, "does not match its hash")
         return files
 
+    def inventory_at(self, checkpoint: int | None) -> Files:
+        """None stands for the latest."""
+        checkpoints = self.head.checkpoints
+        if checkpoint is not None and not 0 <= checkpoint < len(checkpoints):
+            message = f"{self.keys.name} has checkpoints 0 to {len(checkpoints) - 1}, not {checkpoint}"
+            raise BadInput("UnknownCheckpoint", message)
+        return self.inventory(checkpoints[-1 if checkpoint is None else checkpoint].inventory)
+
     def unfinished(self) -> dict[EpisodeKey, list[Event]]:
         """Episodes that are in the journal alone. It renews `head`, so none is missed or seen twice."""
         segments = read_segments(self.store, self.keys)

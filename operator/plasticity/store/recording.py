@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from msgspec import json
@@ -24,6 +24,9 @@ from plasticity.store.waiting import PatientStore
 
 BATCH_RECORDS = 32
 RECENT_BYTES = 1 << 19
+
+Settle = Callable[[Head | None], Awaitable[tuple[Experiment, Files]]]
+"""Gives the experiment and, for a new lineage, its first inventory."""
 
 _LINES = json.Encoder()
 
@@ -59,7 +62,7 @@ class Recorder:
     def served_model(self, model: str | None) -> None:
         self.head.served_model = model
 
-    async def take_over(self, settle: Callable[[Head | None], Experiment], rounds: int) -> None:
+    async def take_over(self, settle: Settle, rounds: int) -> None:
         """Becomes the lineage's writer. `settle` is given the lineage so far, if any money is at stake."""
         await self._read_head()  # A store that cannot be read is refused before anything is written to it.
         await self._lease.acquire()
@@ -67,9 +70,9 @@ class Recorder:
             paid = await self._claim()
             if paid:
                 await self._tidy()
-                self.head.experiment = settle(self.head)
+                self.head.experiment, _ = await settle(self.head)
             else:
-                await self._begin(settle(None), rounds)
+                await self._begin(*await settle(None), rounds)
             self.head.state, self.head.rounds = "running", rounds
             await self.save()
         except Exception:
@@ -146,8 +149,8 @@ class Recorder:
         self._first_segment = dict.fromkeys(self.unfinished, head.journal_start)
         return bool(self.finished) or any(map(ledger_of, self.unfinished.values()))
 
-    async def _begin(self, experiment: Experiment, rounds: int) -> None:
-        first = CheckpointSummary(0, await self.put_inventory(contents.empty_inventory()))
+    async def _begin(self, experiment: Experiment, inventory: Files, rounds: int) -> None:
+        first = CheckpointSummary(0, await self.put_inventory(inventory))
         self.head = Head(FORMAT, self._writer, experiment, [first], rounds)
         self.unfinished, self._first_segment = {}, {}
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from plasticity.api.splits import Split
 from plasticity.games.interface import GameSetup, Limits, SplitPlan
-from plasticity.models.ledger import LedgerLine, Phase
+from plasticity.models.ledger import LedgerLine, Phase, Spend
 from plasticity.models.prices import PriceList
 
 Forfeit = Literal[
@@ -20,6 +20,17 @@ Forfeit = Literal[
     "no-tool-call",
     "refusal",
 ]
+
+
+class Origin(Struct, frozen=True):
+    """Where the inventory of checkpoint 0 came from. Supplied files have no lineage, and no known cost."""
+
+    inventory: str
+    lineage: str | None
+    checkpoint: int | None
+    without: list[str]
+    inherited: Spend | None
+    """What it cost to learn, as billed, through every ancestor."""
 
 
 class Experiment(Struct, frozen=True):
@@ -40,6 +51,15 @@ class Experiment(Struct, frozen=True):
     """Engines, rule sets and sandboxes."""
     departures: list[str]
     """Each way in which this run differs from the paper."""
+    origin: Origin | None = None
+    gate_games: int = 0
+    shows_games: bool = True
+    """False for the control whose reflections get no experience."""
+    more_games: dict[int, dict[Split, int]] = {}
+    """By checkpoint, the held-out splits that were enlarged. This alone can change later."""
+
+    def games(self, checkpoint: int, split: Split) -> int:
+        return self.more_games.get(checkpoint, {}).get(split, self.splits[split].games)
 
     @property
     def model_label(self) -> str:
@@ -90,13 +110,23 @@ class ReflectionResult(Struct, frozen=True, tag="reflection"):
     evidence: dict[str, str]
     """The hash of each transcript that it was shown, by episode."""
     inventory: str | None
-    """The accepted inventory, or None."""
+    """The inventory that passed the checks, or None. A gate may still turn it away."""
     error: str | None
+
+
+Part = Split | Literal["reflection", "gate"]
+_PHASES: dict[Part, Phase] = {
+    "train": "train",
+    "id": "evaluation",
+    "ood": "evaluation",
+    "reflection": "reflection",
+    "gate": "reflection",
+}
 
 
 class EpisodeKey(Struct, frozen=True):
     checkpoint: int
-    part: Split | Literal["reflection"]
+    part: Part
     number: int
     """A game's index, or an attempt."""
 
@@ -106,7 +136,7 @@ class EpisodeKey(Struct, frozen=True):
 
     @property
     def phase(self) -> Phase:
-        return "evaluation" if self.part in ("id", "ood") else self.part
+        return _PHASES[self.part]
 
 
 class EpisodeRecord(Struct, frozen=True):

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from plasticity.api.splits import Split
 from plasticity.models.ledger import Accounts, Spend, book, learning
-from plasticity.store.records import EpisodeRecord, Experiment, Forfeit, GameResult, Reuse
+from plasticity.store.gate import Trial
+from plasticity.store.records import EpisodeKey, EpisodeRecord, Experiment, Forfeit, GameResult, Reuse
 
 
 class Tally(Struct):
@@ -54,21 +55,46 @@ class CheckpointSummary(Struct):
     accounts: Accounts = {}
     attempts: int = 0
     rejections: int = 0
+    trial: Trial | None = None
+    """The candidate that is at the gate."""
+    turned_away: dict[int, str] = {}
+    """Why the gate rejected an attempt."""
+
+    def inventory_for(self, key: EpisodeKey) -> str:
+        return (
+            self.trial.candidate if self.trial and key.part == "gate" and key.number % 2 else self.inventory
+        )
 
     def finished(self, split: Split, experiment: Experiment) -> bool:
-        return self.splits.get(split, Tally()).games >= experiment.splits[split].games
+        return self.splits.get(split, Tally()).games >= experiment.games(self.index, split)
 
 
 def add_record(checkpoints: list[CheckpointSummary], record: EpisodeRecord, experiment: Experiment) -> None:
     checkpoint, result = checkpoints[record.key.checkpoint], record.result
     book(checkpoint.accounts, record.ledger, record.key.phase)
-    if isinstance(result, GameResult):
+    if not isinstance(result, GameResult):
+        checkpoint.attempts += 1
+        if experiment.gate_games and result.inventory and result.inventory != result.parent:
+            games = 2 * experiment.gate_games
+            checkpoint.trial = Trial(result.inventory, (result.attempt - 1) * games, games)
+        else:
+            _end_attempt(checkpoints, result.inventory, experiment)
+    elif record.key.part != "gate":
         checkpoint.splits.setdefault(result.setup.split, Tally()).add(result, experiment.raw_scores)
-        return
-    checkpoint.attempts += 1
-    checkpoint.rejections += result.inventory is None
-    if result.inventory or checkpoint.attempts == experiment.limits.reflection_attempts:
-        checkpoints.append(CheckpointSummary(checkpoint.index + 1, result.inventory or result.parent))
+    elif trial := checkpoint.trial:
+        trial.scores[record.key.number] = result.score
+        if len(trial.scores) == trial.games:
+            checkpoint.trial = None
+            if objection := trial.objection():
+                checkpoint.turned_away[checkpoint.attempts] = objection
+            _end_attempt(checkpoints, None if objection else trial.candidate, experiment)
+
+
+def _end_attempt(checkpoints: list[CheckpointSummary], accepted: str | None, experiment: Experiment) -> None:
+    checkpoint = checkpoints[-1]
+    checkpoint.rejections += accepted is None
+    if accepted or checkpoint.attempts == experiment.limits.reflection_attempts:
+        checkpoints.append(CheckpointSummary(checkpoint.index + 1, accepted or checkpoint.inventory))
 
 
 def learning_costs(checkpoints: list[CheckpointSummary]) -> list[Spend]:

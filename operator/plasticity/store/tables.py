@@ -13,6 +13,7 @@ from plasticity.api.splits import SPLITS
 from plasticity.models.ledger import Accounts, LedgerLine, Phase, account_of, book, confirmed_usd, merge
 from plasticity.models.prices import PriceList
 from plasticity.store.diagnoses.reading import read_diagnoses
+from plasticity.store.layout import Head
 from plasticity.store.reading import StoredLineage
 from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult, Reuse
 from plasticity.store.summary import CheckpointSummary, add_record, learning_costs, repeats
@@ -50,7 +51,7 @@ def priced_checkpoints(lineage: StoredLineage, prices: PriceList | None) -> list
 def result_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list[Row]:
     """Finished splits alone: the games that end first are no fair sample of the rest."""
     experiment, checkpoints = lineage.head.experiment, priced_checkpoints(lineage, prices)
-    repeated = repeats(checkpoints)
+    repeated, origin = repeats(checkpoints), experiment.origin
     return [
         {
             "lineage": experiment.name,
@@ -67,6 +68,7 @@ def result_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list
             "repeats": repeated.get((checkpoint.index, split)),
             "model": experiment.model_label,
         }
+        | ({"inherited_cost_usd": origin.inherited and origin.inherited.usd} if origin else {})
         | ({"median": float(median(tally.raw)), "maximum": float(max(tally.raw))} if tally.raw else {})
         for checkpoint, cost in zip(checkpoints, learning_costs(checkpoints), strict=True)
         for split in SPLITS
@@ -86,7 +88,7 @@ def reuse_rows(lineage: StoredLineage) -> list[Row]:
 
 
 def _in_order(key: EpisodeKey) -> tuple[int, int, int]:
-    return key.checkpoint, (*SPLITS, "reflection").index(key.part), key.number
+    return key.checkpoint, (*SPLITS, "reflection", "gate").index(key.part), key.number
 
 
 def game_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list[Row]:
@@ -103,7 +105,7 @@ def _game_row(record: EpisodeRecord, result: GameResult, prices: PriceList | Non
     return {
         "id": record.key.id,
         "checkpoint": record.key.checkpoint,
-        "split": result.setup.split,
+        "split": record.key.part,
         "level": result.setup.level,
         "side": result.setup.side,
         "seed": result.setup.seed,
@@ -160,6 +162,21 @@ def costs_row(lineage: StoredLineage, prices: PriceList | None = None) -> Row:
     return confirmed | {"total": confirmed_usd(accounts), "unconfirmed": accounts["unconfirmed"].usd}
 
 
+def departures(head: Head) -> list[str]:
+    """Those that were frozen at the start, after those that came later."""
+    experiment = head.experiment
+    later = [
+        f"Checkpoint {checkpoint} was given {games} {split} games in all, perhaps in view of its score."
+        for checkpoint, splits in sorted(experiment.more_games.items())
+        for split, games in splits.items()
+    ]
+    if head.saturated:
+        later.append(
+            f"The lineage stopped at checkpoint {head.rounds}, as its training scores had saturated."
+        )
+    return later + experiment.departures
+
+
 def description(lineage: StoredLineage) -> Row:
     head, experiment = lineage.head, lineage.head.experiment
     return {
@@ -172,6 +189,7 @@ def description(lineage: StoredLineage) -> Row:
         "seed": experiment.spec["seed"],
         "started": experiment.started,
         "release": experiment.release,
+        "origin": to_builtins(experiment.origin, builtin_types=[Decimal]),
         "splits": to_builtins(experiment.splits),
         "limits": to_builtins(experiment.limits),
         "max_output_tokens": experiment.max_output_tokens,
@@ -181,5 +199,5 @@ def description(lineage: StoredLineage) -> Row:
         "prompt_sha256": {
             name: hashlib.sha256(text.encode()).hexdigest() for name, text in experiment.prompts.items()
         },
-        "departures": experiment.departures,
+        "departures": departures(head),
     }

@@ -45,7 +45,7 @@ def totals(known: Totals | None, engine_uid: str, progress: Progress, starts: St
     forfeits: dict[str, int] = {}
     for checkpoint in progress.checkpoints:
         for split, tally in checkpoint.splits.items():
-            games[split] += tally.games
+            games[split] = games.get(split, 0) + tally.games
             for cause, count in tally.forfeits.items():
                 forfeits[cause] = forfeits.get(cause, 0) + count
     return Totals.model_validate(

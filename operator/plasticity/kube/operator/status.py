@@ -132,7 +132,7 @@ def _figures(progress: Progress) -> Object:
         split: {"checkpoint": checkpoint.index, "score": tally.score, "learningCostUsd": float(cost.usd)}
         for checkpoint, cost in zip(progress.checkpoints, costs, strict=False)
         for split, tally in checkpoint.splits.items()
-        if tally.games >= progress.games[split] > 0
+        if tally.games >= progress.planned(checkpoint.index, split) > 0
     }
     accounts = merge([progress.accounts, progress.diagnosis.accounts if progress.diagnosis else {}])
     unseen = scores.get(progress.main_split if progress.raw_scores else "id")
@@ -153,8 +153,8 @@ def checkpoint_statuses(progress: Progress) -> list[CheckpointStatus]:
     for checkpoint, cost in zip(progress.checkpoints, learning_costs(progress.checkpoints), strict=False):
         splits = {
             split: _split_status(checkpoint.splits.get(split, Tally()), planned)
-            for split, planned in progress.games.items()
-            if planned
+            for split in progress.games
+            if (planned := progress.planned(checkpoint.index, split))
         }
         played = all(split["score"] is not None for split in splits.values())
         reflected = checkpoint.index + 1 < len(progress.checkpoints) or checkpoint.index >= progress.rounds

@@ -102,8 +102,25 @@ def spec_schema() -> Schema:
         for split in SPLITS
     }
     _require(spec, f"!({' && '.join(none.values())})", "every split has 0 games", "environment")
-    _require(spec, f"self.rounds == 0 || !({none['train']})", "reflection needs training games", "rounds")
+    _require(
+        spec,
+        f"self.rounds == 0 || self.reflection.evidence == 'none' || !({none['train']})",
+        "reflection needs training games",
+        "rounds",
+    )
     _require(spec["properties"]["rounds"], "self >= oldSelf", "can be raised but not lowered")
+    start = spec["properties"]["startFrom"]
+    _require(start, "!has(self.folder)", "is for local runs: use files on a cluster", "folder")
+    _require(
+        start,
+        "has(self.folder) || has(self.lineage) != has(self.files)",
+        "give exactly one of lineage and files",
+    )
+    _require(start, "has(self.lineage) == has(self.checkpoint)", "lineage and checkpoint go together")
+    rule = "!has(self.gate) || self.evidence != 'none'"
+    _require(
+        spec["properties"]["reflection"], rule, "a gate is experience, so it cannot go with evidence: none"
+    )
     _limit_to_presets(spec["properties"]["environment"])
     _freeze(spec)
     return spec

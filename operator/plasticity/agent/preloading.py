@@ -1,0 +1,55 @@
+"""Forced use: an inventory's tools are loaded, and its texts shown, before the first call."""
+
+from collections.abc import Sequence
+
+from plasticity.agent.context import Context
+from plasticity.agent.templates import render
+from plasticity.agent.workbench import running_agent_code
+from plasticity.files import Files
+from plasticity.inventory.removal import files_by_artifact
+from plasticity.inventory.tracking import read_artifacts
+from plasticity.inventory.validate_tracking import split_entrypoint
+from plasticity.sandbox.interface import INVENTORY, Sandbox, Verdict
+
+TEXT_CHARACTERS = 100_000
+
+
+def _tool_files(context: Context, inventory: Files) -> list[str]:
+    if not context.spec.actor.preload_inventory or context.environment.board_code() is None:
+        return []
+    active = (artifact for artifact in read_artifacts(inventory) if artifact.status == "active")
+    files = (split_entrypoint(entrypoint)[0] for artifact in active for entrypoint in artifact.entrypoints)
+    return [file for file in dict.fromkeys(files) if file.endswith(".py") and file in inventory]
+
+
+def preloaded_prompt(context: Context, inventory: Files) -> list[str]:
+    """Nothing, or one paragraph to follow the opening prompt."""
+    if not context.spec.actor.preload_inventory or not (owned := files_by_artifact(inventory)):
+        return []
+    parts = []
+    for artifact in read_artifacts(inventory):
+        if artifact.id in owned:
+            parts.append(f"## {artifact.id} ({artifact.kind}): {artifact.description}")
+            parts += [f"Entrypoint: {entrypoint}" for entrypoint in artifact.entrypoints]
+            for path in sorted(owned[artifact.id]) if artifact.kind != "tool" else ():
+                parts.append(f"### {path}\n{inventory[path].data.decode(errors='replace')}")
+    text = "\n\n".join(parts)
+    if len(text) > TEXT_CHARACTERS:
+        text = f"{text[:TEXT_CHARACTERS]}\n[The rest is in {INVENTORY}.]"
+    loaded = ", ".join(_tool_files(context, inventory)) or "none"
+    return [render(context.experiment.prompts["preloaded"], loaded=loaded, artifacts=text)]
+
+
+async def load_tools(context: Context, inventory: Files, moves: Sequence[str], sandbox: Sandbox) -> None:
+    """A file that fails is passed over, as it would be if the model had loaded it."""
+
+    async def refuse(_: str) -> Verdict:
+        return Verdict(list(moves), error="No move can be submitted while the tools are loaded.")
+
+    for file in _tool_files(context, inventory):
+        code, seconds = (
+            f"load_python({f'{INVENTORY}/{file}'!a})",
+            context.experiment.limits.actor_tool_seconds,
+        )
+        with running_agent_code():
+            await sandbox.python(0, code, seconds, moves, refuse)

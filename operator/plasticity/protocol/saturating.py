@@ -1,0 +1,26 @@
+"""Decides, on training scores alone, whether a lineage has stopped learning."""
+
+from collections.abc import Sequence
+
+from plasticity.store.records import Experiment
+from plasticity.store.summary import CheckpointSummary, learning_costs
+
+PLATEAU = 3
+"""Checkpoints past C* that must bear the plateau out, since a fit's last points can always pass for one."""
+
+
+def has_saturated(checkpoints: Sequence[CheckpointSummary], experiment: Experiment) -> bool:
+    """Every one of these checkpoints has finished its training games."""
+    from plasticity_analysis import Unfittable, curves, fit
+
+    costs = [float(cost.usd) for cost in learning_costs(list(checkpoints))]
+    rows = [
+        {"lineage": experiment.name, "checkpoint": checkpoint.index, "learning_cost_usd": cost}
+        | {"games": checkpoint.splits["train"].games, "score": checkpoint.splits["train"].score}
+        for checkpoint, cost in zip(checkpoints, costs, strict=True)
+    ]
+    try:
+        found = fit(curves(rows, nethack=experiment.raw_scores)[0], resamples=0)
+    except Unfittable:
+        return False
+    return found.status == "saturated" and sum(cost > (found.c_star or 0) for cost in costs) >= PLATEAU
