@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from plasticity.cli.options import store_option
+from plasticity.cli.options import judge_option, store_option
 from plasticity.cli.output import write_csv
 from plasticity.errors import BadInput
 
@@ -30,7 +30,15 @@ from plasticity.errors import BadInput
     multiple=True,
     help="Give this game its whole transcript and its screens. It may be repeated, and may hold *.",
 )
-def report(names: tuple[str, ...], store: str, out: Path, prices: str | None, full: tuple[str, ...]) -> None:
+@judge_option
+def report(
+    names: tuple[str, ...],
+    store: str,
+    out: Path,
+    prices: str | None,
+    full: tuple[str, ...],
+    judges: tuple[str, ...],
+) -> None:
     """Write one HTML page that works offline, with its figures, tables and games as files beside it."""
     from plasticity.cli.together import open_together
     from plasticity.reporting.folder import replacing
@@ -40,7 +48,7 @@ def report(names: tuple[str, ...], store: str, out: Path, prices: str | None, fu
     together = open_together(store, names, prices)
     try:
         with replacing(out) as folder:
-            study, exports = gather(together.lineages, together.differences, full)
+            study, exports = gather(together.lineages, together.differences, full, judges)
             write_report(study, folder)
             for name, rows in {**study.tables, "fits": study.fit_rows()}.items():
                 if rows:

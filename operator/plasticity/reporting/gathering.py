@@ -13,6 +13,9 @@ from plasticity.models.prices import PriceList
 from plasticity.reporting import inventories, rows
 from plasticity.reporting.detail import Detail, name_of, share_out
 from plasticity.reporting.games import PackedGame, pack_game
+from plasticity.reporting.labels import pack_decisions
+from plasticity.store.diagnoses import tables as diagnosis_tables
+from plasticity.store.diagnoses.reading import chosen_diagnosis
 from plasticity.store.reading import READERS, StoredLineage
 from plasticity.store.tables import Row, costs_row, game_rows, result_rows
 from plasticity_analysis.report import Study, pack
@@ -44,12 +47,16 @@ class _Parts:
 
 
 def gather(
-    shown: Sequence[Priced], cautions: Sequence[str] = (), full: Sequence[str] = ()
+    shown: Sequence[Priced],
+    cautions: Sequence[str] = (),
+    full: Sequence[str] = (),
+    judges: Sequence[str] = (),
 ) -> tuple[Study, dict[str, str]]:
     """The study, and the text of each file of exported games by its name."""
     parts, lineages = _Parts(), [priced.lineage for priced in shown]
     for priced in shown:
         _add_summaries(parts, priced)
+        _add_labels(parts, priced.lineage, judges)
     replayable = [
         game for each in lineages if _display(each).needs_screens for game in parts.own("games", each)
     ]
@@ -86,6 +93,13 @@ def _add_summaries(parts: _Parts, priced: Priced) -> None:
     parts.add("rejections", lineage, rows.rejection_rows(lineage, lineage.records(), prices))
     parts.add("prices", lineage, rows.price_rows(prices or experiment.prices, priced.source))
     parts.add("departures", lineage, [{"departure": text} for text in experiment.departures])
+
+
+def _add_labels(parts: _Parts, lineage: StoredLineage, judges: Sequence[str]) -> None:
+    if diagnosis := chosen_diagnosis(lineage, judges):
+        name = lineage.keys.name
+        parts.add("labels", lineage, diagnosis_tables.game_rows(name, diagnosis))
+        parts.packs[f"decisions:{name}"] = pack_decisions(name, diagnosis)
 
 
 def _add_inventories(parts: _Parts, lineage: StoredLineage, room: int) -> list[set[str]]:

@@ -3,13 +3,22 @@
 from collections.abc import Callable
 
 from plasticity_analysis.report.blocks import Section
-from plasticity_analysis.report.sections import accounting, curves, inventories, methods, summary, viewer
+from plasticity_analysis.report.sections import (
+    accounting,
+    curves,
+    diagnosis,
+    inventories,
+    methods,
+    summary,
+    viewer,
+)
 from plasticity_analysis.report.study import Study
 
 SECTIONS: tuple[Callable[[Study], Section], ...] = (
     summary.plasticity,
     curves.by_cost,
     curves.by_checkpoint,
+    diagnosis.diagnosis,
     inventories.library,
     accounting.money,
     accounting.failures,
