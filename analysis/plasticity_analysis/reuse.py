@@ -57,15 +57,18 @@ def reuse_against_gain(table: Table, results: Table) -> list[dict[str, Any]]:
     return rows
 
 
-def coverage_in_words(table: Table) -> list[str]:
+def coverage_in_words(table: Table, results: Table) -> list[str]:
     """What must be said beside the rates of a table with a row for each game."""
+    played: Counter[str] = Counter()
+    for row in rows_of(results):
+        played[row.required("lineage")] += row.whole("games")
     totals: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for row in rows_of(table):
         counts = {name: row.whole(name) for name in (*_OPTIONAL, *_QUALITY)}
         totals[row.required("lineage"), row.required("labelled_by")].update(counts)
     sentences = [
-        f"{lineage}: {n['labelled']:,} of {n['labelled'] + n['unlabelled']:,} games are model-labelled, "
-        f"by {judge}. Unlabelled, and in no rate: {n['unlabelled']:,}. Claims of use overruled by the "
+        f"{lineage}: {n['labelled']:,} of {played[lineage]:,} games are model-labelled, "
+        f"by {judge}. Tried but left unlabelled: {n['unlabelled']:,}. Claims of use overruled by the "
         f"execution evidence: {n['overruled']:,}. Replies rejected: {n['rejected_replies']:,}. "
         f"Requests cut to size: {n['cut_requests']:,}."
         for (lineage, judge), n in totals.items()

@@ -12,25 +12,22 @@ from tests.support.judge import judging
 from tests.support.lab import Held, wait_until
 
 TRAINING = ("--split", "train")
-
-
-def repeated_requests(lab):
-    return len(lab.asked()) - len({json.dumps(records) for records in lab.asked()})
+CALLS = 2 * 2 + 2 * 6
+"""For the training games: two without artifacts, and two with all six stages."""
 
 
 def test_it_stops_at_its_budget_and_the_bill_equals_the_ledger(lab):
     lab.judge.fail("rate-limit", None, "server-error")
-    assert "Raise --max-usd" in lab.diagnose(*TRAINING, max_usd=0.3, ends_with=3)
-    assert 0 < lab.judge.bill <= 0.3
+    assert "Raise --max-usd" in lab.diagnose(*TRAINING, max_usd=0.2, ends_with=3)
+    assert 0 < lab.judge.bill <= 0.2
 
     lab.diagnose(*TRAINING)
 
     calls = [row for row in lab.read("ledger") if row["account"] == "diagnosis"]
     assert sum(row["usd"] for row in calls) == pytest.approx(float(lab.judge.bill), abs=1e-9)
     assert lab.read("costs")["diagnosis"] == float(lab.judge.bill)
-    assert len(calls) == sum(request.answered for request in lab.judge.requests)
+    assert len(calls) == CALLS == len(lab.judge.requests) - 2
     assert [row["labelled"] for row in lab.read("labels")] == [1] * 4
-    assert repeated_requests(lab) == 2
 
 
 @pytest.mark.parametrize(("number", "exit_code", "lost"), [(signal.SIGINT, 3, 0), (signal.SIGKILL, -9, 1)])
@@ -46,10 +43,10 @@ def test_it_resumes_without_paying_twice(lab, number, exit_code, lost):
 
     lab.diagnose(*TRAINING)
 
-    assert repeated_requests(lab) == lost
+    assert len(lab.judge.requests) == CALLS + lost
     assert [row["labelled"] for row in lab.read("labels")] == [1] * 4
     accounts = Counter(row["account"] for row in lab.read("ledger") if row["phase"] == "diagnosis")
-    assert accounts == Counter(diagnosis=len(lab.judge.requests) - lost, unconfirmed=lost)
+    assert accounts == Counter(diagnosis=CALLS, unconfirmed=lost)
     lab.command("verify", "used")
 
 

@@ -52,7 +52,7 @@ def test_an_invented_use_is_overruled_and_counted(lab):
 def test_bad_replies_leave_the_game_unlabelled_until_a_retry_is_asked_for(lab):
     for problem, decide in FAULTS.items():
         lab.judge.policy = judging(decide)
-        assert "0 of 1 games are model-labelled" in lab.diagnose(*ONE_GAME, "--retry-unlabelled")
+        assert "0 of 6 games are model-labelled" in lab.diagnose(*ONE_GAME, "--retry-unlabelled")
         (game,) = lab.read("labels")
         assert problem in game["problem"]
         assert problem in lab.asked()[-1]["rejection"]
@@ -68,6 +68,16 @@ def test_bad_replies_leave_the_game_unlabelled_until_a_retry_is_asked_for(lab):
     assert (lab.rate()["unlabelled"], lab.rate()["f_used_share"]) == (0, 1)
     assert lab.read("costs")["diagnosis"] == pytest.approx(float(lab.judge.bill), abs=1e-9)
     lab.command("verify", "used")
+
+
+def test_a_judge_that_labels_nothing_is_not_left_to_spend_the_budget(lab, monkeypatch):
+    monkeypatch.setattr("plasticity.diagnosis.runner.UNLABELLED_IN_A_ROW", 2)
+    lab.judge.policy = judging(lambda _: "I would rather write a poem.")
+
+    said = lab.command(*lab.arguments("--split", "train", "--parallelism", 1), ends_with=1).stderr
+
+    assert "2 games in a row" in said
+    assert len(lab.judge.requests) == 2 * TRIES
 
 
 def test_the_check_and_not_the_draft_decides(lab):

@@ -54,6 +54,9 @@ def composition(study: Study, rows: Sequence[Row], *, by_phase: bool) -> Figure:
         names = [label(each) if each not in lineages[:at] else "" for at, each in enumerate(lineages)]
         ticks = [f"{name}   {row['checkpoints']}" for name, row in zip(names, rows, strict=True)]
         left.set_yticks(range(len(rows)), ticks)
+        for place in (at for at, name in enumerate(names) if at and name):
+            for axes in (left, right):
+                axes.axhline(place - 0.5, color="#666666", linewidth=0.5)
     _stack(left, rows, _OUTCOMES, "relevant", "Share of relevant decisions")
     _stack(
         right,
@@ -80,8 +83,12 @@ def success_and_gain(study: Study, rows: Sequence[Row]) -> Figure:
             bars = right.barh(place, success, 0.62, color=colour, url=decisions_link(row, "successful_reuse"))
             right.bar_label(bars, [f"{success:.0%} of {row['relevant'] - row['missed_reuse']:,}"], padding=3)
     gains = [0, *(row["gain"] or 0 for row in rows)]
+    margin = 0.25 * (max(gains) - min(gains)) + 2  # Room for the labels.
     left.axvline(0, color="#666666", linewidth=0.8)
-    left.set(xlabel="Gain in score (points)", xlim=(1.3 * min(gains) - 1, 1.2 * max(gains) + 5))
+    left.set(
+        xlabel="Gain in score (points)",
+        xlim=(min(gains) - margin * (min(gains) < 0) - 1, max(gains) + margin),
+    )
     right.set(xlabel="Decisions with no failure, of those with reuse", xlim=(0, 1.35), xticks=[0, 0.5, 1])
     right.xaxis.set_major_formatter(PercentFormatter(1))
     return _credited(figure, rows)
@@ -94,7 +101,7 @@ def trends(study: Study, rows: Sequence[Row], rates: Sequence[str]) -> Figure:
     figure = Figure((WIDTH, 1.2 + 1.6 * len(splits)), layout="constrained")
     grid = figure.subplots(len(splits), len(rates), sharex=True, squeeze=False)
     for split, line in zip(splits, grid, strict=True):
-        line[0].set_ylabel(" and ".join(SPLIT_TITLES[name] for name in split.split("+")))
+        line[0].set_ylabel(" and ".join(SPLIT_TITLES[name] for name in split.split("+")).capitalize())
         for rate, axes in zip(rates, line, strict=True):
             for lineage in lineages:
                 own = [row for row in rows if (row["lineage"], row["split"]) == (lineage["lineage"], split)]
@@ -103,7 +110,7 @@ def trends(study: Study, rows: Sequence[Row], rates: Sequence[str]) -> Figure:
                 axes.set(ylim=(-0.04, 1.04), yticks=[0, 0.5, 1])
                 axes.yaxis.set_major_formatter(PercentFormatter(1))
             else:
-                axes.set_ylim(bottom=0)
+                axes.set_ylim(0, 1.1 * max([0.1, *(row[rate] or 0 for row in rows)]))
     for rate, top, bottom in zip(rates, grid[0], grid[-1], strict=True):
         top.set_title(_RATES[rate], fontsize=9)
         checkpoint_axis(bottom)
@@ -138,6 +145,8 @@ def _stack(
         count = (
             f"{sum(row[kind] for kind in parts):,}" if end else "none" if row["labelled"] else "unlabelled"
         )
+        if end and whole == "labelled":
+            count = f"{end:.1f}"
         axes.annotate(count, (end, place), (3, 0), textcoords="offset points", va="center", color="#5d6672")
         longest = max(longest, end)
     axes.set(xlabel=title, xlim=(0, 1.18 * (longest or 1)))

@@ -85,11 +85,12 @@ def print_rates(
         else:
             found = [each for each in read_diagnoses(lineage) if each.judge.id in judges]
         games += [row for each in found for row in game_rows(lineage.keys.name, each)]
+    results = [row for lineage in lineages for row in result_rows(lineage)]
     if by == "lineage" and not pool:
-        rows = reuse_against_gain(games, [row for lineage in lineages for row in result_rows(lineage)])
+        rows = reuse_against_gain(games, results)
     else:
         rows = reuse_rates(games, by=by, pool=pool)
-    click.echo(plain("\n".join(coverage_in_words(games))), err=True)
+    click.echo(plain("\n".join(coverage_in_words(games, results))), err=True)
     print_rows(rows, form, hidden=_WIDE)
 
 

@@ -15,7 +15,7 @@ from plasticity.games.interface import OpponentFailed
 from plasticity.games.reviewing import MoveReview, Reviewer
 from plasticity.models.interface import Reply, Request
 from plasticity.store.diagnoses.recording import DiagnosisRecorder
-from plasticity.store.diagnoses.records import Judge
+from plasticity.store.diagnoses.records import Judge, Verdict
 from plasticity.store.events import Annotated, Event, Replied
 from plasticity.store.reading import StoredLineage
 from plasticity.store.records import EpisodeRecord
@@ -40,7 +40,7 @@ class Bench:
     recorder: DiagnosisRecorder
     caller: Caller
 
-    async def label(self, game: EpisodeRecord) -> None:
+    async def label(self, game: EpisodeRecord) -> Verdict:
         case = await self.store.do(lambda: Case.read(self.lineage, game))
         reviews, replies = journalled(self.recorder.unfinished.get(game.key, ()))
         if reviews is None:
@@ -56,6 +56,7 @@ class Bench:
             await asyncio.shield(finishing)
         finally:
             await finishing  # A pause waits for this write, so that the last count is the store's.
+        return verdict
 
     async def _review(self, case: Case) -> list[MoveReview]:
         retrying = AsyncRetrying(

@@ -18,7 +18,7 @@ from plasticity.models.providers import connect, output_limit
 from plasticity.protocol.progress import DiagnosisProgress, Ending
 from plasticity.store.diagnoses.reading import read_diagnoses
 from plasticity.store.diagnoses.recording import DiagnosisRecorder
-from plasticity.store.diagnoses.records import diagnosis_keys
+from plasticity.store.diagnoses.records import Verdict, diagnosis_keys
 from plasticity.store.interface import Store
 from plasticity.store.lease import Lease
 from plasticity.store.reading import StoredLineage
@@ -26,6 +26,7 @@ from plasticity.store.records import EpisodeKey, EpisodeRecord
 from plasticity.store.waiting import PatientStore
 
 TICK_SECONDS = 1
+UNLABELLED_IN_A_ROW = 20
 JUDGE_FIELD = "spec.diagnosis.judge"
 
 
@@ -61,7 +62,7 @@ class Diagnoser:
         self._asked: list[EpisodeKey] = []
         self._due: deque[EpisodeRecord] = deque()
         self._other_judges: Accounts = {}
-        self._calls_at_start = 0
+        self._calls_at_start = self._unlabelled_in_a_row = 0
         self._unaffordable: Decimal | None = None
 
     async def run(self) -> Ending:
@@ -150,11 +151,21 @@ class Diagnoser:
     async def _take_games(self, bench: Bench) -> None:
         while self._due and self._unaffordable is None and not self._paused.is_set():
             try:
-                await bench.label(self._due.popleft())
+                self._count(await bench.label(self._due.popleft()))
             except OutOfBudget as refusal:
                 self._unaffordable = refusal.needed
         if self._due and self._unaffordable is None:
             await asyncio.Event().wait()  # Paused, which must not pass for finished.
+
+    def _count(self, verdict: Verdict) -> None:
+        """A judge that cannot do the task would otherwise spend the whole budget on nothing."""
+        self._unlabelled_in_a_row = self._unlabelled_in_a_row + 1 if verdict.problem else 0
+        if self._unlabelled_in_a_row >= UNLABELLED_IN_A_ROW:
+            raise Stalled(
+                "JudgeFailing",
+                f"{UNLABELLED_IN_A_ROW} games in a row were left unlabelled, so the diagnosis has stopped. "
+                f"The last one: {verdict.problem}.",
+            )
 
     async def _keep_lease(self) -> None:
         while True:

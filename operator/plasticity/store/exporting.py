@@ -21,7 +21,7 @@ def export(lineage: StoredLineage, target: Store) -> int:
     def named(keys: list[str], name: str) -> list[str]:
         return [key for key in keys if key.endswith(name)]
 
-    # A diagnosis has a head, a lease and a journal too, further down.
+    # A diagnosis has a lease and journals too, further down.
     any_folder = Keys("")
     with ThreadPoolExecutor(READERS) as pool:
         try:

@@ -40,7 +40,7 @@ def diagnosis(study: Study) -> Section:
 
 
 def _blocks(study: Study, games: Sequence[Row]) -> Iterator[Block]:
-    yield from map(Text, [_LEAD, *coverage_in_words(games)])
+    yield from map(Text, [_LEAD, *coverage_in_words(games, study.rows("results"))])
     if unlabelled := [game for game in games if game["unlabelled"]]:
         link = Column("game", "Game", link=lambda game: game_link(game["lineage"], game["game"]))
         yield Table(

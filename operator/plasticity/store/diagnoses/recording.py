@@ -15,13 +15,13 @@ from plasticity.store.diagnoses.records import (
     judges_folder,
     records_folder,
 )
-from plasticity.store.events import CallLost, CallSent, Event, Replied
+from plasticity.store.events import CallLost, Event, Replied
 from plasticity.store.interface import Conflict
 from plasticity.store.journal import Journal
 from plasticity.store.layout import seal
 from plasticity.store.reading import StoredLineage
 from plasticity.store.records import EpisodeKey
-from plasticity.store.transcript import ledger_of
+from plasticity.store.transcript import is_in_flight, ledger_of
 from plasticity.store.waiting import PatientStore
 
 
@@ -61,7 +61,7 @@ class DiagnosisRecorder:
         for key, events in self.unfinished.items():
             served = (each.reply.model for each in events if isinstance(each, Replied) and not each.set_aside)
             self.served_model = self.served_model or next(served, None)
-            if isinstance(events[-1], CallSent):
+            if is_in_flight(events):
                 self.note(key, CallLost("interrupted", maybe_billed=True))
         self._store.holds_paid_work = True
 
@@ -92,9 +92,7 @@ class DiagnosisRecorder:
         """All that this judge has cost, less the calls in flight."""
         accounts = merge([self._recorded])
         for events in self.unfinished.values():
-            book(
-                accounts, ledger_of(events[:-1] if isinstance(events[-1], CallSent) else events), "diagnosis"
-            )
+            book(accounts, ledger_of(events)[: -1 if is_in_flight(events) else None], "diagnosis")
         return accounts
 
     async def _put_once(self, key: str, data: bytes) -> None:
