@@ -80,6 +80,19 @@ def test_a_judge_that_labels_nothing_is_not_left_to_spend_the_budget(lab, monkey
     assert len(lab.judge.requests) == 2 * TRIES
 
 
+def test_each_decision_is_in_one_batch(lab, monkeypatch):
+    monkeypatch.setattr("plasticity.diagnosis.labelling.BATCH", 2)
+
+    lab.command(*lab.arguments(*ONE_GAME))
+
+    drafts = [records for records in lab.asked() if records["task"] == "reuse" and "draft" not in records]
+    batches = [[decision["ply"] for decision in records["decisions"]] for records in drafts]
+    plies = [row["ply"] for row in lab.read("labels", "--by", "decision")]
+    assert len(batches) > 1
+    assert batches == [plies[start : start + 2] for start in range(0, len(plies), 2)]
+    assert lab.rate()["reuse_rate"] == 1
+
+
 def test_the_check_and_not_the_draft_decides(lab):
     added = {"name": "Rushed", "description": "Moved at once.", "evidence": "No analysis."}
 

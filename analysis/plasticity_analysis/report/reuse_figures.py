@@ -52,8 +52,9 @@ def composition(study: Study, rows: Sequence[Row], *, by_phase: bool) -> Figure:
     figure.set_figheight(1.75 + (0.22 if by_phase else 0.3) * len(rows))
     if by_phase:
         names = [label(each) if each not in lineages[:at] else "" for at, each in enumerate(lineages)]
-        ticks = [f"{name}   {row['checkpoints']}" for name, row in zip(names, rows, strict=True)]
+        ticks = [f"{name}: {row['checkpoints']}".lstrip(": ") for name, row in zip(names, rows, strict=True)]
         left.set_yticks(range(len(rows)), ticks)
+        left.annotate("Checkpoints", (0, 1), (-4, 4), "axes fraction", "offset points", ha="right")
         for place in (at for at, name in enumerate(names) if at and name):
             for axes in (left, right):
                 axes.axhline(place - 0.5, color="#666666", linewidth=0.5)
