@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from plasticity.api.splits import SPLITS
-from plasticity.cli.options import format_option, open_lineage, store_option
+from plasticity.cli.options import format_option, open_lineage, writable_store_option
 from plasticity.cli.output import plain, print_object
 from plasticity.cli.rating import print_rates
 from plasticity.errors import BadInput, Stalled
@@ -39,7 +39,7 @@ _OPTIONS = {
 
 @click.command()
 @click.argument("name")
-@store_option
+@writable_store_option
 @format_option
 @click.option(
     "--provider", required=True, type=click.Choice(["anthropic", "openai", "google", "openai-compatible"])

@@ -1,8 +1,9 @@
 """Options that several commands share, and what they lead to."""
 
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -12,7 +13,11 @@ if TYPE_CHECKING:
     from plasticity.models.prices import PriceList
     from plasticity.store.reading import StoredLineage
 
-store_option = click.option(
+Command = TypeVar("Command", bound=Callable[..., object])
+
+_CLUSTER = "plasticity.cluster"
+
+writable_store_option = click.option(
     "--store",
     metavar="DIR|s3://…",
     default="runs",
@@ -21,6 +26,28 @@ store_option = click.option(
     show_envvar=True,
     help="Where the records are.",
 )
+
+
+def _reach_cluster(context: click.Context, _: click.Parameter, namespace: str | None) -> None:
+    if namespace is not None:
+        from plasticity.kube.reaching import ClusterStores
+
+        context.meta[_CLUSTER] = context.with_resource(ClusterStores(namespace))
+
+
+def store_option(command: Command) -> Command:
+    """For commands that read. `open_lineage` heeds both options."""
+    namespace = click.option(
+        "--namespace",
+        "-n",
+        metavar="NAMESPACE",
+        expose_value=False,
+        callback=_reach_cluster,
+        help="Read a cluster's records through your kubeconfig, in place of --store.",
+    )
+    return writable_store_option(namespace(command))
+
+
 format_option = click.option(
     "--format", "form", type=click.Choice(["table", "csv", "json"], case_sensitive=False), default="table"
 )
@@ -43,7 +70,9 @@ def open_lineage(store: str, name: str) -> "StoredLineage":
     from plasticity.store.opening import open_store
     from plasticity.store.reading import StoredLineage
 
-    return StoredLineage.open(open_store(store), name)
+    context = click.get_current_context(silent=True)
+    cluster = context.meta.get(_CLUSTER) if context else None
+    return StoredLineage.open(cluster.store_of(name) if cluster else open_store(store), name)
 
 
 def chosen_prices(lineage: "StoredLineage", choice: str) -> "PriceList | None":

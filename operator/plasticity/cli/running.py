@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from plasticity.cli.fitting import plasticity_in_words
-from plasticity.cli.options import format_option, open_lineage, store_option
+from plasticity.cli.options import format_option, open_lineage, writable_store_option
 from plasticity.cli.output import plain, print_rows
 from plasticity.cli.reading import print_results
 from plasticity.errors import BadInput, Stalled
@@ -21,7 +21,7 @@ PAUSED = 3
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
-@store_option
+@writable_store_option
 @format_option
 @click.option(
     "--parallelism",

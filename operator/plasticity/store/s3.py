@@ -34,7 +34,15 @@ _PASSING_FAULTS = (
 
 
 class S3Store:
-    def __init__(self, location: str) -> None:
+    def __init__(
+        self,
+        location: str,
+        *,
+        endpoint: str | None = None,
+        region: str | None = None,
+        keys: tuple[str, str] | None = None,
+    ) -> None:
+        """What is given here replaces the variables."""
         self.location = location
         self._bucket, _, prefix = location[len("s3://") :].partition("/")
         if not re.fullmatch(r"[\w.-]{3,255}", self._bucket, re.ASCII):
@@ -44,6 +52,7 @@ class S3Store:
                 "and credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
             )
         self._prefix = "".join(f"{part}/" for part in prefix.split("/") if part)
+        key, password = keys or (None, None)
         self._trusted = False
         self._probing = threading.Lock()
         config = Config(
@@ -56,8 +65,10 @@ class S3Store:
         )
         with self._explaining_faults():
             try:
-                session = boto3.Session(region_name=os.environ.get("AWS_REGION") or None)
-                self._client = session.client("s3", config=config)
+                session = boto3.Session(
+                    key, password, region_name=region or os.environ.get("AWS_REGION") or None
+                )
+                self._client = session.client("s3", endpoint_url=endpoint or None, config=config)
             except ValueError as error:
                 raise BadInput(
                     "InvalidStore",

@@ -1,0 +1,91 @@
+"""Finds a cluster lineage's store and reaches it, through kubectl and with the caller's own rights."""
+
+import base64
+import json
+import os
+import re
+import shutil
+import subprocess
+import threading
+from collections import deque
+from contextlib import ExitStack
+from typing import Any
+
+from plasticity.api.lineage import GROUP
+from plasticity.errors import BadInput
+from plasticity.store.interface import Store, StoreUnavailable
+from plasticity.store.s3 import S3Store
+
+REQUEST_SECONDS = 30
+
+
+def _is_configured() -> bool:
+    """Otherwise kubectl would try whatever listens on this machine's port 8080."""
+    context = subprocess.run(["kubectl", "config", "current-context"], capture_output=True)
+    return context.returncode == 0 or "KUBERNETES_SERVICE_HOST" in os.environ
+
+
+class ClusterStores(ExitStack):
+    """Port-forwards last until this is closed."""
+
+    def __init__(self, namespace: str) -> None:
+        super().__init__()
+        if not re.fullmatch(r"[a-z0-9][-a-z0-9]{0,62}", namespace):
+            raise BadInput("InvalidNamespace", f"-n: {namespace!r} is not the name of a namespace")
+        if not shutil.which("kubectl") or not _is_configured():
+            raise BadInput("NoCluster", "-n needs kubectl on PATH, and a kubeconfig with a current context.")
+        self._namespace = namespace
+        self._stores: dict[str, Store] = {}
+        lineages = self._get(f"lineages.{GROUP}")["items"]
+        self._statuses = {item["metadata"]["name"]: item.get("status", {}) for item in lineages}
+
+    def store_of(self, name: str) -> Store:
+        """The records of a deleted Lineage stay, and are found beside those of the others."""
+        candidates = [self._statuses[name]] if name in self._statuses else self._statuses.values()
+        status = next((status for status in candidates if status.get("store")), None)
+        if status is None:
+            problem = "has not started yet" if name in self._statuses else "is not there, nor any other"
+            raise BadInput("UnknownLineage", f"Lineage {name} in namespace {self._namespace} {problem}.")
+        if status["store"] not in self._stores:
+            self._stores[status["store"]] = self._reach(status["store"], status.get("storeAccess", {}))
+        return self._stores[status["store"]]
+
+    def _reach(self, location: str, access: dict[str, Any]) -> Store:
+        forward = access.get("portForward")
+        endpoint = self._forward(**forward) if forward else access.get("endpoint")
+        keys = None
+        if secret := access.get("credentialsSecret"):
+            entries = self._get("secret", secret).get("data", {})
+            key, password = (entries.get(name, "") for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"))
+            keys = base64.b64decode(key).decode(), base64.b64decode(password).decode()
+        return S3Store(location, endpoint=endpoint, region=access.get("region"), keys=keys)
+
+    def _get(self, *what: str) -> dict[str, Any]:
+        options = [
+            "--namespace",
+            self._namespace,
+            "--output",
+            "json",
+            f"--request-timeout={REQUEST_SECONDS}s",
+        ]
+        done = subprocess.run(["kubectl", "get", *options, "--", *what], capture_output=True, text=True)
+        if done.returncode:
+            said = done.stderr.strip().splitlines()[-1:]
+            raise BadInput("ClusterRefused", f"kubectl could not get {' '.join(what)}: {''.join(said)}")
+        return dict(json.loads(done.stdout))
+
+    def _forward(self, namespace: str, pod: str, port: int) -> str:
+        command = ["kubectl", "port-forward", "--namespace", namespace, "--address", "127.0.0.1"]
+        process = subprocess.Popen(
+            [*command, f"pod/{pod}", f":{port}"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        self.callback(process.wait)
+        self.callback(process.terminate)
+        assert process.stdout
+        said = ""
+        for said in process.stdout:
+            if address := re.match(r"Forwarding from (127\.0\.0\.1:\d+)", said):
+                # It logs each connection, and would stop at a full pipe.
+                threading.Thread(target=deque, args=(process.stdout, 0), daemon=True).start()
+                return f"http://{address[1]}"
+        raise StoreUnavailable(f"kubectl could not reach the store's pod: {said.strip()}")
