@@ -450,6 +450,13 @@ spec:
                   message: give exactly one of lineage and files
                 - rule: has(self.lineage) == has(self.checkpoint)
                   message: lineage and checkpoint go together
+              deletionPolicy:
+                default: Retain
+                description: 'On a cluster: whether its records stay in the store when the Lineage is deleted.'
+                enum:
+                - Retain
+                - Delete
+                type: string
               sandbox:
                 properties:
                   cpu:
@@ -829,11 +836,13 @@ spec:
                 description: The generation of the spec that this status speaks of.
               state:
                 enum:
+                - Queued
                 - Starting
                 - Running
                 - Pausing
                 - Suspended
                 - BudgetReached
+                - CeilingReached
                 - Stalled
                 - Complete
                 type: string
@@ -887,6 +896,39 @@ spec:
               store:
                 type: string
                 description: 'Where the records are: the value for `--store`.'
+              storeAccess:
+                properties:
+                  endpoint:
+                    default: ''
+                    description: The S3 server as engines reach it. Empty for Amazon's.
+                    type: string
+                  region:
+                    default: ''
+                    description: Its region, if it needs one.
+                    type: string
+                  credentialsSecret:
+                    default: ''
+                    description: The Secret with its keys, in the Lineage's namespace. Empty with workload identity.
+                    type: string
+                  portForward:
+                    properties:
+                      namespace:
+                        description: The release's namespace.
+                        type: string
+                      pod:
+                        description: The server's pod.
+                        type: string
+                      port:
+                        description: Its S3 port.
+                        type: integer
+                    required:
+                    - namespace
+                    - pod
+                    - port
+                    type: object
+                    description: The way to the bundled server from outside the cluster.
+                type: object
+                description: How to reach them.
               images:
                 properties:
                   engine:
@@ -1092,6 +1134,7 @@ spec:
                     enum:
                     - complete
                     - budget
+                    - ceiling
                     - suspended
                     - stalled
                     type: string
@@ -1107,6 +1150,9 @@ spec:
                   diagnosed:
                     type: string
                     description: A hash of the `spec.diagnosis` that it finished.
+                  neededUsd:
+                    type: number
+                    description: 'At the tenant''s ceiling: what the next call could cost.'
                   tries:
                     default: 1
                     description: How many engines in a row have stalled.

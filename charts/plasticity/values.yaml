@@ -1,28 +1,73 @@
-# The namespaces whose Lineages are run. They must exist. The operator can create pods nowhere else.
-namespaces: [default]
+# Each tenant is a namespace, whose Lineages are run. An entry has a name and any field of tenantDefaults.
+tenants:
+  - name: lab
+
+tenantDefaults:
+  # False for a namespace that exists already. Its Pod Security labels are then yours to set.
+  createNamespace: true
+  # Who gets the researcher's Role, as in a RoleBinding: [{kind: Group, name: vision-team}].
+  researchers: []
+  # The most that all its lineages together may spend on models in one period.
+  maxUsd: 1000
+  # Sandboxes at once, and lineages at work at once. The rest wait their turn.
+  maxSandboxes: 32
+  maxLineages: 8
+  # The most that a manifest may ask for one sandbox.
+  maxSandboxCpu: 2
+  maxSandboxMemory: 4Gi
+  # More lines for its ResourceQuota, such as {requests.cpu: 64}.
+  quota: {}
+  # Servers that a baseUrl may name, and prices where the list has none or you pay others. The first match counts.
+  #   - {host: "vllm.serving:8000", prices: {input: 0, output: 0}}
+  #   - {host: gateway.example.org}                                   # at list prices
+  #   - {name: claude-opus-5, prices: {input: 4, output: 20}}         # at the provider's own address
+  models: []
+  # On the bundled S3 server: the size of its bucket.
+  maxStorage: 10Gi
+  # On another S3: its own s3://bucket/prefix, in place of <store.location>/<name>.
+  storeLocation: ""
+  # For workload identity: annotations of the ServiceAccount of its engines, plasticity-engine.
+  engineAnnotations: {}
+
+# When spend starts again from zero, in UTC: day, week, month, quarter or year.
+period: month
 
 store:
-  # Required: s3://bucket or s3://bucket/prefix. Each namespace keeps its records under <location>/<namespace>.
+  # s3://bucket or s3://bucket/prefix. If it is empty, the chart runs the bundled server.
   location: ""
   # The URL of an S3 server other than Amazon's.
   endpoint: ""
   region: ""
-  # A Secret of this name in each namespace holds AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY,
-  # and AWS_SESSION_TOKEN if there is one.
+  # A Secret of this name in each tenant's namespace holds AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and
+  # AWS_SESSION_TOKEN if there is one. The chart makes it for the bundled server. Empty for workload identity.
   credentialsSecret: plasticity-store
 
+bundledStore:
+  # Any image with minio, mc and bash.
+  image: quay.io/minio/minio:RELEASE.2025-01-20T14-49-07Z
+  size: 50Gi
+  storageClassName: ""
+  resources:
+    requests: {cpu: 50m, memory: 256Mi}
+    limits: {memory: 2Gi}
+  placement: {}
+
 # The three images are required. Build them from images/ and push them where your nodes can pull them.
+# Each `placement` may have nodeSelector, tolerations, affinity, topologySpreadConstraints, priorityClassName
+# and runtimeClassName, as in a pod.
 operator:
   image: ""
   resources:
     requests: {cpu: 50m, memory: 192Mi}
     limits: {memory: 1Gi}
+  placement: {}
 
 engine:
   image: ""
   resources:
     requests: {cpu: 1, memory: 1Gi}
     limits: {memory: 4Gi}
+  placement: {}
   # More NetworkPolicy egress rules for engines, such as for a node-local DNS cache or a private link to S3.
   extraEgress: []
 
@@ -32,9 +77,11 @@ sandbox:
   agentsImage: ""
   # What one sandbox may write to disk. Past it, the agent forfeits its game.
   storage: 2Gi
+  # For gVisor or Kata: {runtimeClassName: gvisor}.
+  placement: {}
 
 imagePullPolicy: IfNotPresent
-# Names of Secrets, which must be in the release's namespace and in each of `namespaces`.
+# Names of Secrets, which must be in the release's namespace and in each tenant's.
 imagePullSecrets: []
 
 # An engine's way out to the internet leaves out the private IPv4 ranges and all but global IPv6 addresses.

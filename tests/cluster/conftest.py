@@ -26,7 +26,7 @@ def installed(run_folder):
     with (run_folder / "installed").open("a+") as record:
         fcntl.flock(record, fcntl.LOCK_EX)
         if not os.fstat(record.fileno()).st_size:
-            install()
+            install(run_folder)
             record.write("done")
 
 

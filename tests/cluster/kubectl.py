@@ -46,11 +46,11 @@ def until(check, seconds=120):
 
 
 class Namespace:
-    def __init__(self, name):
-        self.name = name
+    def __init__(self, name, *identity):
+        self.name, self.command = name, ["kubectl", "--namespace", name, *identity]
 
     def kubectl(self, *arguments, stdin=None):
-        return run("kubectl", "--namespace", self.name, *arguments, stdin=stdin)
+        return run(*self.command, *arguments, stdin=stdin)
 
     def apply(self, manifest, *options):
         return self.kubectl("apply", "-f", "-", *options, stdin=json.dumps(manifest))
@@ -58,8 +58,14 @@ class Namespace:
     def get(self, *arguments):
         return json.loads(self.kubectl("get", *arguments, "-o", "json"))
 
-    def secret(self, name, entries):
+    def key(self, name, key, model):
+        """Makes a Secret that is marked for that model's endpoint, and returns the model with it."""
+        entries = {"api-key": key, "endpoint": model["baseUrl"]}
         self.apply({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": entries})
+        return model | {"apiKeySecretRef": {"name": name}}
+
+    def existing(self, name):
+        return Lineage(self, name)
 
     def reached_from(self, pod, targets):
         """The names of those `targets` (each a `host:port`) to which the pod can connect."""
@@ -97,6 +103,9 @@ class Lineage:
             "patch", "lineage", self.name, "--type", "merge", "-p", json.dumps({"spec": spec})
         )
 
+    def delete(self):
+        self.namespace.kubectl("delete", "lineage", self.name, "--timeout=90s")
+
     def wait(self, condition, seconds=180):
         """Returns that condition, once it holds."""
         try:
@@ -117,6 +126,16 @@ class Lineage:
             return condition["message"]
 
         return until(stalled, 90)
+
+    def wait_for_reason(self, reason):
+        """Returns the message that goes with it."""
+
+        def given():
+            ready = self.status.get("conditions", [{}])[0]
+            assert ready.get("reason") == reason, ready
+            return ready["message"]
+
+        return until(given)
 
     def events(self):
         uid = self.namespace.get("lineage", self.name)["metadata"]["uid"]

@@ -78,16 +78,15 @@ def reflect(_, call):
 
 
 class ScriptedModel(ModelServer):
-    def __init__(self, host, actor=play):
-        super().__init__(self._answer, host=host)
+    def __init__(self, host, actor=play, **options):
+        super().__init__(self._answer, host=host, **options)
         self._scripts = {"actor": actor, "reflection": reflect}
         self._holding = None
         self._held = set()
 
     def spec(self, namespace, secret="model", **fields):
         """A manifest's `spec.model`, with its Secret in place."""
-        namespace.secret(secret, {"api-key": f"{self.key}\n"})
-        return self.model("openai-compatible", apiKeySecretRef={"name": secret}, **fields)
+        return namespace.key(secret, f"{self.key}\n", self.model("openai-compatible", **fields))
 
     def hold(self, role, from_call=0):
         self._holding = role, from_call

@@ -1,9 +1,11 @@
 """Pods are deleted in mid-game, and the results are those of an undisturbed run."""
 
+from decimal import Decimal
 from types import SimpleNamespace
 
 import pytest
 
+from tests.cluster.installation import spend_of
 from tests.cluster.kubectl import OPERATOR_NAMESPACE, Namespace, until
 from tests.cluster.scripted_model import hex_games
 
@@ -83,7 +85,7 @@ def test_games_go_on_while_the_operator_is_away(stormy):
 
     operator.kubectl("scale", "deployment/plasticity-operator", "--replicas=0")
     try:
-        until(lambda: not operator.get("pods")["items"])
+        until(lambda: not operator.get("pods", "-l", "plasticity.dev/role=operator")["items"])
         model.answer_held()
         model.wait_for_held(2)
     finally:
@@ -147,3 +149,7 @@ def test_the_results_equal_those_of_an_undisturbed_run(stormy, calm, store):
     assert costs["discarded"] == 0
     assert costs["total"] == pytest.approx(float(stormy.model.bill), abs=1e-6)
     store.command("verify", stormy.lineage)
+    billed = calm.model.bill + stormy.model.bill + stormy.model.lost_bill
+    until(lambda: not spend_of("chaos")["engines"])
+    spend = spend_of("chaos")
+    assert Decimal(spend["spentUsd"]) + Decimal(spend["lostUsd"]) >= billed

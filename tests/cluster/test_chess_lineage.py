@@ -8,9 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.cluster.installation import VALUES
+from tests.cluster.installation import VALUES, admin, credentials
 from tests.cluster.kubectl import OPERATOR_NAMESPACE, Failed, Namespace, until
-from tests.support.s3_server import SECRET_KEY
 
 pytestmark = pytest.mark.cluster
 namespace = Namespace("chess")
@@ -24,8 +23,12 @@ def service(namespace_name, name, port):
     return f"{Namespace(namespace_name).get('service', name)['spec']['clusterIP']}:{port}"
 
 
+def store_password():
+    return credentials(namespace)["AWS_SECRET_ACCESS_KEY"]
+
+
 def start_bystander():
-    """A pod like a sandbox, but that no policy selects."""
+    """A pod like a sandbox, but with no limit on its egress."""
     security = {
         "runAsNonRoot": True,
         "allowPrivilegeEscalation": False,
@@ -64,10 +67,10 @@ def midgame(serve_model):
 
 @pytest.fixture(scope="module")
 def servers(midgame):
-    (s3,) = Namespace("s3").get("pods")["items"]
+    s3 = admin.get("pod", "plasticity-store-0")
     return {
-        "store": service("s3", "s3", 9000),
-        "store's pod": address(s3, 8333),
+        "store": service(OPERATOR_NAMESPACE, "plasticity-store", 9000),
+        "store's pod": address(s3, 9000),
         "model": f"{midgame.model.host}:{midgame.model.port}",
         "API server": service("default", "kubernetes", 443),
         "DNS": service("kube-system", "kube-dns", 53),
@@ -111,7 +114,7 @@ def test_a_sandbox_holds_no_key_and_no_hint_of_its_split(midgame):
         inside = namespace.kubectl("exec", name, "--", "bash", "-c", survey)
         assert inside.startswith("sandbox\n")
         assert "stride=7" in inside
-        for word in midgame.model.key, SECRET_KEY, "serviceaccount", "train", "level", "small":
+        for word in midgame.model.key, store_password(), "serviceaccount", "train", "level", "small":
             assert word not in inside
         assert "secret" not in json.dumps(pod["spec"]).lower()
         assert pod["metadata"]["ownerReferences"][0]["name"] == "small-000"
@@ -190,8 +193,9 @@ def test_no_key_is_in_a_log_a_status_or_the_store(finished, store):
     objects = store.objects(finished.lineage)
     stored = b"".join(gzip.decompress(data) if key.endswith(".gz") else data for key, data in objects.items())
 
-    assert "The run has ended" in finished.engine_log
+    lines = [json.loads(line) for line in (finished.engine_log + operator_log).splitlines()]
+    assert "The run has ended." in [line["message"] for line in lines if line.get("lineage") == "small"]
     assert b"stride=7" in stored
-    for secret in finished.model.key, SECRET_KEY:
+    for secret in finished.model.key, store_password():
         assert secret not in finished.engine_log + operator_log + resources
         assert secret.encode() not in stored

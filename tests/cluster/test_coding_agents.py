@@ -18,8 +18,7 @@ namespace = Namespace("agents")
 def test_it_plays_reflects_and_inherits(agent, store):
     policy = scripted(["./nh.sh keys s; mkdir /workspace/inventory/new; env", QUIT], [learn(agent)])
     with ModelServer(policy, host=os.environ["CLUSTER_NODE_IP"]) as server:
-        namespace.secret(agent, {"api-key": server.key})
-        model = server.model(PROVIDERS[agent], apiKeySecretRef={"name": agent}, maxOutputTokens=2000)
+        model = namespace.key(agent, server.key, server.model(PROVIDERS[agent], maxOutputTokens=2000))
         environment = {"preset": "nethack", "train": {"games": 1}}
         sandbox = {"cpu": 0.5, "memory": "1Gi"}
         lineage = namespace.lineage(agent, model, environment, agent=agent, rounds=1, sandbox=sandbox)

@@ -1,7 +1,10 @@
 """Pausing, going on, extending and deleting."""
 
+from decimal import Decimal
+
 import pytest
 
+from tests.cluster.installation import spend_of
 from tests.cluster.kubectl import Namespace, until
 from tests.cluster.scripted_model import hex_games
 
@@ -78,6 +81,8 @@ def test_another_egress_rule_stops_a_lineage_and_deleting_it_removes_its_pods(se
     lineage.wait_for_no_pods()
     assert len(model.requests) == sent
     assert store.objects(lineage)
+    until(lambda: not spend_of("opened")["engines"])
+    assert [Decimal(spend_of("opened")[field]) for field in ("spentUsd", "lostUsd")] == [model.bill, 0]
     until(lambda: not opened.get("checkpoints,networkpolicies", "-l", lineage.selector)["items"])
 
 
@@ -87,7 +92,7 @@ def test_a_lineage_waits_for_room_and_can_be_suspended_meanwhile():
     lineage = namespace.lineage("cramped", {"provider": "baseline", "name": "random"}, hex_games())
 
     until(lambda: lineage.checkpoints() and lineage.wait("Reconciling")["reason"] == "WaitingForRoom")
-    assert "exceeded quota: one-pod" in lineage.wait("Reconciling")["message"]
+    assert "quota one-pod is full (pods=1)" in lineage.wait("Reconciling")["message"]
     lineage.patch(suspend=True)
     lineage.wait("Paused", 30)
     lineage.wait_for_no_pods()

@@ -110,7 +110,8 @@ def test_kubectl_explains_a_field():
         ("get secrets -n chess", False),
         ("list secrets -n chess", False),
         ("create pods --subresource exec -n chess", False),
-        ("patch lineages -n chess", False),
+        ("patch lineages -n kube-system", False),
+        ("get secrets -n plasticity", False),
     ],
 )
 def test_the_operator_has_only_the_rights_it_needs(action, allowed):

@@ -22,12 +22,12 @@ def test_a_missing_secret_then_a_wrong_key_then_the_right_one(serve_model):
     assert 'secret "late" not found' in lineage.wait_for_stall("SecretMissing")
     assert not model.requests
 
-    namespace.secret("wrong", {"api-key": "sk-not-the-right-one"})
+    namespace.key("wrong", "sk-not-the-right-one", spec)
     lineage.patch(model={"apiKeySecretRef": {"name": "wrong"}})
     assert "sk-not-the-right-one" not in lineage.wait_for_stall("BadKey")
     assert model.bill == 0
 
-    namespace.secret("wrong", {"api-key": model.key})
+    namespace.key("wrong", model.key, spec)
     lineage.wait("Complete")
     assert sorted(reason for kind, reason in lineage.events() if kind == "Warning") == [
         "BadKey",
@@ -52,7 +52,11 @@ def test_an_unknown_model(serve_model):
         ("stalls", {"provider": "anthropic", "name": "claude-opus-5"}, "KeyMissing"),
         (
             "stalls",
-            {"provider": "openai-compatible", "name": "m", "baseUrl": "http://s3.s3:1/v1"},
+            {
+                "provider": "openai-compatible",
+                "name": "m",
+                "baseUrl": "http://plasticity-store.plasticity:1/v1",
+            },
             "EndpointNotFound",
         ),
     ],
@@ -62,6 +66,13 @@ def test_what_the_operator_can_tell_by_itself_starts_no_pod(where, model, reason
 
     lineage.wait_for_stall(reason)
     assert not lineage.pods()
+
+
+def test_a_pod_that_no_node_has_room_for():
+    lineage = Namespace("roomy").lineage("huge", BASELINE, hex_games(), sandbox={"cpu": 256})
+
+    assert "No node has room for the sandbox pod" in lineage.wait_for_reason("WaitingForRoom")
+    lineage.delete()
 
 
 def test_a_network_that_enforces_no_policy(serve_model):

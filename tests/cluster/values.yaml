@@ -1,8 +1,24 @@
-namespaces: [agents, chess, chaos, diagnosis, lifecycle, faults, stalls, opened, unenforced, upgrades]
+tenants:
+  - name: agents
+  - name: chaos
+  - name: chess
+  - name: diagnosis
+  - name: faults
+  - name: lifecycle
+  - name: opened
+  - name: stalls
+  - name: unenforced
+  - name: upgrades
+  - {name: red, researchers: [{kind: Group, name: red-team}]}
+  - {name: blue, maxSandboxes: 2}
+  - {name: poor, maxUsd: 0.013}
+  - {name: roomy, maxSandboxCpu: 256}
 imagePullPolicy: Never
-store:
-  location: s3://plasticity/runs
-  endpoint: http://s3.s3:9000
+bundledStore:
+  image: localhost/plasticity-store:test
+  size: 1Gi
+  resources:
+    requests: {cpu: 20m}
 operator:
   image: localhost/plasticity-operator:test
 engine:

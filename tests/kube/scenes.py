@@ -31,15 +31,14 @@ CHECKPOINT = {
 }
 
 
-def settings(engine="engine:1", sandbox="sandbox:1", location="s3://bucket", token_key="k" * 32):
+def settings(engine="engine:1", sandbox="sandbox:1", location="s3://bucket", token_key="k" * 32, **tenant):
     values = yaml.safe_load((ROOT / "charts/plasticity/values.yaml").read_text())
-    del values["operator"], values["monitoring"]
-    values["engine"]["image"], values["sandbox"]["image"], values["store"]["location"] = (
-        engine,
-        sandbox,
-        location,
-    )
-    return Settings.model_validate_json(json.dumps(values | {"namespace": "system", "tokenKey": token_key}))
+    values["engine"]["image"], values["sandbox"]["image"] = engine, sandbox
+    limits = {name: value for name, value in values["tenantDefaults"].items() if name.startswith("max")}
+    del limits["maxStorage"], values["store"]["location"]
+    values["tenants"] = {"default": limits | {"models": [], "storeLocation": f"{location}/default"} | tenant}
+    known = {field.alias: values.get(field.alias) for field in Settings.model_fields.values()}
+    return Settings.model_validate_json(json.dumps(known | {"namespace": "system", "tokenKey": token_key}))
 
 
 def new_view(**spec):

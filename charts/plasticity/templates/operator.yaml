@@ -1,13 +1,3 @@
-{{- $location := required "Set store.location to s3://bucket or s3://bucket/prefix." .Values.store.location }}
-{{- if not (regexMatch "^s3://[^/]+" $location) }}
-{{- fail "store.location must read s3://bucket or s3://bucket/prefix. A server's URL goes in store.endpoint." }}
-{{- end }}
-{{- if not (regexMatch "^(https?://[^/]+.*)?$" .Values.store.endpoint) }}
-{{- fail "store.endpoint must be a URL, such as http://minio.storage:9000." }}
-{{- end }}
-{{- $_ := required "Set engine.image to your build of images/engine." .Values.engine.image }}
-{{- $_ := required "Set sandbox.image to your build of images/sandbox." .Values.sandbox.image }}
-{{- $settings := pick .Values "namespaces" "store" "engine" "sandbox" "imagePullPolicy" "imagePullSecrets" "clusterCidrs" }}
 {{- $secret := printf "%s-token-key" .Release.Name }}
 # Every token between the operator, engines and sandboxes derives from this key. An upgrade keeps it.
 apiVersion: v1
@@ -38,24 +28,15 @@ spec:
         plasticity.dev/role: operator
     spec:
       serviceAccountName: {{ .Release.Name }}-operator
-      enableServiceLinks: false
       terminationGracePeriodSeconds: 10
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
-      {{- with .Values.imagePullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ . | quote }}
-        {{- end }}
-      {{- end }}
+      {{- include "plasticity.pod" (list . .Values.operator.placement) | nindent 6 }}
       containers:
         - name: operator
-          image: {{ required "Set operator.image to your build of images/operator." .Values.operator.image | quote }}
-          imagePullPolicy: {{ .Values.imagePullPolicy | quote }}
+          image: {{ .Values.operator.image | quote }}
+          {{- include "plasticity.container" . | nindent 10 }}
           env:
             - name: PLASTICITY_SETTINGS
-              value: {{ set $settings "namespace" .Release.Namespace | toJson | quote }}
+              value: {{ include "plasticity.settings" . | quote }}
             - name: PLASTICITY_TOKEN_KEY
               valueFrom:
                 secretKeyRef: {name: {{ $secret | quote }}, key: key}
@@ -65,15 +46,14 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 1
             failureThreshold: 300
+          readinessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 10
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 20
             timeoutSeconds: 10
           resources: {{- toYaml .Values.operator.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
 ---
 apiVersion: v1
 kind: Service

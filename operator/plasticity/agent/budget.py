@@ -4,6 +4,9 @@ import asyncio
 import heapq
 import itertools
 from decimal import Decimal
+from typing import Protocol
+
+from plasticity.models.interface import Usage
 
 
 class OutOfBudget(Exception):
@@ -12,6 +15,27 @@ class OutOfBudget(Exception):
     def __init__(self, needed: Decimal) -> None:
         super().__init__(needed)
         self.needed = needed
+
+
+class Allowance(Protocol):
+    """A second ceiling, which somebody else sets and prices: on a cluster, the tenant's."""
+
+    async def reserve(self, input_tokens: int, output_tokens: int) -> Decimal:
+        """Waits until the worst case of a call within these bounds is set aside, and returns it."""
+
+    def settle(self, worst: Decimal, usage: Usage | None) -> None:
+        """None is for a call that broke off, and may have been billed."""
+
+
+class Unlimited:
+    async def reserve(self, input_tokens: int, output_tokens: int) -> Decimal:
+        return Decimal(0)
+
+    def settle(self, worst: Decimal, usage: Usage | None) -> None:
+        pass
+
+
+UNLIMITED: Allowance = Unlimited()
 
 
 class Budget:

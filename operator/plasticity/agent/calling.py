@@ -10,10 +10,10 @@ from typing import NamedTuple, Protocol
 from msgspec import json
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
 
-from plasticity.agent.budget import Budget
+from plasticity.agent.budget import UNLIMITED, Allowance, Budget
 from plasticity.agent.pacing import Pace
 from plasticity.errors import BadInput, Stalled
-from plasticity.models.interface import CallFailed, ContextOverflow, Model, Reply, Request
+from plasticity.models.interface import CallFailed, ContextOverflow, Model, Reply, Request, Usage
 from plasticity.models.prices import PriceList
 from plasticity.store.events import CallLost, CallSent, Event, Replied
 from plasticity.store.records import EpisodeKey
@@ -31,6 +31,13 @@ class Asked(NamedTuple):
     fresh: bool
     trial: bool = False
     """The reply will not be used."""
+
+
+class Bounds(NamedTuple):
+    """The most input tokens that a call can have, for the budget and for the allowance."""
+
+    budgeted: int
+    allowed: int
 
 
 class Books(Protocol):
@@ -56,10 +63,14 @@ def input_bound(request: Request) -> int:
 
 
 class Caller:
-    def __init__(self, model: Model, recorder: Books, budget: Budget) -> None:
+    def __init__(
+        self, model: Model, recorder: Books, budget: Budget, allowance: Allowance = UNLIMITED
+    ) -> None:
         self.errors: Counter[str] = Counter()
         self.trouble: str | None = None
         self._model, self._recorder, self._budget = model, recorder, budget
+        self._allowance = allowance
+        self._counted: dict[EpisodeKey, Usage] = {}
         self._pace = Pace()
         self._in_flight: dict[asyncio.Task[Replied], EpisodeKey] = {}
 
@@ -67,11 +78,17 @@ class Caller:
         self, key: EpisodeKey, request: Request, *, trial: bool = False, noted_as: str = ""
     ) -> Replied:
         """`noted_as` is journalled in place of the prompt."""
-        worst = self._recorder.prices.worst_case(input_bound(request), self._recorder.max_output_tokens)
         prompt = Asked(noted_as or request.messages[-1].text, fresh=len(request.messages) == 1, trial=trial)
-        return await self.pay(key, prompt, worst, lambda: self._model.call(request))
+        bound = doubted = input_bound(request)
+        last = request.messages[-2] if len(request.messages) > 1 else None
+        if isinstance(last, Reply) and last.usage != self._counted.get(key):
+            # That count comes from the store, and the allowance is not the store's owner's to stretch.
+            doubted = max(
+                bound, FRAMING_TOKENS + len(json.encode([request.system, request.tools, request.messages]))
+            )
+        return await self.pay(key, prompt, Bounds(bound, doubted), lambda: self._model.call(request))
 
-    async def pay(self, key: EpisodeKey, prompt: Asked, worst: Decimal, send: Send) -> Replied:
+    async def pay(self, key: EpisodeKey, prompt: Asked, bounds: Bounds, send: Send) -> Replied:
         """Returns once the reply is durable. If cancelled, a call that was sent is still journalled.
 
         An episode may have one under way at a time. `send` is one try, and fails as `Model.call` does.
@@ -84,8 +101,8 @@ class Caller:
         ):
             with attempt:
                 async with self._pace.slot():
-                    await self._budget.reserve(worst, key.checkpoint)
-                    sending = asyncio.create_task(self._send(key, prompt, worst, send))
+                    worst, allowed = await self._reserve(key, bounds)
+                    sending = asyncio.create_task(self._send(key, prompt, worst, allowed, send))
                     self._in_flight[sending] = key
                     sending.add_done_callback(self._in_flight.pop)
                     replied = await asyncio.shield(sending)
@@ -110,14 +127,27 @@ class Caller:
         if sending := [task for task, sender in self._in_flight.items() if sender == key]:
             await asyncio.shield(asyncio.gather(*sending, return_exceptions=True))
 
-    async def _send(self, key: EpisodeKey, prompt: Asked, worst: Decimal, send: Send) -> Replied:
+    async def _reserve(self, key: EpisodeKey, bounds: Bounds) -> tuple[Decimal, Decimal]:
+        most = self._recorder.max_output_tokens
+        worst = self._recorder.prices.worst_case(bounds.budgeted, most)
+        await self._budget.reserve(worst, key.checkpoint)
+        try:
+            return worst, await self._allowance.reserve(bounds.allowed, most)
+        except BaseException:
+            self._budget.settle(worst, Decimal(0))
+            raise
+
+    async def _send(
+        self, key: EpisodeKey, prompt: Asked, worst: Decimal, allowed: Decimal, send: Send
+    ) -> Replied:
         recorder = self._recorder
-        spent = worst
+        spent, usage = worst, None
         try:
             recorder.note(key, CallSent(round(time.time(), 3), worst))
             await recorder.flush()
             began = time.monotonic()
             reply = await send()
+            usage = self._counted[key] = reply.usage
             seconds = round(time.monotonic() - began, 3)
             spent = recorder.prices.cost(reply.usage)
             recorder.served_model = recorder.served_model or reply.model
@@ -126,11 +156,12 @@ class Caller:
             recorder.note(key, replied)
         except Exception as error:
             lost = _lost(error)
-            spent = worst if lost.maybe_billed else Decimal(0)
+            spent, usage = (worst, None) if lost.maybe_billed else (Decimal(0), Usage())
             recorder.note(key, lost)
             raise
         finally:
             self._budget.settle(worst, spent)
+            self._allowance.settle(allowed, usage)
         await recorder.flush()
         return replied
 

@@ -18,6 +18,7 @@ ADJUSTABLE = frozenset(
         "budget",
         "parallelism",
         "suspend",
+        "deletionPolicy",
         "stopWhenSaturated",
         "moreGames",
         "model.apiKeySecretRef",
@@ -285,6 +286,8 @@ class LineageSpec(Resource):
     """Adds held-out games to chosen checkpoints, also after the end. Learning cost stays as it was."""
     start_from: StartFrom | None = None
     """The inventory of checkpoint 0, in place of an empty one."""
+    deletion_policy: Literal["Retain", "Delete"] = "Retain"
+    """On a cluster: whether its records stay in the store when the Lineage is deleted."""
     sandbox: SandboxSpec = SandboxSpec()
     """What each game and reflection runs in."""
     actor: ActorSpec = ActorSpec()

@@ -7,8 +7,18 @@ from pydantic import Field
 from plasticity.api.lineage import Resource
 from plasticity.api.splits import Split
 
-State = Literal["Starting", "Running", "Pausing", "Suspended", "BudgetReached", "Stalled", "Complete"]
-Outcome = Literal["complete", "budget", "suspended", "stalled"]
+State = Literal[
+    "Queued",
+    "Starting",
+    "Running",
+    "Pausing",
+    "Suspended",
+    "BudgetReached",
+    "CeilingReached",
+    "Stalled",
+    "Complete",
+]
+Outcome = Literal["complete", "budget", "ceiling", "suspended", "stalled"]
 
 
 class Condition(Resource):
@@ -68,6 +78,26 @@ class Images(Resource):
     """The sandboxes' image, likewise."""
 
 
+class PortForward(Resource):
+    namespace: str
+    """The release's namespace."""
+    pod: str
+    """The server's pod."""
+    port: int
+    """Its S3 port."""
+
+
+class StoreAccess(Resource):
+    endpoint: str = ""
+    """The S3 server as engines reach it. Empty for Amazon's."""
+    region: str = ""
+    """Its region, if it needs one."""
+    credentials_secret: str = ""
+    """The Secret with its keys, in the Lineage's namespace. Empty with workload identity."""
+    port_forward: PortForward | None = None
+    """The way to the bundled server from outside the cluster."""
+
+
 class EngineExit(Resource):
     pod_uid: str
     """The engine pod."""
@@ -85,6 +115,8 @@ class EngineExit(Resource):
     """The rounds that a complete lineage has finished."""
     diagnosed: str | None = None
     """A hash of the `spec.diagnosis` that it finished."""
+    needed_usd: float | None = None
+    """At the tenant's ceiling: what the next call could cost."""
     tries: int = 1
     """How many engines in a row have stalled."""
     retry: bool = True
@@ -136,6 +168,8 @@ class LineageStatus(Resource):
     """When the experiment was frozen, with its `store` and `images`."""
     store: str | None = None
     """Where the records are: the value for `--store`."""
+    store_access: StoreAccess | None = None
+    """How to reach them."""
     images: Images | None = None
     """What the lineage runs on."""
     checkpoint: int | None = None

@@ -4,6 +4,7 @@ import asyncio
 
 from msgspec.structs import replace
 
+from plasticity.agent.budget import UNLIMITED, Allowance
 from plasticity.api.lineage import DiagnosisSpec, Lineage, LineageSpec
 from plasticity.diagnosis.choosing import reviewer_of, settled_judge
 from plasticity.diagnosis.runner import Diagnoser, naming_the_judge
@@ -27,12 +28,16 @@ class DiagnosingRunner:
         judge_key: str | None,
         seat: str | None = None,
         slots: asyncio.Semaphore | None = None,
+        allowance: Allowance = UNLIMITED,
+        judge_allowance: Allowance = UNLIMITED,
     ) -> None:
         self.diagnosed: str | None = None
         """The digest of the diagnosis, once it is finished."""
         self._name, self._spec, self._store = lineage.metadata.name, lineage.spec, store
-        self._judge_key, self._seat = judge_key, seat
-        self._runner = Runner(lineage, store, sandboxes, api_key=api_key, seat=seat, slots=slots)
+        self._judge_key, self._judge_allowance, self._seat = judge_key, judge_allowance, seat
+        self._runner = Runner(
+            lineage, store, sandboxes, api_key=api_key, seat=seat, slots=slots, allowance=allowance
+        )
         self._diagnoser: Diagnoser | None = None
         self._asked = lineage.spec.diagnosis
 
@@ -49,6 +54,7 @@ class DiagnosingRunner:
             api_key=self._judge_key,
             parallelism=self._spec.parallelism,
             seat=self._seat,
+            allowance=self._judge_allowance,
         )
         self._pass_on(self._diagnoser)
         ending = await self._diagnoser.run()

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, contextmanager, suppress
 from decimal import Decimal
 from typing import Any
 
-from plasticity.agent.budget import Budget, OutOfBudget
+from plasticity.agent.budget import UNLIMITED, Allowance, Budget, OutOfBudget
 from plasticity.agent.calling import Caller
 from plasticity.api.lineage import DiagnosisSpec
 from plasticity.diagnosis.choosing import chosen_games, due_games, reviewer_of, settled_judge
@@ -52,7 +52,9 @@ class Diagnoser:
         parallelism: int,
         seat: str | None = None,
         retry_unlabelled: bool = False,
+        allowance: Allowance = UNLIMITED,
     ) -> None:
+        self._allowance = allowance
         self._name, self._spec, self._store = name, spec, PatientStore(store)
         self._api_key, self._parallelism, self._retry_unlabelled = api_key, parallelism, retry_unlabelled
         self._lease = Lease(self._store, diagnosis_keys(name).lease, seat)
@@ -125,7 +127,9 @@ class Diagnoser:
         self._other_judges = merge(each.accounts() for each in known if each.judge.id != judge.id)
         self._calls_at_start = recorder.accounts()["diagnosis"].calls
         self._budget = Budget(self._limit, committed_usd(merge([self._other_judges, recorder.accounts()])))
-        self._bench = Bench(store, lineage, judge, reviewer, recorder, Caller(model, recorder, self._budget))
+        self._bench = Bench(
+            store, lineage, judge, reviewer, recorder, Caller(model, recorder, self._budget, self._allowance)
+        )
         return self._bench
 
     async def _work(self, bench: Bench) -> Ending:

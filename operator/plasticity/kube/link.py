@@ -7,6 +7,7 @@ The operator shows a token. The engine answers with its pod's UID, which a stran
 would not know. Then the operator sends the first orders.
 """
 
+from decimal import Decimal
 from typing import Literal
 
 from msgspec import Struct
@@ -19,6 +20,8 @@ LINK_PORT = 7100
 CANARY_PORT = 7101
 HEARTBEAT_SECONDS = 30
 MAX_MESSAGE_BYTES = 8 << 20
+KEY_VARIABLES = {"model": "PLASTICITY_API_KEY", "diagnosis.judge": "PLASTICITY_JUDGE_API_KEY"}
+"""Where an engine finds each model's key. What it is marked for is in the same name with `_ENDPOINT`."""
 START_BUCKETS = ("1", "2.5", "5", "10", "30", "120", "600", "+Inf")
 
 
@@ -30,6 +33,8 @@ class Grant(Struct, frozen=True, tag=True):
 
 class Pending(Struct, frozen=True, tag=True):
     why: str
+    queued: bool = False
+    """It waits for its turn among its tenant's lineages, which is sure to come."""
 
 
 class Ended(Struct, frozen=True, tag=True):
@@ -41,12 +46,39 @@ class Ended(Struct, frozen=True, tag=True):
 PodState = Grant | Pending | Ended
 
 
+class Claim(Struct, frozen=True):
+    """An engine's money, in USD at the admin's prices. Each figure is a total since the engine started."""
+
+    granted: Decimal = Decimal(0)
+    spent: Decimal = Decimal(0)
+    returned: Decimal = Decimal(0)
+    needed: Decimal = Decimal(0)
+    """What `granted` must reach for the next call, if one is waiting."""
+    wanted: Decimal = Decimal(0)
+    """What it should reach, for calls not to wait."""
+
+
+class Funds(Struct, frozen=True):
+    granted: Decimal = Decimal(0)
+    held: Decimal = Decimal(0)
+    """How much of that the operator takes the engine to hold still."""
+    tight: bool = False
+    """The tenant is short, so what is not in use must go back."""
+    denied: Decimal | None = None
+    """The `needed` that could not be met."""
+    exhausted: bool = False
+    """No engine holds anything that could come back."""
+
+
 class Orders(Struct, frozen=True):
     generation: int
     manifest: str
-    """The Lineage, as JSON."""
+    """The Lineage, as JSON. Empty once it is deleted."""
     sandboxes: dict[str, PodState]
     """Every sandbox that has a pod or is wanted."""
+    funds: Funds | None = None
+    tariffs: list[str] = []
+    """The tenant's, each as JSON."""
 
 
 class Want(Struct, frozen=True):
@@ -60,6 +92,7 @@ class Farewell(Struct, frozen=True):
     reason: str = ""
     message: str = ""
     retry: bool = True
+    needed_usd: float | None = None
     diagnosed: str | None = None
     """The digest of the diagnosis that was finished."""
 
@@ -87,3 +120,4 @@ class Report(Struct, frozen=True):
     farewell: Farewell | None = None
     """Set once the run is over. The engine then waits to be deleted."""
     starts: Starts = Starts()
+    claim: Claim = Claim()

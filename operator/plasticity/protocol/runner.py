@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, suppress
 from msgspec.structs import replace
 
 from plasticity.agent.baseline import Baseline
-from plasticity.agent.budget import Budget
+from plasticity.agent.budget import UNLIMITED, Allowance, Budget
 from plasticity.agent.calling import Caller
 from plasticity.agent.context import Context
 from plasticity.api.lineage import Lineage, LineageSpec
@@ -47,7 +47,9 @@ class Runner:
         api_key: str | None,
         seat: str | None = None,
         slots: asyncio.Semaphore | None = None,
+        allowance: Allowance = UNLIMITED,
     ) -> None:
+        self._allowance = allowance
         self._lineage, self._spec = lineage, lineage.spec
         self._store, self._sandboxes, self._api_key = PatientStore(store), sandboxes, api_key
         self._recorder = Recorder(self._store, lineage.metadata.name, seat)
@@ -149,7 +151,7 @@ class Runner:
             relay = Relay(spec.model, self._api_key, experiment.max_output_tokens)
             stack.push_async_callback(relay.close)
         budget = Budget(budget_limit(spec), committed_usd(recorder.accounts()))
-        caller = Caller(model, recorder, budget)
+        caller = Caller(model, recorder, budget, self._allowance)
         scheduler = Scheduler(
             Context(spec, experiment, preset, environment, self._sandboxes, caller, recorder, relay),
             budget,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from plasticity.agent.calling import FRAMING_TOKENS, Asked
+from plasticity.agent.calling import FRAMING_TOKENS, Asked, Bounds
 from plasticity.agent.context import Context
 from plasticity.errors import BadInput
 from plasticity.models.interface import Reply
@@ -70,10 +70,10 @@ class Meter:
 
         most = experiment.max_output_tokens
         sealed = sum(self._sealed_tokens.get(seal, most) for seal in request.seals)
-        worst = experiment.prices.worst_case(len(content) + sealed + FRAMING_TOKENS, most)
+        bound = len(content) + sealed + FRAMING_TOKENS
         asked = Asked(_bounded("\n\n".join(filter(None, request.prompt))), request.fresh)
         try:
-            replied = await self._context.caller.pay(self._key, asked, worst, send)
+            replied = await self._context.caller.pay(self._key, asked, Bounds(bound, bound), send)
         except BadInput as refusal:
             self._refusals += 1
             if refusal.reason != "RequestRefused" or self._refusals >= PROVIDER_REFUSALS:

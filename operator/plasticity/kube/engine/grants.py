@@ -44,9 +44,9 @@ class Grants:
             del self.wanted[name]
             self._announce()
 
-    def why_pending(self, name: str) -> str:
+    def pending(self, name: str) -> Pending:
         state = self._states.get(name)
-        return state.why if isinstance(state, Pending) else ""
+        return state if isinstance(state, Pending) else Pending("")
 
     def inherit(self, name: str) -> Grant | None:
         if not self._inherited or name not in self._inherited:

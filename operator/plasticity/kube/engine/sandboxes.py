@@ -94,12 +94,17 @@ class PodSandboxes:
         return sandbox
 
     async def _obtain(self, request: SandboxRequest, patience: float | None) -> Grant:
-        try:
-            async with asyncio.timeout(patience):
-                state = await self._grants.obtain(request.name, Want(request.role, request.checkpoint))
-        except TimeoutError:
-            why = self._grants.why_pending(request.name)
-            raise Stalled("SandboxUnavailable", f"No sandbox started within {patience} s. {why}") from None
+        state, queued = None, False
+        while state is None:
+            try:
+                async with asyncio.timeout(patience):
+                    state = await self._grants.obtain(request.name, Want(request.role, request.checkpoint))
+            except TimeoutError:
+                # A turn that has only just come gets its full time too.
+                pending, was_queued = self._grants.pending(request.name), queued
+                if not ((queued := pending.queued) or was_queued):
+                    message = f"No sandbox started within {patience} s. {pending.why}"
+                    raise Stalled("SandboxUnavailable", message) from None
         if isinstance(state, Ended):
             raise fault_of(state)
         return state

@@ -2,14 +2,13 @@
 
 import asyncio
 import json
-import logging
 import os
 from typing import Any
 
 import kopf
-from kubernetes import client, config
 
-from plasticity.kube.operator.api import DEADLINE_SECONDS, Api
+from plasticity.kube.logs import log_as_json
+from plasticity.kube.operator.api import DEADLINE_SECONDS, Api, in_cluster
 from plasticity.kube.operator.cache import Cache
 from plasticity.kube.operator.controlling import Controller
 from plasticity.kube.operator.metrics import serve_metrics
@@ -43,9 +42,7 @@ async def watch(controller: Controller) -> None:
 async def operate() -> None:
     values = json.loads(os.environ["PLASTICITY_SETTINGS"]) | {"tokenKey": os.environ["PLASTICITY_TOKEN_KEY"]}
     settings, cache = Settings.model_validate_json(json.dumps(values)), Cache()
-    configuration = client.Configuration()
-    config.load_incluster_config(configuration)  # type: ignore[no-untyped-call]
-    controller = Controller(settings, Api(configuration, cache), cache)
+    controller = Controller(settings, Api(in_cluster(), cache), cache)
     await controller.resync()
     server = await serve_metrics(cache, controller)
     resyncing = asyncio.create_task(controller.keep_resyncing())
@@ -58,6 +55,5 @@ async def operate() -> None:
 
 
 if __name__ == "__main__":
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("kopf.objects").setLevel(logging.WARNING)
+    log_as_json()
     asyncio.run(operate())

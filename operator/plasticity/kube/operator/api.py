@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
+from kubernetes import config
 from kubernetes.client import ApiClient, Configuration
 
 from plasticity.kube.operator.cache import Cache, Key
@@ -20,6 +21,12 @@ class Refused(Exception):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+def in_cluster() -> Configuration:
+    configuration = Configuration()
+    config.load_incluster_config(configuration)  # type: ignore[no-untyped-call]
+    return configuration
 
 
 class Api:
@@ -47,11 +54,16 @@ class Api:
                 return self._cache.resync(kind, items, int(page["metadata"]["resourceVersion"]))
             query["continue"] = more
 
-    async def create(self, kind: Kind, item: Object) -> None:
-        self._keep(kind, await self._call("POST", kind.path(namespace_of(item)), item))
+    async def create(self, kind: Kind, item: Object) -> Object:
+        self._keep(kind, created := await self._call("POST", kind.path(namespace_of(item)), item))
+        return created
 
-    async def replace(self, kind: Kind, item: Object, field: str, value: Object) -> None:
-        """Replaces `spec` or `status`, unless the name has passed to another object."""
+    async def update(self, kind: Kind, item: Object) -> Object:
+        """Refused if it has changed since it was read."""
+        return await self._call("PUT", kind.path(namespace_of(item), name_of(item)), item)
+
+    async def replace(self, kind: Kind, item: Object, field: str, value: object) -> None:
+        """Replaces a field, such as `status` or `spec/suspend`, unless the name is now another object's."""
         path = kind.path(namespace_of(item), name_of(item), *(["status"] if field == "status" else []))
         patch = [
             {"op": "test", "path": "/metadata/uid", "value": uid_of(item)},

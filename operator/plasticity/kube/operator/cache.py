@@ -15,12 +15,13 @@ from plasticity.kube.operator.objects import (
 )
 
 Key = tuple[str, str]
-"""A namespace and a Lineage's UID. For policies, which any lineage there may meet, the UID is empty."""
+"""A namespace and a Lineage's UID. For a policy that any lineage there may meet, the UID is empty."""
 
 
 def key_of(kind: Kind, item: Object) -> Key:
     if kind == POLICIES:
-        return namespace_of(item), ""
+        selected = item["spec"].get("podSelector", {}).get("matchLabels", {})
+        return namespace_of(item), selected.get(LINEAGE_UID, "")
     return namespace_of(item), uid_of(item) if kind == LINEAGES else labels_of(item).get(LINEAGE_UID, "")
 
 
@@ -40,6 +41,9 @@ class Cache:
 
     def keys(self, kind: Kind) -> list[Key]:
         return list(self._groups[kind])
+
+    def has(self, uid: str) -> bool:
+        return uid in self._keys
 
     def put(self, kind: Kind, item: Object) -> bool:
         """Returns whether it was news."""

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from functools import partial
 
 from prometheus_client import Histogram
 
@@ -12,6 +13,7 @@ from plasticity.kube.operator.cache import Cache, Key, key_of
 from plasticity.kube.operator.objects import LINEAGES, POLICIES, WATCHED, Kind, Object
 from plasticity.kube.operator.reconciling import Reconciler
 from plasticity.kube.operator.settings import Settings
+from plasticity.kube.operator.tenancy import Tenancy
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +27,8 @@ class Controller:
         self._alarms: dict[Key, asyncio.Event] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self.resynced_at = time.monotonic()
+        self.tenancies: dict[str, Tenancy] = {}
+        """Those that have had a lineage since the operator started."""
         self.errors = 0
         self.durations = Histogram(
             "plasticity_operator_reconcile_duration_seconds", "How long reconciles take.", registry=None
@@ -33,7 +37,9 @@ class Controller:
     async def resync(self) -> None:
         """Lists everything, since a watch can fall silent. Nothing is reconciled before the first listing."""
         missed = [(kind, key) for kind in WATCHED for key in await self._api.resync(kind)]
-        for kind, key in missed + [(LINEAGES, key) for key in self._cache.keys(LINEAGES)]:
+        # Oldest first, so that a restart keeps the order of a queue.
+        lineages = sorted(self._cache.keys(LINEAGES), key=self._created)
+        for kind, key in [(LINEAGES, key) for key in lineages] + missed:
             self._wake(kind, key)
         self.resynced_at = time.monotonic()
 
@@ -57,9 +63,20 @@ class Controller:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        for tenancy in self.tenancies.values():
+            tenancy.treasury.close()
+
+    def _created(self, key: Key) -> str:
+        return str(self._cache.get(LINEAGES, key)[0]["metadata"]["creationTimestamp"])
+
+    def _tenancy(self, name: str) -> Tenancy | None:
+        if name in self._settings.tenants and name not in self.tenancies:
+            wake = partial(self._wake, LINEAGES)
+            self.tenancies[name] = Tenancy(name, self._settings, self._api, self._cache, wake)
+        return self.tenancies.get(name)
 
     def _wake(self, kind: Kind, key: Key) -> None:
-        if kind == POLICIES:
+        if kind == POLICIES and not key[1]:
             for (namespace, _), alarm in self._alarms.items():
                 if namespace == key[0]:
                     alarm.set()
@@ -73,7 +90,7 @@ class Controller:
 
     async def _work(self, key: Key) -> None:
         alarm = self._alarms[key]
-        reconciler = Reconciler(key, self._settings, self._api, self._cache, alarm.set)
+        reconciler = Reconciler(key, self._settings, self._api, self._cache, self._tenancy(key[0]), alarm.set)
         backoff = 0.25
         try:
             while True:
@@ -83,7 +100,7 @@ class Controller:
                         rest = await reconciler.reconcile()
                 except Exception:
                     self.errors += 1
-                    logger.exception("Reconciling the lineage %s/%s failed.", *key)
+                    logger.exception("Reconciling failed.", extra={"tenant": key[0], "lineage_uid": key[1]})
                     await asyncio.sleep(backoff)
                     backoff = min(2 * backoff, LONGEST_BACKOFF_SECONDS)
                     continue

@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 class Link:
-    """Dials until it is closed. `wake` is called whenever `report` changes."""
+    """Dials until it is closed. `wake` is called whenever `report` changes, before it can again."""
 
     def __init__(self, pod_uid: str, address: str, token: str, wake: Callable[[], None]) -> None:
         self.pod_uid = pod_uid

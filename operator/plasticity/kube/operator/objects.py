@@ -11,6 +11,7 @@ ROLE = f"{GROUP}/role"
 LINEAGE_NAME = f"{GROUP}/lineage"
 LINEAGE_UID = f"{GROUP}/lineage-uid"
 SANDBOX_ROLES = ["actor", "reflection"]
+WAITING_FOR_TURN = "WaitingForTurn"
 
 
 class Kind(NamedTuple):
@@ -31,6 +32,7 @@ CHECKPOINTS = Kind(GROUP, VERSION, "checkpoints")
 PODS = Kind("", "v1", "pods", f"{MANAGED_BY}=plasticity")
 POLICIES = Kind("networking.k8s.io", "v1", "networkpolicies")
 SERVICES = Kind("", "v1", "services")
+CONFIG_MAPS = Kind("", "v1", "configmaps")
 EVENTS = Kind("", "v1", "events")
 WATCHED = (LINEAGES, CHECKPOINTS, PODS, POLICIES)
 
@@ -60,6 +62,10 @@ def labels_of(item: Object) -> dict[str, str]:
 
 def is_deleting(item: Object) -> bool:
     return "deletionTimestamp" in item["metadata"]
+
+
+def is_eraser(pod: Object) -> bool:
+    return labels_of(pod).get(ROLE) == "eraser"
 
 
 def engine_name(lineage: Object) -> str:

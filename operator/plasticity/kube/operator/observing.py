@@ -3,7 +3,7 @@
 import re
 
 from plasticity.kube.link import Ended
-from plasticity.kube.operator.objects import ROLE, Object, Problem, is_deleting, labels_of
+from plasticity.kube.operator.objects import ROLE, SANDBOX_ROLES, Object, Problem, is_deleting, labels_of
 
 _IMAGE_FAULTS = {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}
 _START_FAULTS = {"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}
@@ -61,7 +61,8 @@ def ending_of(pod: Object) -> Ended | None:
 
 def problem_of(pod: Object) -> Problem | None:
     """Why a pod has not started. The wording holds steady while the kubelet retries."""
-    part = "engine" if labels_of(pod).get(ROLE) == "engine" else "sandbox"
+    role = labels_of(pod).get(ROLE)
+    part = "sandbox" if role in SANDBOX_ROLES else role
     for container in _statuses(pod):
         waiting = container["state"].get("waiting", {})
         reason, message = waiting.get("reason"), waiting.get("message", "")
@@ -71,7 +72,7 @@ def problem_of(pod: Object) -> Problem | None:
             return Problem("ImageUnavailable", f"The {part} image {image} cannot be pulled. {advice}")
         if reason == "CreateContainerConfigError" and "secret" in message.lower():
             return Problem(
-                "SecretMissing", f"The engine cannot start: {message}. It starts once that exists."
+                "SecretMissing", f"The {part} cannot start: {message}. It starts once that exists."
             )
         if reason in _START_FAULTS:
             return Problem("PodFailed", f"The {part} pod cannot start: {message}")

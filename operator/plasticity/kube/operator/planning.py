@@ -5,8 +5,8 @@ from datetime import datetime
 
 from plasticity.api.lineage import Lineage, LineageSpec
 from plasticity.api.status import EngineExit, LineageStatus
-from plasticity.kube.link import Ended, Grant, Orders, Pending, PodState, Report, Want
-from plasticity.kube.operator.objects import Object, Problem, is_deleting, name_of, uid_of
+from plasticity.kube.link import Ended, Funds, Grant, Orders, Pending, PodState, Report, Want
+from plasticity.kube.operator.objects import WAITING_FOR_TURN, Object, Problem, is_deleting, name_of, uid_of
 from plasticity.kube.operator.observing import address_of, ending_of, problem_of
 from plasticity.kube.operator.pods import Blueprints
 from plasticity.kube.operator.settings import Settings
@@ -30,6 +30,8 @@ class View:
     report: Report | None = None
     """From that engine pod, while the link to it is up."""
     seconds_unlinked: float = 0
+    room_usd: float = 0
+    """What its tenant has left to grant."""
 
     @property
     def spec(self) -> LineageSpec:
@@ -79,6 +81,7 @@ def last_exit(view: View) -> EngineExit | None:
                 if progress and farewell.outcome == "complete"
                 else None,
                 "diagnosed": farewell.diagnosed,
+                "neededUsd": farewell.needed_usd,
                 "retry": farewell.retry,
                 "duringStart": progress is None,
             }
@@ -114,6 +117,14 @@ def is_at_budget(view: View, last: EngineExit | None) -> bool:
     return last is not None and last.outcome == "budget" and last.generation == view.generation
 
 
+def is_at_ceiling(view: View, last: EngineExit | None) -> bool:
+    if last is None or last.needed_usd is None or last.generation != view.generation:
+        return False
+    # A new engine that has begun is left to find out for itself.
+    waiting = view.engine is None or uid_of(view.engine) == last.pod_uid
+    return waiting and view.room_usd < last.needed_usd
+
+
 def seconds_to_retry(view: View, last: EngineExit | None) -> float:
     if last is None or last.outcome != "stalled" or last.generation != view.generation:
         return 0
@@ -124,28 +135,8 @@ def seconds_to_retry(view: View, last: EngineExit | None) -> float:
 
 
 def has_work(view: View, last: EngineExit | None) -> bool:
-    return not (view.spec.suspend or is_complete(view, last) or is_at_budget(view, last))
-
-
-def find_misfit(view: View) -> Problem | None:
-    """What stops a lineage that can be told from its manifest alone."""
-    namespace = view.manifest.metadata.namespace
-    if namespace not in view.settings.namespaces:
-        message = (
-            f"The operator does not serve the namespace {namespace}. Add it to the chart's `namespaces`."
-        )
-        return Problem("NamespaceNotServed", message)
-    for path, model in view.spec.paid_models.items():
-        if model.base_url is None and model.api_key_secret_ref is None:
-            return Problem(
-                "KeyMissing", f"Set spec.{path}.apiKeySecretRef to a Secret with your {model.provider} key."
-            )
-    if not view.blueprints.image("actor"):
-        return Problem(
-            "AgentsImageMissing",
-            f"spec.agent is {view.spec.agent}. Build images/agents, and set the chart's sandbox.agentsImage.",
-        )
-    return None
+    paused = view.spec.suspend or is_at_budget(view, last) or is_at_ceiling(view, last)
+    return not (paused or is_complete(view, last))
 
 
 def plan(view: View, last: EngineExit | None, *, blocked: bool) -> Plan:
@@ -182,7 +173,7 @@ def plan(view: View, last: EngineExit | None, *, blocked: bool) -> Plan:
     )
 
 
-def orders(view: View, refusal: Problem | None) -> Orders:
+def orders(view: View, refusal: Problem | None, funds: Funds | None = None) -> Orders:
     def state(pod: Object) -> PodState:
         if ended := ending_of(pod):
             return ended
@@ -192,9 +183,12 @@ def orders(view: View, refusal: Problem | None) -> Orders:
         return Pending(problem.message if problem else "")
 
     report = view.report or Report()
-    states: dict[str, PodState] = dict.fromkeys(report.wanted, Pending(refusal.message if refusal else ""))
+    pending = Pending(refusal.message, refusal.reason == WAITING_FOR_TURN) if refusal else Pending("")
+    states: dict[str, PodState] = dict.fromkeys(report.wanted, pending)
     states |= {name: state(pod) for name, pod in view.sandboxes.items()}
     for name, uid in report.held.items():
         if name not in view.sandboxes or uid_of(view.sandboxes[name]) != uid:
             states[name] = Ended("removed", "The pod was deleted.")
-    return Orders(view.generation, view.manifest.model_dump_json(), states)
+    tenant = view.settings.tenants.get(view.lineage["metadata"]["namespace"])
+    tariffs = [tariff.model_dump_json() for tariff in tenant.models] if tenant else []
+    return Orders(view.generation, view.manifest.model_dump_json(), states, funds, tariffs)

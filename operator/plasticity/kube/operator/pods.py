@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from plasticity.api.lineage import GROUP, LineageSpec
 from plasticity.api.status import Images, LineageStatus
+from plasticity.kube.link import KEY_VARIABLES
 from plasticity.kube.operator.objects import (
     ROLE,
     Object,
@@ -25,11 +26,13 @@ LANDING_SECONDS = 900
 """How long a deleted engine may wait for calls in flight. A long answer takes minutes."""
 SANDBOX_LIFETIME_SECONDS = 3 * 24 * 3600
 ENGINE_USER = 10_001
+ENGINE_ACCOUNT = "plasticity-engine"
 
 # Annotations, since an admission webhook may rewrite the fields themselves.
 _IMAGE = f"{GROUP}/image"
 _ENVIRONMENT = f"{GROUP}/environment-sha256"
 _SIDECAR_RESOURCES = {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"cpu": "1", "memory": "64Mi"}}
+_ERASER_RESOURCES = {"requests": {"cpu": "10m", "memory": "128Mi"}, "limits": {"cpu": "1", "memory": "512Mi"}}
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,19 @@ class Blueprints:
             "env": self._environment("engine", name),
             "resources": self.settings.engine.resources,
         }
-        spec = {"terminationGracePeriodSeconds": LANDING_SECONDS}
+        spec = self._trusted() | {"terminationGracePeriodSeconds": LANDING_SECONDS}
         return self._pod(child_metadata(self.lineage, name, "engine"), ENGINE_USER, [container], spec)
+
+    def eraser(self) -> Object:
+        """It has no owner, since the garbage collector may already be removing all that its Lineage owns."""
+        metadata = child_metadata(self.lineage, f"{name_of(self.lineage)}-eraser", "eraser")
+        del metadata["ownerReferences"]
+        container = self._container("eraser", self.settings.engine.image, {"/tmp": False}) | {
+            "command": ["python", "-m", "plasticity.kube.engine.erasing", name_of(self.lineage)],
+            "env": self._store_environment(),
+            "resources": _ERASER_RESOURCES,
+        }
+        return self._pod(metadata, ENGINE_USER, [container], self._trusted() | {"restartPolicy": "OnFailure"})
 
     def sandbox(self, checkpoint: Object, name: str, role: Role) -> Object:
         """Nothing in it depends on the game, so nothing in it can tell of a split or a level."""
@@ -69,7 +83,7 @@ class Blueprints:
         if shared:
             sidecar = {"command": list(remote.SIDECAR_COMMAND), "resources": _SIDECAR_RESOURCES}
             containers.append(self._container("inventory", image, dict.fromkeys(shared, False)) | sidecar)
-        spec = {
+        spec = self.settings.sandbox.placement | {
             "hostname": "sandbox",
             "dnsPolicy": "None",
             "dnsConfig": {"nameservers": ["127.0.0.1"]},
@@ -95,36 +109,42 @@ class Blueprints:
         sandbox = self.settings.sandbox
         return frozen.sandbox or (sandbox.image if self.spec.agent == "builtin" else sandbox.agents_image)
 
+    def _trusted(self) -> Object:
+        return self.settings.engine.placement | {"serviceAccountName": ENGINE_ACCOUNT}
+
     def _environment(self, role: str, pod_name: str) -> list[Object]:
         token = self.settings.token(uid_of(self.lineage), pod_name)
-        values = {remote.TOKEN_VARIABLE: remote.token_digest(token)}
-        sources: dict[str, Object] = {}
-        if role == "engine":
-            store, key = self.settings.store, self.spec.model.api_key_secret_ref
-            frozen = self.status.started_at and self.status.store
-            values |= {
-                "PLASTICITY_STORE": frozen or store.location_of(namespace_of(self.lineage)),
-                "PLASTICITY_SEAT": uid_of(self.lineage),
-                "AWS_ENDPOINT_URL": store.endpoint,
-                "AWS_REGION": store.region,
-                "AWS_EC2_METADATA_DISABLED": "true",
-            }
+        variables: Object = {remote.TOKEN_VARIABLE: remote.token_digest(token)}
+        if role != "engine":
+            return _variables(variables)
+        variables |= {
+            "PLASTICITY_TENANT": namespace_of(self.lineage),
+            "PLASTICITY_LINEAGE": name_of(self.lineage),
+            "PLASTICITY_SEAT": uid_of(self.lineage),
+            "POD_IP": {"fieldRef": {"fieldPath": "status.podIP"}},
+            "POD_UID": {"fieldRef": {"fieldPath": "metadata.uid"}},
+        }
+        for field, model in self.spec.paid_models.items():
+            if key := model.api_key_secret_ref:
+                variables[KEY_VARIABLES[field]] = _secret(key.name, key.key)
+                variables[f"{KEY_VARIABLES[field]}_ENDPOINT"] = _secret(key.name, "endpoint", optional=True)
+        return _variables(variables) + self._store_environment()
+
+    def _store_environment(self) -> list[Object]:
+        store, frozen = self.settings.store, self.status.started_at and self.status.store
+        variables: Object = {
+            "PLASTICITY_STORE": frozen or self.settings.location_of(namespace_of(self.lineage)),
+            "AWS_ENDPOINT_URL": store.endpoint,
+            "AWS_REGION": store.region,
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+        if secret := store.credentials_secret:
             # Key by key: taking in a whole Secret would let its author set any variable of a trusted process.
-            sources = {
-                "POD_IP": {"fieldRef": {"fieldPath": "status.podIP"}},
-                "POD_UID": {"fieldRef": {"fieldPath": "metadata.uid"}},
-                "AWS_ACCESS_KEY_ID": _secret(store.credentials_secret, "AWS_ACCESS_KEY_ID"),
-                "AWS_SECRET_ACCESS_KEY": _secret(store.credentials_secret, "AWS_SECRET_ACCESS_KEY"),
-                "AWS_SESSION_TOKEN": _secret(store.credentials_secret, "AWS_SESSION_TOKEN", optional=True),
+            variables |= {
+                name: _secret(secret, name) for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
             }
-            if key and self.spec.model.provider != "baseline":
-                sources["PLASTICITY_API_KEY"] = _secret(key.name, key.key)
-            if self.spec.diagnosis and (key := self.spec.diagnosis.judge.api_key_secret_ref):
-                sources["PLASTICITY_JUDGE_API_KEY"] = _secret(key.name, key.key)
-        return [
-            *({"name": name, "value": value} for name, value in values.items() if value),
-            *({"name": name, "valueFrom": source} for name, source in sources.items()),
-        ]
+            variables["AWS_SESSION_TOKEN"] = _secret(secret, "AWS_SESSION_TOKEN", optional=True)
+        return _variables(variables)
 
     def _container(self, name: str, image: str, read_only_by_folder: dict[str, bool]) -> Object:
         return {
@@ -170,6 +190,14 @@ class Blueprints:
                 **spec,
             },
         }
+
+
+def _variables(values_or_sources: Object) -> list[Object]:
+    return [
+        {"name": name, "value" if isinstance(value, str) else "valueFrom": value}
+        for name, value in values_or_sources.items()
+        if value
+    ]
 
 
 def _secret(name: str, key: str, *, optional: bool = False) -> Object:

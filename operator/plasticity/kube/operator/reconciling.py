@@ -4,41 +4,50 @@ import asyncio
 import json
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 from pydantic import ValidationError
 
 from plasticity.api.lineage import GROUP, VERSION, Lineage
 from plasticity.api.status import LineageStatus
-from plasticity.errors import BadInput
-from plasticity.kube.operator import planning, status
+from plasticity.kube.link import Funds, Orders
+from plasticity.kube.operator import erasing, planning, status
+from plasticity.kube.operator.admitting import find_misfit
 from plasticity.kube.operator.api import Api, Refused
 from plasticity.kube.operator.cache import Cache, Key
 from plasticity.kube.operator.endpoints import endpoint_rule
+from plasticity.kube.operator.events import event
 from plasticity.kube.operator.linking import Link
 from plasticity.kube.operator.objects import (
     CHECKPOINTS,
     EVENTS,
+    LINEAGE_NAME,
     LINEAGES,
     PODS,
     POLICIES,
+    ROLE,
+    WAITING_FOR_TURN,
     Object,
     Problem,
     child_metadata,
     engine_name,
     is_deleting,
+    is_eraser,
+    labels_of,
     name_of,
-    reference_to,
     sandbox_name,
     uid_of,
 )
 from plasticity.kube.operator.observing import address_of
 from plasticity.kube.operator.planning import Plan, View
 from plasticity.kube.operator.policies import find_opening, lineage_policies
+from plasticity.kube.operator.refusals import problem_from, refusal_of
 from plasticity.kube.operator.settings import Settings
 from plasticity.kube.operator.status import Standing
+from plasticity.kube.operator.tenancy import Tenancy
 
 logger = logging.getLogger(__name__)
 
@@ -48,10 +57,18 @@ ENDPOINT_SECONDS = 60
 
 class Reconciler:
     def __init__(
-        self, key: Key, settings: Settings, api: Api, cache: Cache, wake: Callable[[], None]
+        self,
+        key: Key,
+        settings: Settings,
+        api: Api,
+        cache: Cache,
+        tenancy: Tenancy | None,
+        wake: Callable[[], None],
     ) -> None:
         self._key, self._namespace = key, key[0]
         self._settings, self._api, self._cache, self._wake = settings, api, cache, wake
+        self._tenancy = tenancy
+        self._had_engine = False
         self._link: Link | None = None
         self._endpoints: list[Object] = []
         self._urls: list[str] = []
@@ -60,26 +77,29 @@ class Reconciler:
     async def reconcile(self) -> float | None:
         """Returns how long the lineage may go without another look, or None once it is gone."""
         lineage = next(iter(self._cache.get(LINEAGES, self._key)), None)
+        self._follow_engine()
+        unbooked = await refusal_of(self._tenancy.treasury.open()) if self._tenancy else None
         if lineage is None or is_deleting(lineage):
-            # The garbage collector would do this too, but it can lag, and the engine spends meanwhile.
-            self.close()
-            await self._delete([pod for pod in self._cache.get(PODS, self._key) if not is_deleting(pod)])
-            return None
+            return await self._wind_up(lineage)
         try:
             view = self._view(lineage)
         except ValidationError as error:
+            self._ask_for_nothing()
             await self._reject(lineage, error)
             return float("inf")
 
         last = planning.last_exit(view)
-        problem, blocked = None, False
-        if view.engine or view.sandboxes or planning.has_work(view, last):
+        problem, blocked = unbooked, unbooked is not None and view.engine is None
+        if not unbooked and (view.engine or view.sandboxes or planning.has_work(view, last)):
             problem, blocked = await self._secure(view)
-        plan = planning.plan(view, last, blocked=blocked)
+        plan, queued = planning.plan(view, last, blocked=blocked), None
+        if self._tenancy:
+            await erasing.set_finalizer(self._api, lineage, held=view.spec.deletion_policy == "Delete")
+            plan, queued = self._tenancy.ration(self._key[1], self._pods(), plan)
         await self._delete(plan.delete_sandboxes)
-        problem = problem or await _refusal_of(self._create(view, plan))
+        problem = problem or await refusal_of(self._create(view, plan)) or queued
         if self._link:
-            self._link.send(planning.orders(view, problem))
+            self._link.send(planning.orders(view, problem, self._funds()))
 
         await self._write_checkpoints(view)
         now = status.standing(view, last, problem)
@@ -87,7 +107,7 @@ class Reconciler:
         # Only now, with its last report safe in status.
         if plan.delete_engine and view.engine:
             await self._delete([view.engine])
-        if problem or (self._link and view.report is None):
+        if (problem and problem.reason != WAITING_FOR_TURN) or (self._link and view.report is None):
             return RECHECK_SECONDS
         return planning.seconds_to_retry(view, last) or (ENDPOINT_SECONDS if view.engine else float("inf"))
 
@@ -96,10 +116,60 @@ class Reconciler:
             self._link.close()
             self._link = None
 
+    async def _wind_up(self, lineage: Object | None) -> float | None:
+        """The garbage collector removes the pods too, but it can lag, and the engine spends meanwhile."""
+        if self._link:
+            self._link.send(Orders(0, "", {}, self._funds()))
+        self._ask_for_nothing()
+        held = lineage is not None and erasing.is_held(lineage)
+        await self._delete(
+            [pod for pod in self._pods() if not (is_deleting(pod) or (held and is_eraser(pod)))]
+        )
+        if lineage and held:
+            view = self._view(lineage)
+            try:
+                problem = await erasing.erase(self._api, view, self._pods())
+            except Refused as refusal:
+                problem = problem_from(refusal)
+            if problem:
+                await self._restate(lineage, Standing("Stalled", problem.reason, problem.message))
+            return RECHECK_SECONDS
+        # The link stays until the engine has gone, for it to hand its money back.
+        return ENDPOINT_SECONDS if self._link else None
+
+    def _pods(self) -> list[Object]:
+        return self._cache.get(PODS, self._key)
+
+    def _ask_for_nothing(self) -> None:
+        if self._tenancy:
+            self._tenancy.note(self._key[1], self._pods())
+
+    def _follow_engine(self) -> None:
+        engine = next((pod for pod in self._pods() if labels_of(pod).get(ROLE) == "engine"), None)
+        address = engine and address_of(engine)
+        if self._link and not (engine and address and self._link.pod_uid == uid_of(engine)):
+            self.close()
+        if engine is None and self._had_engine and self._tenancy:
+            self._tenancy.treasury.review()
+        self._had_engine = engine is not None
+        if engine and address and not self._link:
+            token = self._settings.token(self._key[1], name_of(engine))
+            self._link = Link(
+                uid_of(engine), address, token, partial(self._hear, labels_of(engine)[LINEAGE_NAME])
+            )
+
+    def _hear(self, name: str) -> None:
+        if self._tenancy and self._link and self._link.report:
+            self._tenancy.treasury.hear(self._link.pod_uid, name, self._link.report.claim, self._wake)
+        self._wake()
+
+    def _funds(self) -> Funds | None:
+        return self._tenancy.treasury.funds(self._link.pod_uid) if self._tenancy and self._link else None
+
     def _view(self, lineage: Object) -> View:
         manifest = {field: lineage[field] for field in ("apiVersion", "kind", "spec")}
         manifest["metadata"] = {"name": name_of(lineage), "namespace": self._namespace}
-        found = {name_of(pod): pod for pod in self._cache.get(PODS, self._key)}
+        found = {name_of(pod): pod for pod in self._pods()}
         engine = found.pop(engine_name(lineage), None)
         view = View(
             lineage,
@@ -109,23 +179,22 @@ class Reconciler:
             datetime.now(UTC),
             engine,
             {sandbox_name(pod): pod for pod in found.values()},
+            room_usd=float(self._tenancy.treasury.room) if self._tenancy else 0,
         )
-        address = engine and address_of(engine)
-        if self._link and not (engine and address and self._link.pod_uid == uid_of(engine)):
-            self.close()
-        if engine and address:
-            token = self._settings.token(uid_of(lineage), name_of(engine))
-            self._link = self._link or Link(uid_of(engine), address, token, self._wake)
+        if engine and self._link and self._link.pod_uid == uid_of(engine):
             return replace(view, report=self._link.report, seconds_unlinked=self._link.seconds_down)
         return view
 
+    def _policies(self) -> list[Object]:
+        """Its own, and those that are not tied to any one lineage."""
+        return self._cache.get(POLICIES, self._key) + self._cache.get(POLICIES, (self._namespace, ""))
+
     async def _secure(self, view: View) -> tuple[Problem | None, bool]:
         """Puts the policies in place. Returns what is wrong, and whether no pod may run because of it."""
-        if misfit := planning.find_misfit(view):
+        if misfit := find_misfit(view):
             return misfit, True
-        problem = await _refusal_of(self._write_policies(view))
-        policies = self._cache.get(POLICIES, (self._namespace, ""))
-        if opening := find_opening(view.lineage, policies, view.sandboxes.values()):
+        problem = await refusal_of(self._write_policies(view))
+        if opening := find_opening(view.lineage, self._policies(), view.sandboxes.values()):
             return opening, True
         # A failed look-up is no reason to stop an engine that is at work under the policies it has.
         return problem, problem is not None and view.engine is None
@@ -137,7 +206,7 @@ class Reconciler:
             cidrs = self._settings.cluster_cidrs
             self._endpoints = [await endpoint_rule(url, self._namespace, cidrs, self._api) for url in urls]
             self._urls, self._endpoints_expire = urls, time.monotonic() + ENDPOINT_SECONDS
-        existing = {name_of(policy): policy for policy in self._cache.get(POLICIES, (self._namespace, ""))}
+        existing = {name_of(policy): policy for policy in self._policies()}
         for policy in lineage_policies(view.lineage, self._endpoints, self._settings):
             found = existing.get(name_of(policy))
             if (
@@ -177,9 +246,11 @@ class Reconciler:
 
     async def _reject(self, lineage: Object, error: ValidationError) -> None:
         """The CRD turns such a spec away, unless it is from another version than the operator."""
-        earlier = LineageStatus.model_validate(lineage.get("status", {}))
         faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        now = Standing("Stalled", "InvalidSpec", faults)
+        await self._restate(lineage, Standing("Stalled", "InvalidSpec", faults))
+
+    async def _restate(self, lineage: Object, now: Standing) -> None:
+        earlier = LineageStatus.model_validate(lineage.get("status", {}))
         value = status.restate(earlier, now, lineage["metadata"]["generation"], datetime.now(UTC))
         await self._write_status(lineage, earlier, value, now)
 
@@ -191,24 +262,14 @@ class Reconciler:
         await self._api.replace(LINEAGES, lineage, "status", new.model_dump(exclude_none=True))
         # Under a quota a running lineage waits for room before every game, which is no event.
         if old.state != now.state or (now.state != "Running" and old.conditions[0].reason != now.reason):
-            logger.info("Lineage %s/%s is %s: %s", self._namespace, name_of(lineage), now.state, now.message)
-            await self._api.create(EVENTS, _event(lineage, now))
-
-
-async def _refusal_of(action: Awaitable[None]) -> Problem | None:
-    try:
-        await action
-    except BadInput as error:
-        return Problem(error.reason, str(error))
-    except Refused as refusal:
-        if refusal.status == 409:
-            return Problem("NameTaken", f"Waiting for an older object to go: {refusal}", stalls=False)
-        if "exceeded quota" in str(refusal):
-            return Problem("WaitingForRoom", str(refusal).partition("is forbidden: ")[2], stalls=False)
-        if refusal.status in (400, 403, 422):
-            return Problem("RefusedByCluster", str(refusal))
-        raise
-    return None
+            facts = {
+                "tenant": self._namespace,
+                "lineage": name_of(lineage),
+                "state": now.state,
+                "reason": now.reason,
+            }
+            logger.info(now.message, extra=facts)
+            await self._api.create(EVENTS, event(lineage, now))
 
 
 def _checkpoint(lineage: Object, index: int) -> Object:
@@ -217,19 +278,4 @@ def _checkpoint(lineage: Object, index: int) -> Object:
         "kind": "Checkpoint",
         "metadata": child_metadata(lineage, f"{name_of(lineage)}-{index:03d}"),
         "spec": {"lineage": name_of(lineage), "index": index},
-    }
-
-
-def _event(lineage: Object, now: Standing) -> Object:
-    namespace, at = lineage["metadata"]["namespace"], planning.timestamp(datetime.now(UTC))
-    return {
-        "metadata": {"name": f"{name_of(lineage)}.{time.time_ns():x}", "namespace": namespace},
-        "involvedObject": reference_to(lineage) | {"namespace": namespace},
-        "type": "Warning" if now.state in ("Stalled", "BudgetReached") else "Normal",
-        "reason": now.reason,
-        "message": now.message[:1000],
-        "source": {"component": "plasticity"},
-        "firstTimestamp": at,
-        "lastTimestamp": at,
-        "count": 1,
     }

@@ -7,21 +7,25 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, ConfigDict, Field, SecretStr
 
 from plasticity.api.lineage import Resource
+from plasticity.api.status import StoreAccess
+from plasticity.kube.operator.spend import Period
+from plasticity.kube.tariffs import Tariff
 
 
-class StoreSettings(Resource):
-    location: str = Field(pattern=r"^s3://[^/]+")
-    endpoint: str
-    region: str
-    credentials_secret: str
-
-    def location_of(self, namespace: str) -> str:
-        return f"{self.location.rstrip('/')}/{namespace}"
+class Tenant(Resource):
+    max_usd: float
+    max_sandboxes: int
+    max_lineages: int
+    max_sandbox_cpu: float
+    max_sandbox_memory: str
+    models: list[Tariff]
+    store_location: str = Field(pattern=r"^s3://[^/]+")
 
 
 class EngineSettings(Resource):
     image: str
     resources: dict[str, Any]
+    placement: dict[str, Any]
     extra_egress: list[dict[str, Any]]
 
 
@@ -29,6 +33,7 @@ class SandboxSettings(Resource):
     image: str
     agents_image: str
     storage: str
+    placement: dict[str, Any]
 
 
 class Settings(Resource):
@@ -36,15 +41,19 @@ class Settings(Resource):
 
     namespace: str
     """The operator's own."""
-    namespaces: list[str]
-    """Those whose Lineages it runs."""
-    store: StoreSettings
+    tenants: dict[str, Tenant]
+    """By namespace."""
+    period: Period
+    store: StoreAccess
     engine: EngineSettings
     sandbox: SandboxSettings
     image_pull_policy: str
     image_pull_secrets: list[str]
     cluster_cidrs: list[Annotated[str, AfterValidator(lambda cidr: str(ip_network(cidr)))]]
     token_key: SecretStr = Field(min_length=32)
+
+    def location_of(self, namespace: str) -> str | None:
+        return self.tenants[namespace].store_location if namespace in self.tenants else None
 
     def token(self, lineage_uid: str, pod_name: str) -> str:
         """Derived, so that a restarted operator knows every token without storing or reading any."""

@@ -9,9 +9,16 @@ from plasticity.api.checkpoint import CheckpointStatus
 from plasticity.api.status import EngineExit, LineageStatus, State
 from plasticity.kube.link import LINK_PORT
 from plasticity.kube.operator.counting import totals
-from plasticity.kube.operator.objects import Object, Problem, is_deleting, uid_of
+from plasticity.kube.operator.objects import WAITING_FOR_TURN, Object, Problem, is_deleting, uid_of
 from plasticity.kube.operator.observing import address_of, pinned_image, problem_of
-from plasticity.kube.operator.planning import MESSAGE_LENGTH, View, is_at_budget, is_complete, timestamp
+from plasticity.kube.operator.planning import (
+    MESSAGE_LENGTH,
+    View,
+    is_at_budget,
+    is_at_ceiling,
+    is_complete,
+    timestamp,
+)
 from plasticity.models.ledger import committed_usd, merge
 from plasticity.protocol.progress import Progress
 from plasticity.store.summary import Tally, learning_costs
@@ -20,9 +27,9 @@ UNLINKED_SECONDS = 90
 
 _HOLDS: dict[str, tuple[State, ...]] = {
     "Ready": ("Running", "Complete"),
-    "Reconciling": ("Starting", "Running", "Pausing"),
+    "Reconciling": ("Queued", "Starting", "Running", "Pausing"),
     "Stalled": ("Stalled",),
-    "Paused": ("Suspended", "BudgetReached"),
+    "Paused": ("Suspended", "BudgetReached", "CeilingReached"),
     "Complete": ("Complete",),
 }
 
@@ -48,6 +55,12 @@ def standing(view: View, last: EngineExit | None, problem: Problem | None) -> St
         return Standing(
             "BudgetReached", "BudgetReached", last.message or "Raise spec.budget.maxUsd to go on."
         )
+    if last and is_at_ceiling(view, last):
+        message = (
+            f"The next call could cost ${last.needed_usd:,.4f}, more than is left under the tenant's "
+            f"ceiling. It goes on by itself next {view.settings.period}, or when the admin raises it."
+        )
+        return Standing("CeilingReached", "CeilingReached", message)
 
     pods = [pod for pod in (engine, *view.sandboxes.values()) if pod and not is_deleting(pod)]
     problems = [found for found in (problem, *map(problem_of, pods)) if found]
@@ -56,6 +69,8 @@ def standing(view: View, last: EngineExit | None, problem: Problem | None) -> St
     if view.seconds_unlinked > UNLINKED_SECONDS:
         message = f"The operator cannot reach the engine pod on port {LINK_PORT}. Check the policies of both."
         return Standing("Stalled", "EngineUnreachable", message)
+    if problem and problem.reason == WAITING_FOR_TURN and engine is None:
+        return Standing("Queued", problem.reason, problem.message)
     if last and last.outcome == "stalled":
         advice = (
             "" if last.retry else " Another try could cost money: set spec.suspend and lift it to make one."
@@ -97,6 +112,8 @@ def restate(status: LineageStatus, now: Standing, generation: int, moment: datet
 def lineage_status(view: View, last: EngineExit | None, now: Standing) -> LineageStatus:
     progress = view.report and view.report.progress
     status = restate(view.status, now, view.generation, view.now).model_dump() | {"lastExit": last}
+    if view.manifest.metadata.namespace in view.settings.tenants:
+        status["storeAccess"] = view.settings.store
     if not view.status.started_at:
         status |= _to_freeze(view)
     if progress:
@@ -121,7 +138,7 @@ def _to_freeze(view: View) -> Object:
     images |= {part: pinned_image(pod) for part, pod in pods if pod and address_of(pod)}
     return {
         "images": images or None,
-        "store": view.settings.store.location_of(view.manifest.metadata.namespace or ""),
+        "store": view.settings.location_of(view.manifest.metadata.namespace or ""),
         "startedAt": timestamp(view.now) if view.report and view.report.progress else None,
     }
 

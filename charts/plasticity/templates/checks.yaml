@@ -1,0 +1,30 @@
+{{- /* What values.schema.json cannot check. */}}
+{{- range list "operator" "engine" "sandbox" }}
+{{- $_ := required (printf "Set %s.image to your build of images/%s." . .) (get $.Values .).image }}
+{{- end }}
+
+{{- $names := list }}
+{{- range .Values.tenants }}
+{{- if has .name $names }}{{ fail (printf "The tenant %s is listed twice." .name) }}{{ end }}
+{{- if eq .name $.Release.Namespace }}
+{{- fail (printf "The tenant %s is the release's own namespace, which holds every tenant's spend." .name) }}
+{{- end }}
+{{- if and .storeLocation (not $.Values.store.location) }}
+{{- fail (printf "The tenant %s has a storeLocation, so set store.location too." .name) }}
+{{- end }}
+{{- $names = append $names .name }}
+{{- end }}
+
+{{- if and (not .Values.store.location) (or .Values.store.endpoint (not .Values.store.credentialsSecret)) }}
+{{- fail "store.endpoint and workload identity are for an S3 of your own, so set store.location too." }}
+{{- end }}
+
+{{- /* With its Role gone, the operator could not remove a tenant's pods or finalizers. */}}
+{{- if .Release.IsUpgrade }}
+{{- range (lookup "plasticity.dev/v1alpha1" "Lineage" "" "").items }}
+{{- $idle := has (dig "status" "state" "Stalled" .) (list "Complete" "Suspended" "BudgetReached" "Stalled") }}
+{{- if and (not (has .metadata.namespace $names)) (or (not $idle) (has "plasticity.dev/records" (dig "metadata" "finalizers" list .))) }}
+{{- fail (printf "Before you remove the tenant %s, delete its Lineage %s, or suspend it with deletionPolicy Retain." .metadata.namespace .metadata.name) }}
+{{- end }}
+{{- end }}
+{{- end }}

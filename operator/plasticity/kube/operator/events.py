@@ -1,0 +1,23 @@
+"""The Event that tells of a change in a Lineage's standing."""
+
+import time
+from datetime import UTC, datetime
+
+from plasticity.kube.operator.objects import Object, name_of, namespace_of, reference_to
+from plasticity.kube.operator.planning import timestamp
+from plasticity.kube.operator.status import Standing
+
+
+def event(lineage: Object, now: Standing) -> Object:
+    namespace, at = namespace_of(lineage), timestamp(datetime.now(UTC))
+    return {
+        "metadata": {"name": f"{name_of(lineage)}.{time.time_ns():x}", "namespace": namespace},
+        "involvedObject": reference_to(lineage) | {"namespace": namespace},
+        "type": "Warning" if now.state in ("Stalled", "BudgetReached", "CeilingReached") else "Normal",
+        "reason": now.reason,
+        "message": now.message[:1000],
+        "source": {"component": "plasticity"},
+        "firstTimestamp": at,
+        "lastTimestamp": at,
+        "count": 1,
+    }

@@ -1,0 +1,92 @@
+"""What the chart renders, and what the operator makes of its values."""
+
+import json
+from dataclasses import replace
+
+import pytest
+import yaml
+
+from plasticity.kube.operator.settings import Settings
+from tests.kube.scenes import CHECKPOINT, ROOT, new_view
+from tests.support.prometheus import tool
+
+IMAGES = {part: {"image": f"{part}:1"} for part in ("operator", "engine", "sandbox")}
+
+
+@pytest.fixture
+def render(tmp_path):
+    def objects(**values):
+        (path := tmp_path / "values.yaml").write_text(json.dumps(IMAGES | values))
+        text = tool("helm", "template", "one", ROOT / "charts/plasticity", "-n", "system", "--values", path)
+        return [item for item in yaml.safe_load_all(text) if item]
+
+    return objects
+
+
+def only(objects, kind, name):
+    (found,) = (item for item in objects if (item["kind"], item["metadata"]["name"]) == (kind, name))
+    return found
+
+
+def settings_in(objects):
+    (container,) = only(objects, "Deployment", "one-operator")["spec"]["template"]["spec"]["containers"]
+    values = json.loads(container["env"][0]["value"])
+    return Settings.model_validate_json(json.dumps(values | {"tokenKey": "k" * 32}))
+
+
+def test_no_role_has_a_wildcard_or_exec_or_reads_any_secret_but_the_stores(render):
+    rules = [rule for item in render() if item["kind"] in ("Role", "ClusterRole") for rule in item["rules"]]
+
+    assert not [rule for rule in rules if "*" in str(rule) or "exec" in str(rule)]
+    assert [rule["resourceNames"] for rule in rules if "secrets" in rule["resources"]] == [
+        ["plasticity-store"]
+    ]
+
+
+def test_a_tenant_overrides_the_defaults_even_with_zero(render):
+    tenants = [{"name": "a"}, {"name": "b", "maxUsd": 0, "createNamespace": False}]
+    objects = render(tenants=tenants, tenantDefaults={"maxUsd": 2_500_000})
+
+    assert {name: tenant.max_usd for name, tenant in settings_in(objects).tenants.items()} == {
+        "a": 2_500_000,
+        "b": 0,
+    }
+    assert [item["metadata"]["name"] for item in objects if item["kind"] == "Namespace"] == ["a"]
+
+
+def test_another_s3_with_workload_identity_and_placement(render):
+    role, nodes = {"eks.amazonaws.com/role-arn": "arn:aws:iam::1:role/a"}, {"nodeSelector": {"pool": "games"}}
+    objects = render(
+        tenants=[{"name": "default", "engineAnnotations": role}],
+        store={"location": "s3://bucket/runs/", "credentialsSecret": ""},
+        engine=IMAGES["engine"] | {"placement": nodes},
+        sandbox=IMAGES["sandbox"] | {"placement": {"runtimeClassName": "gvisor"}},
+    )
+    blueprints = replace(new_view(), settings=settings_in(objects)).blueprints
+    engine, sandbox = blueprints.engine()["spec"], blueprints.sandbox(CHECKPOINT, "a", "actor")["spec"]
+    variables = {variable["name"]: variable.get("value") for variable in engine["containers"][0]["env"]}
+
+    assert not [item for item in objects if item["kind"] == "StatefulSet"]
+    assert only(objects, "ServiceAccount", engine["serviceAccountName"])["metadata"]["annotations"] == role
+    assert variables["PLASTICITY_STORE"] == "s3://bucket/runs/default"
+    assert "AWS_ACCESS_KEY_ID" not in variables
+    assert (engine["nodeSelector"], sandbox["runtimeClassName"]) == (nodes["nodeSelector"], "gvisor")
+    assert "serviceAccountName" not in sandbox
+
+
+@pytest.mark.parametrize(
+    ("values", "complaint"),
+    [
+        ({"tenants": [{"name": "a", "maxUSD": 5}]}, "maxUSD"),
+        ({"tenants": [{"name": "a", "maxUsd": -1}]}, "maxUsd"),
+        ({"tenants": [{"name": "a"}, {"name": "a"}]}, "listed twice"),
+        ({"tenants": [{"name": "system"}]}, "the release's own namespace"),
+        ({"store": {"location": "http://minio:9000"}}, "store/location"),
+        ({"store": {"endpoint": "http://minio:9000"}}, "set store.location too"),
+        ({"sandbox": {"image": "a", "placement": {"hostNetwork": True}}}, "hostNetwork"),
+        ({"engine": {"image": ""}}, "Set engine.image"),
+    ],
+)
+def test_bad_values_are_refused_by_name(render, values, complaint):
+    with pytest.raises(AssertionError, match=complaint):
+        render(**values)
