@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.coding_agents import PROVIDERS, QUIT, is_reflection, learn, scripted, shell
+from tests.support.crowding import crowded_core
 from tests.support.model_server import Answer
 
 
@@ -20,6 +21,14 @@ def test_the_clock_ends_the_program_and_leaves_out_an_outage(lab, agent):
     lab.run(actor={"activeSeconds": 4})
     assert (lab.game()["forfeit"], lab.game()["moves"]) == ("time-exhausted", ["s"])
     assert len(server.requests) == 3
+
+
+@pytest.mark.parametrize("agent", ["codex"], indirect=True)
+def test_the_clock_leaves_out_waiting_for_a_core(lab, agent):
+    with crowded_core() as command:
+        lab.serve(scripted([command, command, QUIT]), PROVIDERS[agent])
+        lab.run(actor={"activeSeconds": 11})
+    assert lab.game()["forfeit"] is None
 
 
 def test_a_refusal_by_the_model_is_a_forfeit(lab, agent):

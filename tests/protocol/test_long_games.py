@@ -2,6 +2,7 @@
 
 import re
 
+from tests.support.crowding import crowded_core
 from tests.support.lab import Held, bash, keep, kill_at, outputs, scripted
 from tests.support.model_server import Answer
 
@@ -38,6 +39,14 @@ def test_the_clock_counts_thinking_but_not_an_outage(lab):
     lab.run(actor={"activeSeconds": 6})
     assert (lab.game()["forfeit"], lab.game()["calls"], lab.game()["actions"]) == ("time-exhausted", 3, 2)
     assert lab.read("verify")["ok"]
+
+
+def test_the_clock_leaves_out_waiting_for_a_core(lab):
+    with crowded_core() as command:
+        nethack(lab, scripted([bash(command), SEARCH, STOP]))
+        lab.run(actor={"activeSeconds": 5})
+    assert (lab.game()["forfeit"], lab.game()["actions"]) == ("no-tool-call", 1)
+    assert lab.game()["tool_seconds"] > 6
 
 
 def test_a_full_context_is_renewed_from_the_agents_notes_also_across_a_crash(lab):

@@ -42,3 +42,4 @@ time.monotonic() - start"""
             rival.wait()
     assert not output.timed_out
     assert float(output.text) > 0.7
+    assert 0.3 < sandbox.waited_seconds < float(output.text)

@@ -78,7 +78,7 @@ class ShellActor:
             for position, step in enumerate(turn.steps):
                 if not step.ran:
                     await self._run(step, position)
-                self._active += step.ran.seconds if step.ran else 0
+                self._active += step.ran.seconds - step.ran.waited if step.ran else 0
                 if self._game.outcome():
                     return None
             used, output = used + 1, output + turn.reply.usage.output

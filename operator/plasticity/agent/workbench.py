@@ -67,10 +67,11 @@ class Workbench:
 
     async def run(self, step: Step, action: Callable[[Sandbox, int], Awaitable[ToolOutput]]) -> None:
         sandbox = await self.ready()
-        number, started = len(self._events()), time.monotonic()
+        number, started, waited = len(self._events()), time.monotonic(), sandbox.waited_seconds
         with running_agent_code():
             output = await action(sandbox, number)
-        self._finish(step, ToolRan(output, round(time.monotonic() - started, 4), number))
+        seconds, waited = time.monotonic() - started, sandbox.waited_seconds - waited
+        self._finish(step, ToolRan(output, round(seconds, 4), number, waited=round(waited, 4)))
 
     def answer(self, step: Step, text: str, seconds: float = 0) -> None:
         """Ends a step that needs no sandbox."""

@@ -61,6 +61,10 @@ class GuestSandbox:
         self._snapshot: asyncio.Event | None = None
 
     @property
+    def waited_seconds(self) -> float:
+        return self._connection.waited_seconds
+
+    @property
     def fresh(self) -> bool:
         """Whether the guest had not been set up when this connection began."""
         return self._hello.name is None
@@ -89,6 +93,7 @@ class GuestSandbox:
             raise SandboxLost(f"The sandbox failed while it was being set up. {error}") from None
         self._request = request
         self._time_factor = _WORST_OVERBOOKING if confinement.shared_cores else 1
+        self._connection.believed_wait = 1 - 1 / self._time_factor
 
     def adopt(self, request: SandboxRequest) -> bool:
         """Takes over, if this guest was fully set up for that request."""

@@ -37,6 +37,9 @@ class Connection:
     ) -> None:
         self._reader, self._writer = reader, writer
         self._explain = explain
+        self.waited_seconds = 0.0
+        self.believed_wait = 0.0
+        """The greatest share of a call that the guest may claim to have waited for a core."""
         self._requests = 0
         self._busy = False
         self._ended: SandboxLost | SandboxWrecked | None = None
@@ -100,9 +103,13 @@ class Connection:
     async def _await_reply(
         self, max_bytes: int, seconds: float, submit: Submit | None, listener: Listener | None
     ) -> tuple[replies.Reply, bytes]:
-        deadline = time.monotonic() + seconds + SILENCE_SECONDS
+        began, claimed, before = time.monotonic(), 0.0, self.waited_seconds
+        deadline = began + seconds + SILENCE_SECONDS
         while True:
             message, data = await self._receive(max_bytes, min(SILENCE_SECONDS, deadline - time.monotonic()))
+            if isinstance(message, replies.Heartbeat | replies.Output):
+                claimed += message.waited
+                self.waited_seconds = before + min(claimed, self.believed_wait * (time.monotonic() - began))
             if isinstance(message, replies.Reply) and message.id == self._requests:
                 return message, data
             if isinstance(message, replies.Submission) and submit:

@@ -131,6 +131,10 @@ class Sandbox(Protocol):
     last_step: int | None
     """The `step` of the last call that ran to its end here: 0 before any, None if one was cut off."""
 
+    @property
+    def waited_seconds(self) -> float:
+        """How long its calls have waited for a core of a shared machine. It lags a call by a few seconds."""
+
     async def bash(
         self, step: int, command: str, seconds: float, services: Mapping[int, Service] | None = None
     ) -> ToolOutput:

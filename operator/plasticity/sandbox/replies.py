@@ -12,6 +12,7 @@ from plasticity.sandbox.interface import NO_EVIDENCE, Evidence, SandboxWrecked
 
 Name = Annotated[str, Meta(min_length=1, max_length=limits.PATH_BYTES)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
+Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 Sentence = Annotated[str, Meta(max_length=2000)]
 Listing = list[tuple[Name, Count, bool]]
 """Path, size and whether it is executable. The contents follow in the frame, in this order."""
@@ -28,7 +29,8 @@ class Hello(Message, tag="hello"):
 
 
 class Heartbeat(Message, tag="heartbeat"):
-    pass
+    waited: Seconds = 0
+    """For a core, since the call's last heartbeat."""
 
 
 class Submission(Message, tag="submit"):
@@ -84,8 +86,9 @@ class Output(Reply, tag="output"):
     text: Annotated[str, Meta(max_length=limits.OUTPUT_BYTES + 1000)]
     timed_out: bool
     interpreter_lost: bool
-    cpu_seconds: Annotated[float, Meta(ge=0, le=1e9)]
+    cpu_seconds: Seconds
     complete: bool
+    waited: Seconds = 0
     exit_status: Annotated[int, Meta(ge=-255, le=255)] | None = None
     evidence: Evidence = NO_EVIDENCE
     files: Listing = []

@@ -57,6 +57,8 @@ class ToolRan(Struct, frozen=True, tag="ran", omit_defaults=True):
     """Zero if the call never reached the sandbox."""
     call: str = ""
     """The call's id, where a coding agent ran it. Its sub-agents' turns may have come in between."""
+    waited: float = 0
+    """The part of `seconds` that it waited for a core."""
 
 
 class Saved(Struct, frozen=True, tag="saved", omit_defaults=True):

@@ -11,6 +11,7 @@ class ActiveClock:
     def __init__(self, seconds: float) -> None:
         self._seconds, self._since = seconds, time.monotonic()
         self._brakes = 1
+        self._settled = seconds
 
     @property
     def seconds(self) -> float:
@@ -18,6 +19,12 @@ class ActiveClock:
 
     def add(self, seconds: float) -> None:
         self._seconds += seconds
+        self._settled += seconds
+
+    def leave_out(self, waited: float) -> None:
+        """At most what it has run since the last time, as a wait while it stood was never counted."""
+        self._seconds -= min(waited, self.seconds - self._settled)
+        self._settled = self.seconds
 
     @contextmanager
     def set(self, *, running: bool) -> Iterator[None]:

@@ -59,8 +59,12 @@ class Run:
         return running.result()
 
     async def _watch(self) -> None:
-        saved = self._clock.seconds
+        saved, waited = self._clock.seconds, self._sandbox.waited_seconds
         while not (self.pause or self._held or self._is_done(False)):
+            # Only here, just after the check, so that time which has run out never comes back.
+            if self._sandbox.waited_seconds > waited:
+                self._clock.leave_out(self._sandbox.waited_seconds - waited)
+                waited = self._sandbox.waited_seconds
             await asyncio.sleep(LOOK_SECONDS)
             if self._clock.seconds - saved > SNAPSHOT_SECONDS and not self._one_at_a_time.locked():
                 await self._sandbox.snapshot()

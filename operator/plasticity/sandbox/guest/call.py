@@ -106,7 +106,7 @@ class Call:
             self.witness.look()
         if now - self._beat >= HEARTBEAT_SECONDS:
             self._beat = now
-            self.engine.send({"kind": "heartbeat"})
+            self.engine.send({"kind": "heartbeat", "waited": self.clock.take_free_wait()})
 
     def has_used(self, seconds: float) -> bool:
         if self.clock.seconds() < seconds:

@@ -18,6 +18,7 @@ class Clock:
         self._cores = shared_cores
         self._started = time.monotonic()
         self._waited = self._cpu = 0.0
+        self._taken = (self._started, 0.0, 0.0)
         self._threads = _schedule_statistics() if shared_cores and running else {}
 
     def leave_out(self, seconds: float) -> None:
@@ -34,6 +35,14 @@ class Clock:
             longest_wait = max(longest_wait, waited - waited_before)
         self._waited += longest_wait / 1e9
         self._threads = threads
+
+    def take_free_wait(self) -> float:
+        """Since it was last taken. Short spans keep idle time from paying for a wait behind its own work."""
+        if not self._cores:
+            return 0
+        before, self._taken = self._taken, (time.monotonic(), self._waited, self._cpu)
+        wall, waited, cpu = (now - then for now, then in zip(self._taken, before, strict=True))
+        return wall - charged_seconds(wall, waited, cpu, self._cores)
 
     def seconds(self) -> float:
         wall = time.monotonic() - self._started

@@ -177,6 +177,7 @@ class Server:
             "exit_status": call.exit_status,
             "interpreter_lost": lost,
             "cpu_seconds": round(max(0, self._processes.cpu_seconds() - cpu_before), 6),
+            "waited": call.clock.take_free_wait(),
             "evidence": evidence,
             **changes,
         }, data
