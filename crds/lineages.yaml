@@ -198,16 +198,20 @@ spec:
               environment:
                 properties:
                   preset:
-                    description: The game, with the paper's settings for it.
+                    description: 'The game: a built-in preset, with the paper''s settings, or a plug-in''s, whose
+                      name has a dot.'
                     maxLength: 63
                     minLength: 1
                     type: string
-                    enum:
-                    - chess-easy
-                    - chess-hard
-                    - go
-                    - hex
-                    - nethack
+                    x-kubernetes-validations:
+                    - rule: self.contains('.') || self in ['chess-easy', 'chess-hard', 'go', 'hex', 'nethack']
+                      message: must be one of chess-easy, chess-hard, go, hex, nethack, or a plug-in's preset, whose
+                        name has a dot
+                  options:
+                    default: {}
+                    description: A plug-in's own settings, which it checks before anything is spent.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   train:
                     properties:
                       games:
@@ -566,7 +570,8 @@ spec:
                     maxLength: 65536
                     minLength: 1
                     type: string
-                    description: Opens a game. May use `{side}`, `{max_calls}`, `{tool_seconds}` and `{active_minutes}`.
+                    description: Opens a game. May use `{side}`, `{state}`, `{max_calls}`, `{tool_seconds}` and
+                      `{active_minutes}`.
                   actorClock:
                     maxLength: 65536
                     minLength: 1

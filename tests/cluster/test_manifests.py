@@ -61,7 +61,7 @@ def test_a_bad_manifest_is_refused_here_as_it_is_locally(name, change, complaint
     [
         ({"preset": "hex", "train": {"games": 0}}, "reflection needs training games"),
         ({"preset": "hex"} | {split: {"games": 0} for split in ("train", "id", "ood")}, "every split has 0"),
-        ({"preset": "checkers"}, 'supported values: "chess-easy"'),
+        ({"preset": "checkers"}, "must be one of chess-easy"),
         ({"preset": "chess-hard", "ood": {"levels": [5, 21]}}, "ood.levels.*must be from 0 to 20"),
         ({"preset": "hex", "train": {"levels": [0]}}, "train.levels.*must be from 1 to"),
     ],

@@ -3,12 +3,14 @@
 import base64
 import hashlib
 import io
+import re
 from collections.abc import Callable, Sequence
 from importlib.resources import files
 from pathlib import Path
 
 import jinja2
 import matplotlib
+from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
@@ -40,7 +42,7 @@ def write_report(
         shown = [section for make in sections if (section := make(study)).blocks]
         blocks = [block for section in shown for block in section.blocks]
         pictures = {
-            block.name: _save(block.figure, folder / "figures", block.name)
+            block.name: _save(block.figure, folder / "figures", _file_stem(block.name))
             for block in blocks
             if isinstance(block, Chart)
         }
@@ -61,6 +63,12 @@ def write_report(
     return folder / "report.html"
 
 
+def _file_stem(name: str) -> str:
+    """An environment's name can hold any text, such as a path among its options."""
+    plain = re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII)[:100]
+    return name if plain == name else f"{plain.rstrip('-')}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
 def _save(figure: Figure, folder: Path, name: str) -> Markup:
     """Returns the SVG element. The layout is worked out for the first file alone."""
     figure.savefig(folder / f"{name}.png", dpi=200)
@@ -74,7 +82,9 @@ def _save(figure: Figure, folder: Path, name: str) -> Markup:
 
 
 def _script(study: Study, widgets: Sequence[str]) -> str:
-    painters = "".join(f"painters.set({name!r},\n{script});\n" for name, script in study.scripts.items())
+    painters = "".join(
+        f"painters.set({htmlsafe_json_dumps(name)},\n{script});\n" for name, script in study.scripts.items()
+    )
     shared, *own = (
         files(__package__).joinpath("page", f"{name}.js").read_text(encoding="utf-8")
         for name in ["page", *widgets]

@@ -10,7 +10,7 @@ from plasticity.agent import tools
 from plasticity.agent.context import Context
 from plasticity.agent.conversation import Conversation, argument, objection, silence
 from plasticity.agent.preloading import load_tools, preloaded_prompt
-from plasticity.agent.referee import Referee
+from plasticity.agent.referee import Referee, opening_position
 from plasticity.agent.replaying import replay_calls
 from plasticity.agent.templates import render_budget, render_opening
 from plasticity.agent.workbench import Workbench, actor_request
@@ -33,9 +33,9 @@ class Actor:
         self._context, self._setup, self._inventory = context, setup, inventory
         self._limits, self._prompts = context.experiment.limits, context.experiment.prompts
         self._max_calls = self._limits.actor_calls or 0
-        self._submit = tools.submit_tool(context.preset)
-        self._referee = Referee(game, partial(context.recorder.note, key))
+        self._submit = tools.submit_tool(context.preset, game)
         request = actor_request(context, key.checkpoint, inventory)
+        self._referee = Referee(game, request.board, partial(context.recorder.note, key))
         self._bench = Workbench(context, key, request, self._rebuild)
         self._recorded = self._bench.recorded()
         self._conversation = Conversation(context, key, setup.seed, self._recorded.turns, self._bench.ready)
@@ -53,7 +53,7 @@ class Actor:
             await self._bench.close()
 
     async def _rebuild(self, sandbox: Sandbox, transcript: Transcript) -> str | None:
-        opening = self._context.environment.new_game(self._setup).moves
+        opening = await opening_position(self._context.environment, self._setup)
         await load_tools(self._context, self._inventory, opening, sandbox)
         return await replay_calls(self._context, self._setup, sandbox, transcript)
 
@@ -87,7 +87,7 @@ class Actor:
     def _prompt(self, used: int, recovering: bool) -> str:
         parts = [render_budget(self._prompts["actor_budget"], used, self._max_calls)]
         if used == 0:
-            opening = render_opening(self._context.experiment, self._setup)
+            opening = render_opening(self._context.experiment, self._setup, self._referee.game)
             parts = [opening, *preloaded_prompt(self._context, self._inventory), *parts]
         if recovering:
             parts.append(self._prompts["recovery"])
@@ -134,15 +134,15 @@ class Actor:
 
     async def _python(self, code: str, sandbox: Sandbox, number: int) -> ToolOutput:
         referee, seconds = self._referee, self._limits.actor_tool_seconds
-        before = list(referee.game.moves)
-        output = await sandbox.python(number, code, seconds, before, referee.submit, referee.witness)
+        before, position = len(referee.game.moves), referee.position()
+        output = await sandbox.python(number, code, seconds, position, referee.submit, referee.witness)
         if output.interpreter_lost and not referee.over:
-            await load_tools(self._context, self._inventory, list(referee.game.moves), sandbox)
+            await load_tools(self._context, self._inventory, referee.position(), sandbox)
         if await referee.catch_up():
             self._bench.tell(
                 "[A Python call was interrupted and run again. The moves that it made the first time stand, "
                 "so its output and any variable that follows the game may be wrong. Played during it: "
-                f"{_text(referee.game.moves[len(before) :])}. The state after it: {_text(referee.view())}]"
+                f"{_text(referee.game.moves[before:])}. The state after it: {_text(referee.view())}]"
             )
             return replace(output, evidence=NO_EVIDENCE)  # It belongs to a decision that is already past.
         return output

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from plasticity.agent.workbench import CannotRebuild
-from plasticity.games.interface import Environment, Game, GameSetup, IllegalMove
-from plasticity.sandbox.interface import NO_EVIDENCE, Evidence, Verdict
+from plasticity.games.interface import Environment, Game, GameSetup, IllegalMove, Task
+from plasticity.sandbox.interface import NO_EVIDENCE, BoardCode, Evidence, Verdict
 from plasticity.store.events import Moved
 
 
@@ -19,6 +19,13 @@ async def started_game(environment: Environment, setup: GameSetup) -> AsyncItera
         yield game
     finally:
         await game.close()
+
+
+async def opening_position(environment: Environment, setup: GameSetup) -> list[str]:
+    if (board := environment.board_code()) is None:
+        return []
+    async with started_game(environment, setup) as game:
+        return game.position(board)
 
 
 async def follow(game: Game, recorded: Iterable[Moved]) -> None:
@@ -33,10 +40,10 @@ async def follow(game: Game, recorded: Iterable[Moved]) -> None:
 
 
 class Referee:
-    def __init__(self, game: Game, note: Callable[[Moved], None] | None) -> None:
+    def __init__(self, game: Game, board: BoardCode | None, note: Callable[[Moved], None] | None) -> None:
         """Without `note` it only replays, and halts a call that asks for more than was recorded."""
         self.game = game
-        self._note = note
+        self._board, self._note = board, note
         self._recorded: deque[Moved] = deque()
         self._diverged = False
         self._evidence = NO_EVIDENCE
@@ -70,22 +77,26 @@ class Referee:
     async def submit(self, text: str) -> Verdict:
         game, evidence, self._evidence = self.game, self._evidence, NO_EVIDENCE
         if self.over:
-            return Verdict(list(game.moves), error="The game is over.", over=True)
+            return Verdict(self.position(), error="The game is over.", over=True)
         try:
             move, before = game.parse(text), len(game.moves)
         except IllegalMove as illegal:
-            return Verdict(list(game.moves), error=str(illegal))
+            return Verdict(self.position(), error=str(illegal))
         if self._recorded:
             self._diverged |= self._recorded[0].moves[0] != move
             await self.follow([self._recorded.popleft()])
         elif self._note is None:
             self._diverged = True
-            return Verdict(list(game.moves), halt=True)
+            return Verdict(self.position(), halt=True)
         else:
             await game.play(move)
             await self._answer([move], evidence)
         answer = game.moves[-1] if len(game.moves) > before + 1 else None
-        return Verdict(list(game.moves), self.view() | {"opponent_move": answer}, over=self.over)
+        result = self.view() if isinstance(game, Task) else self.view() | {"opponent_move": answer}
+        return Verdict(self.position(), result, over=self.over)
+
+    def position(self) -> list[str]:
+        return self.game.position(self._board)
 
     def view(self) -> dict[str, Any]:
         return self.game.state() | {"game_over": self.over}

@@ -24,7 +24,8 @@ async def replay_calls(
     """What the calls print now is dropped: the recorded outputs stand, as the recorded moves do."""
     if any(step.ran for step in transcript.steps()):
         async with started_game(context.environment, setup) as game:
-            if await _replay(context, Referee(game, None), sandbox, transcript):
+            referee = Referee(game, context.environment.board_code(), None)
+            if await _replay(context, referee, sandbox, transcript):
                 return REPLAY_DIVERGED
     return None
 
@@ -39,7 +40,7 @@ async def _replay(context: Context, referee: Referee, sandbox: Sandbox, transcri
         referee.expect(step.moved)
         if ran.sandbox_step and step.call.name == tools.PYTHON.name and at > forgotten:
             seconds = limit if ran.output.timed_out else limit * SLACK
-            code, moves = argument(step.call, "code"), list(referee.game.moves)
+            code, moves = argument(step.call, "code"), referee.position()
             again = await sandbox.python(0, code, seconds, moves, referee.submit)
             if again.interpreter_lost or (again.timed_out and not ran.output.timed_out):
                 raise CannotRebuild("one of its Python calls did not end when it was run again")

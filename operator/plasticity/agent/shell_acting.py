@@ -104,9 +104,8 @@ class ShellActor:
             except ContextOverflow:
                 pass  # It goes on from its last notes.
         takeover = [render(self._prompts["takeover"], notes=self._notes or "(none)")] if used else []
-        text = "\n\n".join(
-            [render_opening(self._context.experiment, self._setup), *self._preloaded, *takeover, *parts]
-        )
+        opening = render_opening(self._context.experiment, self._setup, self._game)
+        text = "\n\n".join([opening, *self._preloaded, *takeover, *parts])
         return await self._conversation.ask(text, [tools.SHELL_GAME_BASH], fresh=True)
 
     async def _run(self, step: Step, position: int) -> None:

@@ -3,18 +3,19 @@
 import re
 from importlib.resources import files
 
+from msgspec import json
 from pydantic.alias_generators import to_camel
 
 from plasticity.api.lineage import LineageSpec
 from plasticity.errors import BadInput
-from plasticity.games.interface import Environment, GameSetup
+from plasticity.games.interface import ACTOR_PLACEHOLDERS, Environment, Game, GameSetup
 from plasticity.store.records import Experiment
 
 _PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 _COUNTS = {"used", "maximum", "remaining"}
 PLACEHOLDERS: dict[str, set[str]] = {
     "system": {"python_rules"},
-    "actor": {"side", "max_calls", "tool_seconds", "active_minutes"},
+    "actor": ACTOR_PLACEHOLDERS,
     "actor_budget": _COUNTS,
     "actor_clock": _COUNTS,
     "handover": set(),
@@ -44,11 +45,12 @@ def render_budget(template: str, used: int, maximum: int) -> str:
     return render(template, used=used, maximum=maximum, remaining=maximum - used)
 
 
-def render_opening(experiment: Experiment, setup: GameSetup) -> str:
-    limits = experiment.limits
+def render_opening(experiment: Experiment, setup: GameSetup, game: Game | None = None) -> str:
+    limits, shown = experiment.limits, "{state}" in experiment.prompts["actor"]
     return render(
         experiment.prompts["actor"],
         side=setup.side,
+        state=json.encode(game.state()).decode() if game and shown else "(not shown here)",
         max_calls=limits.actor_calls or "unlimited",
         tool_seconds=limits.actor_tool_seconds,
         active_minutes=limits.active_seconds // 60 if limits.active_seconds else "unlimited",

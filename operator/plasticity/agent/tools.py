@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from plasticity.games.interface import Preset
+from plasticity.games.interface import Game, Preset, Task
 from plasticity.models.interface import Tool
 
 _FRESH_SHELL = "Each call has a fresh shell, and its processes end with it."
@@ -21,8 +21,10 @@ GET_STATE = Tool("get_state", "Show the current state of the game.")
 GET_LEGAL_ACTIONS = Tool("get_legal_actions", "List the actions that are legal now.")
 
 
-def submit_tool(preset: Preset) -> Tool:
+def submit_tool(preset: Preset, game: Game) -> Tool:
     noun = preset.submit_parameter
+    if isinstance(game, Task):
+        return Tool(preset.submit_tool, f"Commit one {noun}, and get the new state.", noun)
     return Tool(
         preset.submit_tool, f"Commit one legal {noun}, and get the opponent's answer and the new state.", noun
     )

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 from pydantic.alias_generators import to_camel
 
 from plasticity.api.splits import Split
@@ -101,7 +101,9 @@ class SplitSpec(Resource):
 
 class EnvironmentSpec(Resource):
     preset: str = Field(min_length=1, max_length=63)
-    """The game, with the paper's settings for it."""
+    """The game: a built-in preset, with the paper's settings, or a plug-in's, whose name has a dot."""
+    options: dict[str, JsonValue] = {}
+    """A plug-in's own settings, which it checks before anything is spent."""
     train: SplitSpec = SplitSpec()
     """The games that reflection learns from."""
     id: SplitSpec = SplitSpec()
@@ -203,7 +205,7 @@ class Prompts(Resource):
     system: Template | None = None
     """The system prompt of every call."""
     actor: Template | None = None
-    """Opens a game. May use `{side}`, `{max_calls}`, `{tool_seconds}` and `{active_minutes}`."""
+    """Opens a game. May use `{side}`, `{state}`, `{max_calls}`, `{tool_seconds}` and `{active_minutes}`."""
     actor_clock: Template | None = None
     """Precedes each actor call in NetHack. May use `{used}`, `{maximum}` and `{remaining}`, in minutes."""
     handover: Template | None = None

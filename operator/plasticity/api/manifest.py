@@ -6,7 +6,7 @@ People paste keys into manifests, so no message repeats a value and no library's
 import difflib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -126,6 +126,13 @@ def read_prices(path: Path, model_name: str) -> Prices:
         raise BadInput("InvalidPrices", f"{path}: {fault}.") from None
 
 
+def read_options(model: type[Model], options: Mapping[str, Any]) -> Model:
+    try:
+        return _validate(model, dict(options), ("spec", "environment", "options"))
+    except _Fault as fault:
+        raise BadInput("InvalidSpec", f"{fault}.") from None
+
+
 def _text(path: Path) -> str:
     try:
         with path.open("rb") as file:
@@ -234,12 +241,14 @@ def _as_applied(document: dict[str, Any]) -> dict[str, Any]:
     return document
 
 
-def _validate(model: type[Model], document: object) -> Model:
-    fields = dict(_fields(model, ()))
+def _validate(model: type[Model], document: object, at: Location = ()) -> Model:
+    fields = dict(_fields(model, at))
     try:
-        return model.model_validate(_without_empty_sections(document, (), fields))
+        return model.model_validate(_without_empty_sections(document, at, fields))
     except ValidationError as error:
         errors = error.errors(include_input=False, include_url=False)
+    for each in errors:
+        each["loc"] = (*at, *each["loc"])
     unknown = [error["loc"] for error in errors if error["type"] == "extra_forbidden"]
     meant = {location: _nearest(location, fields) for location in unknown[:_MAX_FAULTS]}
     faults = [

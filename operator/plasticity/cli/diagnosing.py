@@ -146,8 +146,9 @@ def _estimate(lineage: "StoredLineage", spec: "DiagnosisSpec", retry_unlabelled:
     from plasticity.diagnosis.estimating import estimate
     from plasticity.models.providers import output_limit
     from plasticity.store.diagnoses.reading import StoredDiagnosis, read_judges
+    from plasticity.store.presets import preset_of
 
-    reviewer_of(lineage.head.experiment.preset)
+    reviewer_of(lineage.head.experiment.preset, preset_of(lineage.head.experiment))
     if not (games := chosen_games(lineage, spec)):
         raise BadInput(
             "NoGames", f"{lineage.keys.name} has no finished split among those that were asked for."

@@ -135,6 +135,7 @@ def _file_curves(
 def _stored_curves(
     together: "Together", split: str | None, unit: "Unit", by_game: bool, combining: bool
 ) -> list[tuple["Curve", str | None]]:
+    from plasticity.games.interface import is_plugin
     from plasticity.store.tables import game_rows
     from plasticity_analysis import combine, with_games
 
@@ -149,8 +150,10 @@ def _stored_curves(
             if combining:
                 games = models.setdefault((experiment.model_label, priced.source), {})
                 # Presets of one game, such as chess-hard and chess-easy, share the first word.
-                presets = games.setdefault(experiment.preset.partition("-")[0], {})
-                other = presets.setdefault(experiment.preset, curve)
+                game = (
+                    experiment.task if is_plugin(experiment.preset) else experiment.preset.partition("-")[0]
+                )
+                other = games.setdefault(game, {}).setdefault(experiment.task, curve)
                 _refuse(
                     other is not curve, f"--combine: {other.lineage} and {curve.lineage} play the same preset"
                 )

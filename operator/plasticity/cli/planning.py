@@ -59,7 +59,8 @@ def plan(
     from plasticity.protocol.freezing import plan_limits, plan_splits
 
     lineage = read_manifest(file)
-    spec, preset = lineage.spec, find_preset(lineage.spec.environment.preset)
+    spec = lineage.spec
+    preset = find_preset(spec.environment.preset, spec.environment.options)
     splits, limits, prices = plan_splits(spec, preset), plan_limits(spec, preset), freeze_prices(spec.model)
     ceiling = 10_000 if preset.raw_scores else 100
     if not 0 <= start <= start + rise <= ceiling:
@@ -126,6 +127,8 @@ def _pilot_checkpoints(
     else:
         if model["name"] != spec.model.name:
             notes.append(f"The pilot's tokens are those of {model['name']}, at {spec.model.name}'s prices.")
+        if experiment.options != spec.environment.options:
+            notes.append(f"The pilot has other options: it plays {experiment.task}.")
         if len(pilot.head.checkpoints) <= spec.rounds:
             notes.append("Costs can move beyond the pilot's as the inventory grows.")
         return priced_checkpoints(pilot, prices)

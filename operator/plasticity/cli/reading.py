@@ -18,7 +18,7 @@ def print_results(lineage: "StoredLineage", form: str, prices: "PriceList | None
 
     experiment = lineage.head.experiment
     if form == "table":
-        click.echo(plain(f"{experiment.name}: {experiment.model_label} on {experiment.preset}"))
+        click.echo(plain(f"{experiment.name}: {experiment.model_label} on {experiment.task}"))
         click.echo(plain(f"Prices: {(prices or experiment.prices).source}\n"))
     print_rows(result_rows(lineage, prices), form, hidden=["lineage", "model", "learning_tokens"])
     if lineage.head.state != "complete":

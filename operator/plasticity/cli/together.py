@@ -106,7 +106,7 @@ def _settings(lineage: StoredLineage) -> Iterator[tuple[str, str, Any]]:
             "versions": experiment.versions,
             "the list of replaced prompts": own_prompts,
         },
-        experiment.preset: {"splits": to_builtins(experiment.splits), "prompts": hashes},
+        experiment.task: {"splits": to_builtins(experiment.splits), "prompts": hashes},
         "/".join(_model(experiment)): {
             "spec.model.reasoningEffort": spec["model"]["reasoningEffort"],
             "spec.model.maxOutputTokens": experiment.max_output_tokens,

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from plasticity.api.lineage import DiagnosisSpec
 from plasticity.diagnosis.requests import built_in_prompts
 from plasticity.errors import BadInput
-from plasticity.games.catalog import find_preset
+from plasticity.games.interface import Preset
 from plasticity.games.reviewing import Reviewer
 from plasticity.models.prices import freeze_prices
 from plasticity.store.diagnoses.records import DiagnosisRecord, Judge
@@ -17,9 +17,9 @@ from plasticity.store.records import EpisodeKey, EpisodeRecord
 _IDENTITY = {"provider", "name", "base_url", "reasoning_effort"}
 
 
-def reviewer_of(preset: str) -> Reviewer:
-    if (reviewer := find_preset(preset).environment().reviewer()) is None:
-        raise BadInput("CannotDiagnose", f"{preset} cannot be diagnosed, as no engine can judge its moves.")
+def reviewer_of(name: str, preset: Preset) -> Reviewer:
+    if (reviewer := preset.environment().reviewer()) is None:
+        raise BadInput("CannotDiagnose", f"{name} cannot be diagnosed, as no engine can judge its moves.")
     return reviewer
 
 

@@ -8,6 +8,7 @@ from plasticity.agent.budget import UNLIMITED, Allowance
 from plasticity.api.lineage import DiagnosisSpec, Lineage, LineageSpec
 from plasticity.diagnosis.choosing import reviewer_of, settled_judge
 from plasticity.diagnosis.runner import Diagnoser, naming_the_judge
+from plasticity.games.catalog import find_preset
 from plasticity.models.providers import checked_key, output_limit
 from plasticity.protocol.progress import Ending, Progress
 from plasticity.protocol.runner import Runner
@@ -93,7 +94,8 @@ class DiagnosingRunner:
 
     async def _check(self, spec: DiagnosisSpec) -> None:
         """A mistake in the diagnosis should show now, and not after the last checkpoint."""
-        reviewer = reviewer_of(self._spec.environment.preset)
+        name, options = self._spec.environment.preset, self._spec.environment.options
+        reviewer = reviewer_of(name, find_preset(name, options))
         try:
             with naming_the_judge():
                 checked_key(spec.judge, self._judge_key)

@@ -21,6 +21,7 @@ from plasticity.store.diagnoses.recording import DiagnosisRecorder
 from plasticity.store.diagnoses.records import Verdict, diagnosis_keys
 from plasticity.store.interface import Store
 from plasticity.store.lease import Lease
+from plasticity.store.presets import preset_of
 from plasticity.store.reading import StoredLineage
 from plasticity.store.records import EpisodeKey, EpisodeRecord
 from plasticity.store.waiting import PatientStore
@@ -109,7 +110,8 @@ class Diagnoser:
         """Checks all that can be checked for free, then takes the diagnosis over."""
         store, spec = self._store, self._spec
         lineage = await store.do(lambda: StoredLineage.open(store.store, self._name))
-        reviewer, max_output = reviewer_of(lineage.head.experiment.preset), output_limit(spec.judge)
+        reviewer = reviewer_of(lineage.head.experiment.preset, preset_of(lineage.head.experiment))
+        max_output = output_limit(spec.judge)
         stack.push_async_callback(reviewer.close)
         model = connect(spec.judge, self._api_key, max_output)
         stack.push_async_callback(model.close)

@@ -1,20 +1,26 @@
-"""What a game gives the protocol. A new game is a folder beside this file whose package has `PRESETS`."""
+"""What a game gives the protocol: a folder beside this file whose package has `PRESETS`, or a plug-in."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from plasticity.api.splits import Split
+from plasticity.errors import BadInput
 from plasticity.files import Files
+from plasticity.games.mirroring import RANDOM_PLAYER, mirror
 from plasticity.sandbox.interface import BoardCode
 
 if TYPE_CHECKING:
     from plasticity.games.reviewing import Reviewer
 
 GAME_PORT = 7100
+PACKAGE = "plug-in"
+"""The entry of a plug-in's versions that names its package."""
+ACTOR_PLACEHOLDERS = {"side", "state", "max_calls", "tool_seconds", "active_minutes"}
 
 
 class IllegalMove(Exception):
@@ -27,7 +33,7 @@ class OpponentFailed(Exception):
 
 class SplitPlan(Struct, frozen=True):
     games: int
-    levels: tuple[int, ...]
+    levels: tuple[int, ...] = (1,)
 
 
 class Limits(Struct, frozen=True):
@@ -40,6 +46,16 @@ class Limits(Struct, frozen=True):
     reflection_attempts: int
     active_seconds: int | None = None
     """Time in model calls and tools. Pauses and outages do not count."""
+
+
+USUAL_LIMITS = Limits(
+    actor_calls=32,
+    actor_tool_seconds=240,
+    recovery_call=False,
+    reflection_calls=50,
+    reflection_tool_seconds=300,
+    reflection_attempts=3,
+)
 
 
 class GameSetup(Struct, frozen=True):
@@ -56,6 +72,7 @@ class GameSetup(Struct, frozen=True):
 
 class Outcome(Struct, frozen=True):
     score: float
+    """1, 0.5 or 0, unless the preset has `raw_scores`."""
     ending: str
     """A short lower-case phrase, such as `checkmate`."""
     details: dict[str, Any] = {}
@@ -109,9 +126,28 @@ class Game(ABC):
     def legal_moves(self) -> list[str]:
         """Empty once the game is over."""
 
-    @abstractmethod
     async def feedback(self) -> list[dict[str, Any]]:
         """A JSON row for each of the actor's moves so far, with `ply` (its index in `moves`) and `move`."""
+        return []
+
+    def position(self, board: BoardCode | None) -> list[str]:
+        """What the sandbox's board is reset to."""
+        if board and board.mirrored:
+            return [json.encode(part).decode() for part in (self.state(), self.legal_moves())]
+        return list(self.moves)
+
+
+class Task(Game):
+    """It has no opponent, and its actor is told of none."""
+
+    def actor_to_move(self) -> bool:
+        return True
+
+    async def opponent_move(self) -> str:
+        raise TypeError("A task has no opponent.")
+
+    def legal_moves(self) -> list[str]:
+        return []
 
 
 class ShellGame(Game):
@@ -176,17 +212,17 @@ class Display:
 class Environment(ABC):
     """Makes games and owns the engines that they share. Creating one starts nothing."""
 
-    @abstractmethod
     async def prepare(self, splits: Mapping[Split, SplitPlan]) -> dict[str, str]:
         """Returns the version of each engine and rule set, or raises `BadInput` if it cannot play these."""
+        return {}
 
     @abstractmethod
     def new_game(self, setup: GameSetup) -> Game:
         """Works without `prepare`, so that records can be replayed where no engine is installed."""
 
-    @abstractmethod
     def board_code(self) -> BoardCode | None:
         """None if its games are `ShellGame`s, whose actors have Bash alone."""
+        return mirror()
 
     def session_files(self) -> Files:
         """What every game finds in /session."""
@@ -205,9 +241,8 @@ class Environment(ABC):
 
     @abstractmethod
     def actor_prompt(self) -> str:
-        """The template that opens a game. Placeholders: side, max_calls, tool_seconds, active_minutes."""
+        """The template that opens a game. It may use `ACTOR_PLACEHOLDERS`."""
 
-    @abstractmethod
     def baseline_tool(self, strength: int) -> str:
         """Source for the scripted baseline agents, which runs in the actor's interpreter.
 
@@ -215,24 +250,27 @@ class Environment(ABC):
         1 up it searches, harder at each step until a ceiling. One seed and position give one move.
         For a `ShellGame` it is a program for `python3`, run in /session with the seed as its argument.
         """
+        if self.board_code() != mirror():
+            raise BadInput("InvalidSpec", "spec.model.provider: this environment has no tool for a baseline")
+        return RANDOM_PLAYER
 
-    @abstractmethod
-    async def close(self) -> None: ...
+    async def close(self) -> None:  # noqa: B027
+        """Frees the engines."""
 
 
 @dataclass(frozen=True)
 class Preset:
-    """A row of the paper's Table 2. It imports no engine, so that listing presets is quick."""
+    """Such as a row of the paper's Table 2. It imports no engine, so that listing presets is quick."""
 
     environment: Callable[[], Environment]
     splits: Mapping[Split, SplitPlan]
-    levels: range
+    levels: range = range(1, 2)
     """Every level that a manifest may ask for."""
-    sides: tuple[str, ...]
-    limits: Limits
-    fresh_training_seeds: bool
+    sides: tuple[str, ...] = ("player",)
+    limits: Limits = USUAL_LIMITS
+    fresh_training_seeds: bool = True
     """Whether training seeds change from one checkpoint to the next."""
-    rulings: tuple[str, ...]
+    rulings: tuple[str, ...] = ()
     """Sentences on where this game differs from the paper, or decides what the paper leaves open."""
     submit_tool: str = "submit_action"
     submit_parameter: str = "action"
@@ -240,3 +278,16 @@ class Preset:
     """Scores are points without a ceiling, rather than 1, 0.5 or 0."""
     shows_earlier_inventories: bool = False
     """Reflection also gets every inventory that was accepted before."""
+    versions: Mapping[str, str] = field(default_factory=dict)
+    """What defines the task beside its options, such as a file's hash. Even a replay needs the same."""
+
+    def score_fault(self, score: float) -> str | None:
+        """Wins, draws, losses and the fit's likelihood have no place for other scores."""
+        if self.raw_scores:
+            return None if 0 <= score < math.inf else f"the score {score} is not a number from 0 up"
+        return None if score in (0, 0.5, 1) else f"the score {score} is not 0, 0.5 or 1"
+
+
+def is_plugin(name: str) -> bool:
+    """So no plug-in can take a built-in preset's place, and a cluster can tell one from a typing error."""
+    return "." in name

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from plasticity.agent.context import Context
 from plasticity.agent.playing import play
-from plasticity.agent.referee import started_game
+from plasticity.agent.referee import opening_position, started_game
 from plasticity.agent.reflecting import Brief, Rejected, reflect
 from plasticity.agent.templates import render_opening
 from plasticity.agent.workbench import CannotRebuild, LostInCall
@@ -63,6 +63,10 @@ async def _play(context: Context, key: EpisodeKey, inventory: Files, wrecks_sand
     async with started_game(context.environment, setup) as game:
         forfeit = await play(context, key, setup, game, inventory, wrecks_sandbox=wrecks_sandbox)
         outcome = game.outcome() or game.forfeited()
+        if fault := context.preset.score_fault(outcome.score):
+            raise Stalled(
+                "BadScore", f"{key.id} cannot be counted: {fault}. Mend {context.experiment.preset}."
+            )
         if key.part == "train":
             context.recorder.note(key, Annotated(await game.feedback()))
     digest = context.recorder.head.checkpoints[key.checkpoint].inventory_for(key)
@@ -120,5 +124,5 @@ async def _brief(
         feedback |= evidence.earlier_inventories(
             {index: await recorder.inventory(digest) for digest, index in earlier.items()}
         )
-    opening = context.environment.new_game(first_game).moves
+    opening = await opening_position(context.environment, first_game)
     return Brief(parent, feedback, game_ids, errors[-1] if errors else None, opening)

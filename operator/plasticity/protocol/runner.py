@@ -106,11 +106,14 @@ class Runner:
 
     async def _prepare(self, stack: AsyncExitStack) -> tuple[Preset, Environment, dict[str, str]]:
         spec = self._spec
-        preset = find_preset(spec.environment.preset)
+        preset = find_preset(spec.environment.preset, spec.environment.options)
         checked_key(spec.model, self._api_key)
         environment = preset.environment()
         stack.push_async_callback(environment.close)
         versions = await environment.prepare(largest_splits(spec, preset)) | await self._sandboxes.prepare()
+        versions |= preset.versions
+        if spec.model.provider == "baseline":
+            environment.baseline_tool(0)  # An environment without one refuses.
         if release := RELEASES.get(spec.agent):
             versions[release.name] = release.version
         return preset, environment, versions

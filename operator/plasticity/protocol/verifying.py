@@ -11,13 +11,13 @@ from msgspec.structs import asdict
 
 from plasticity.agent.referee import started_game
 from plasticity.errors import Stalled
-from plasticity.games.catalog import find_preset
 from plasticity.games.interface import IllegalMove, OpponentFailed, Outcome
 from plasticity.inventory import contents
 from plasticity.protocol.evidence import episodes_shown
 from plasticity.protocol.setups import setup_of
 from plasticity.store.decisions import decisions_of, reuse_of
 from plasticity.store.events import Event, Replied
+from plasticity.store.presets import preset_of
 from plasticity.store.reading import READERS, Damaged, StoredLineage
 from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult, ReflectionResult
 from plasticity.store.tables import summarise
@@ -52,7 +52,7 @@ class _Auditor:
     def __init__(self, lineage: StoredLineage, records: list[EpisodeRecord]) -> None:
         self._lineage, self._head, self._records = lineage, lineage.head, records
         self._experiment = lineage.head.experiment
-        self._preset = find_preset(self._experiment.preset)
+        self._preset = preset_of(self._experiment)
         self._environment = self._preset.environment()
         self._inventory = lru_cache(4)(lineage.inventory)
         self._transcripts = {record.key: record.transcript for record in records}

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Protocol
 
-from plasticity.games.catalog import presets
+from plasticity.errors import BadInput
 from plasticity.games.interface import Display
 from plasticity.models.prices import PriceList
 from plasticity.reporting import inventories, rows
@@ -16,6 +15,7 @@ from plasticity.reporting.games import PackedGame, pack_game
 from plasticity.reporting.labels import pack_decisions
 from plasticity.store.diagnoses import tables as diagnosis_tables
 from plasticity.store.diagnoses.reading import chosen_diagnosis
+from plasticity.store.presets import preset_of
 from plasticity.store.reading import READERS, StoredLineage
 from plasticity.store.tables import Row, costs_row, game_rows, result_rows
 from plasticity_analysis.report import Study, pack
@@ -57,28 +57,36 @@ def gather(
     for priced in shown:
         _add_summaries(parts, priced)
         _add_labels(parts, priced.lineage, judges)
+    displays, missing = _displays(lineages)
     replayable = [
-        game for each in lineages if _display(each).needs_screens for game in parts.own("games", each)
+        game
+        for each in lineages
+        if displays[each.keys.name].needs_screens
+        for game in parts.own("games", each)
     ]
     details = share_out(parts.tables["games"], replayable, full)
     diff_room = DIFF_CHARACTERS // sum(len(each.head.checkpoints) for each in lineages)
     for lineage in lineages:
         tools = _add_inventories(parts, lineage, diff_room)
-        _add_games(parts, lineage, details, tools)
+        _add_games(parts, lineage, displays[lineage.keys.name], details, tools)
         _add_play(parts, lineage)
-    scripts = {each.head.experiment.preset: script for each in lineages if (script := _display(each).script)}
+    scripts = {
+        each.head.experiment.task: script for each in lineages if (script := displays[each.keys.name].script)
+    }
     pricing = f"Price list: {'; '.join(dict.fromkeys(priced.source for priced in shown))}."
-    return Study(dict(parts.tables), parts.packs, scripts, pricing, cautions), parts.exports
+    return Study(dict(parts.tables), parts.packs, scripts, pricing, [*cautions, *missing]), parts.exports
 
 
-def _display(lineage: StoredLineage) -> Display:
-    return _display_of(lineage.head.experiment.preset)
-
-
-@cache
-def _display_of(preset: str) -> Display:
-    """A game that is not installed here gets the plain view."""
-    return presets()[preset].environment().display() if preset in presets() else Display()
+def _displays(lineages: Sequence[StoredLineage]) -> tuple[dict[str, Display], list[str]]:
+    """By name, and a caution for each lineage whose environment is not here. That one gets the plain view."""
+    displays, missing = {}, []
+    for lineage in lineages:
+        try:
+            displays[lineage.keys.name] = preset_of(lineage.head.experiment).environment().display()
+        except BadInput as problem:
+            displays[lineage.keys.name] = Display()
+            missing.append(f"Games are shown as plain lists of moves. {problem}")
+    return displays, missing
 
 
 def _add_summaries(parts: _Parts, priced: Priced) -> None:
@@ -117,10 +125,14 @@ def _add_inventories(parts: _Parts, lineage: StoredLineage, room: int) -> list[s
 
 
 def _add_games(
-    parts: _Parts, lineage: StoredLineage, details: dict[str, Detail], tools: Sequence[set[str]]
+    parts: _Parts,
+    lineage: StoredLineage,
+    display: Display,
+    details: dict[str, Detail],
+    tools: Sequence[set[str]],
 ) -> None:
     records = {record.key.id: record for record in lineage.records()}
-    games, display, exports = parts.own("games", lineage), _display(lineage), []
+    games, exports = parts.own("games", lineage), []
 
     def packed(game: Row) -> PackedGame:
         return pack_game(

@@ -50,6 +50,8 @@ class BoardCode:
     api_name: str
     submit_name: str
     modules: Mapping[str, str]
+    mirrored: bool = False
+    """It knows no rules, so in place of the moves it gets the state and the legal moves, each as JSON."""
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,16 @@ class Experiment(Struct, frozen=True):
     def preset(self) -> str:
         return str(self.spec["environment"]["preset"])
 
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.spec["environment"].get("options", {}))
+
+    @property
+    def task(self) -> str:
+        """The preset with its options. Lineages play the same thing only if this is the same."""
+        options = ", ".join(f"{name}={value}" for name, value in sorted(self.options.items()))
+        return f"{self.preset} ({options})" if options else self.preset
+
 
 class Reuse(Struct, frozen=True):
     decisions: int = 0

@@ -183,7 +183,7 @@ def description(lineage: StoredLineage) -> Row:
         "lineage": experiment.name,
         "model": experiment.model_label,
         "served_model": head.served_model,
-        "environment": experiment.preset,
+        "environment": experiment.task,
         "state": head.state,
         "rounds": head.rounds,
         "seed": experiment.spec["seed"],

@@ -29,7 +29,7 @@ class ProgramActor:
         self._session = Session(context, key, self._bench, self._limits.actor_tool_seconds)
 
     async def play(self) -> Forfeit | None:
-        task = render_opening(self._context.experiment, self._setup)
+        task = render_opening(self._context.experiment, self._setup, self._game)
         try:
             ending = await self._session.work(task, {GAME_PORT: self._serve}, self._is_done)
             return ending or self._used_up(calling=True)

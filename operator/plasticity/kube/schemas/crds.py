@@ -58,7 +58,13 @@ def _freeze(schema: Schema, prefix: str = "") -> None:
 
 
 def _limit_to_presets(environment: Schema) -> None:
-    environment["properties"]["preset"]["enum"] = sorted(presets())
+    """Only its engine knows a plug-in, so the rest of what it is asked for is checked there."""
+    names = sorted(presets())
+    _require(
+        environment["properties"]["preset"],
+        f"self.contains('.') || self in {names}",
+        f"must be one of {', '.join(names)}, or a plug-in's preset, whose name has a dot",
+    )
     for name, preset in sorted(presets().items()):
         low, high = preset.levels[0], preset.levels[-1]
         for split in SPLITS:

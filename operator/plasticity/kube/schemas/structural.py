@@ -20,6 +20,9 @@ def _convert(source: Schema, definitions: dict[str, Schema]) -> Schema:
     if "$ref" in schema:
         schema = definitions[schema.pop("$ref").rpartition("/")[2]] | schema
     schema.pop("title", None)
+    if schema.get("additionalProperties") == {"$ref": "#/$defs/JsonValue"}:
+        del schema["additionalProperties"]
+        schema["x-kubernetes-preserve-unknown-fields"] = True
     schema.pop("propertyNames", None)
     if "const" in schema:
         schema["enum"] = [schema.pop("const")]

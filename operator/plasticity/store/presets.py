@@ -1,0 +1,22 @@
+"""The preset that a stored lineage was played on."""
+
+from plasticity.errors import BadInput
+from plasticity.games.catalog import find_preset
+from plasticity.games.interface import PACKAGE, Preset
+from plasticity.store.records import Experiment
+
+
+def preset_of(experiment: Experiment) -> Preset:
+    """Another release of its plug-in will do for reading its records, but another task will not."""
+    needs = f"Lineage {experiment.name} needs its environment as it was"
+    try:
+        preset = find_preset(experiment.preset, experiment.options)
+    except BadInput as problem:
+        package = f", from {experiment.versions[PACKAGE]}" if PACKAGE in experiment.versions else ""
+        raise BadInput("EnvironmentMissing", f"{needs}{package}. {problem}") from problem
+    for part, version in preset.versions.items():
+        if part != PACKAGE and experiment.versions.get(part, version) != version:
+            raise BadInput(
+                "VersionChanged", f"{needs}, but {part} is now {version}, not {experiment.versions[part]}."
+            )
+    return preset
