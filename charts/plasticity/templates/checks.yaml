@@ -22,9 +22,11 @@
 {{- /* With its Role gone, the operator could not remove a tenant's pods or finalizers. */}}
 {{- if .Release.IsUpgrade }}
 {{- range (lookup "plasticity.dev/v1alpha1" "Lineage" "" "").items }}
-{{- $idle := has (dig "status" "state" "Stalled" .) (list "Complete" "Suspended" "BudgetReached" "Stalled") }}
-{{- if and (not (has .metadata.namespace $names)) (or (not $idle) (has "plasticity.dev/records" (dig "metadata" "finalizers" list .))) }}
+{{- if not (has .metadata.namespace $names) }}
+{{- $engine := lookup "v1" "Pod" .metadata.namespace (printf "%s-engine" .metadata.name) }}
+{{- if or $engine (has "plasticity.dev/records" (dig "metadata" "finalizers" list .)) }}
 {{- fail (printf "Before you remove the tenant %s, delete its Lineage %s, or suspend it with deletionPolicy Retain." .metadata.namespace .metadata.name) }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

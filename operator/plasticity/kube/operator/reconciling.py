@@ -89,9 +89,10 @@ class Reconciler:
             return float("inf")
 
         last = planning.last_exit(view)
-        problem, blocked = unbooked, unbooked is not None and view.engine is None
-        if not unbooked and (view.engine or view.sandboxes or planning.has_work(view, last)):
+        problem, blocked = None, False
+        if view.engine or view.sandboxes or planning.has_work(view, last):
             problem, blocked = await self._secure(view)
+            problem, blocked = problem or unbooked, blocked or bool(unbooked and not view.engine)
         plan, queued = planning.plan(view, last, blocked=blocked), None
         if self._tenancy:
             await erasing.set_finalizer(self._api, lineage, held=view.spec.deletion_policy == "Delete")

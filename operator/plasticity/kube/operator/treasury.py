@@ -33,6 +33,7 @@ class Treasury:
         self._tenant, self._name = tenant, f"plasticity-spend-{tenant}"
         self._settings, self._api, self._exists = settings, api, exists
         self._stored: Object | None = None
+        self._unreadable = ""
         self._claims: dict[str, tuple[str, Claim]] = {}
         self._funds: dict[str, Funds] = {}
         self._listeners: dict[str, Callable[[], None]] = {}
@@ -40,6 +41,9 @@ class Treasury:
         self._task: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
+        """Raises `BadInput` while an edit has left the ConfigMap unreadable."""
+        if self._task and self._unreadable:
+            raise BadInput("SpendUnreadable", self._unreadable)
         async with self._opening:
             if self._task is None:
                 await self._read()
@@ -93,9 +97,9 @@ class Treasury:
             try:
                 self.spend = msgspec.json.decode(stored.get("data", {}).get("spend", ""), type=TenantSpend)
             except msgspec.DecodeError as error:
-                message = f"The admin's ConfigMap {self._name} cannot be read, so nothing is granted: {error}"
-                raise BadInput("SpendUnreadable", message) from None
-        self._stored = stored
+                self._unreadable = f"Nothing is granted until the admin mends {self._name}: {error}"
+                raise BadInput("SpendUnreadable", self._unreadable) from None
+        self._stored, self._unreadable = stored, ""
 
     async def _settle(self) -> None:
         claims, period = dict(self._claims), period_of(datetime.now(UTC), self._settings.period)
