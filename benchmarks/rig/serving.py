@@ -1,0 +1,127 @@
+"""A model server that does as little as it can, in a process of its own. It speaks Anthropic's Messages API.
+
+A tool call's id names its episode and turn, so the server decodes only a request's last message.
+"""
+
+import multiprocessing
+import socket
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from http.client import HTTPConnection
+from itertools import count
+from typing import Any, NamedTuple
+
+import msgspec
+import uvloop
+from aiohttp import web
+
+MODEL = "claude-sonnet-4-5"
+KEY = "benchmark"
+
+
+class Asked(NamedTuple):
+    episode: int
+    turn: int
+    reflecting: bool
+    result: str
+    """What the last tool call printed."""
+
+
+class Said(NamedTuple):
+    tool: str | None = None
+    arguments: dict[str, str] | None = None
+    tokens: int = 20
+    note: Any = None
+    """Kept for `Server.notes`."""
+
+
+Policy = Callable[[Asked], Awaitable[Said]]
+
+
+class _Request(msgspec.Struct):
+    messages: list[msgspec.Raw]
+    tools: list[msgspec.Raw] = []
+    stream: bool = False
+
+
+class Server(NamedTuple):
+    port: int
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    def notes(self) -> list[tuple[float, Any]]:
+        """The monotonic time and the note of each answer since this was last asked."""
+        connection = HTTPConnection("127.0.0.1", self.port)
+        connection.request("GET", "/notes")
+        with connection.getresponse() as response:
+            return msgspec.json.decode(response.read())
+
+
+def _asked(request: _Request, episodes: Iterator[int]) -> Asked:
+    reflecting = len(request.tools) == 1
+    if len(request.messages) == 1:
+        return Asked(next(episodes), 0, reflecting, "")
+    result = msgspec.json.decode(request.messages[-1])["content"][0]
+    _, episode, turn = result["tool_use_id"].split("_")
+    text = content if isinstance(content := result["content"], str) else content[0]["text"]
+    return Asked(int(episode), int(turn) + 1, reflecting, text)
+
+
+def _response(asked: Asked, said: Said, stream: bool) -> web.Response:
+    if said.tool:
+        block = {"type": "tool_use", "id": f"toolu_{asked.episode}_{asked.turn}", "name": said.tool}
+        whole, empty, stop = {"input": said.arguments}, {"input": {}}, "tool_use"
+        delta = {"type": "input_json_delta", "partial_json": msgspec.json.encode(said.arguments).decode()}
+    else:
+        block, whole, empty, stop = {"type": "text"}, {"text": "Done."}, {"text": ""}, "end_turn"
+        delta = {"type": "text_delta", "text": "Done."}
+    usage = {"input_tokens": 1000, "output_tokens": said.tokens}
+    message = {"id": f"msg_{asked.episode}_{asked.turn}", "type": "message", "role": "assistant"}
+    message |= {"model": MODEL, "usage": usage}
+    if not stream:
+        body = msgspec.json.encode(message | {"content": [block | whole], "stop_reason": stop})
+        return web.Response(body=body, content_type="application/json")
+    events = [
+        {"type": "message_start", "message": message | {"content": []}},
+        {"type": "content_block_start", "index": 0, "content_block": block | empty},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage},
+        {"type": "message_stop"},
+    ]
+    body = b"".join(b"event: %s\ndata: %s\n\n" % (e["type"].encode(), msgspec.json.encode(e)) for e in events)
+    return web.Response(body=body, content_type="text/event-stream")
+
+
+def _serve(policy: Policy, listener: socket.socket) -> None:
+    episodes, notes = count(), []
+
+    async def answer(request: web.Request) -> web.Response:
+        body = msgspec.json.decode(await request.read(), type=_Request)
+        asked = _asked(body, episodes)
+        said = await policy(asked)
+        notes.append((time.monotonic(), said.note))
+        return _response(asked, said, body.stream)
+
+    async def tell(_: web.Request) -> web.Response:
+        body, notes[:] = msgspec.json.encode(notes), []
+        return web.Response(body=body)
+
+    application = web.Application(client_max_size=1 << 26)
+    application.add_routes([web.post("/v1/messages", answer), web.get("/notes", tell)])
+    web.run_app(application, sock=listener, print=None, access_log=None, loop=uvloop.new_event_loop())
+
+
+@contextmanager
+def serving(policy: Policy) -> Iterator[Server]:
+    with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
+        process = multiprocessing.get_context("fork").Process(target=_serve, args=(policy, listener))
+        process.start()
+        try:
+            yield Server(listener.getsockname()[1])
+        finally:
+            process.kill()
+            process.join()
