@@ -27,7 +27,11 @@ def read_csv(path: str | PathLike[str]) -> list[Line]:
     """The columns that this library reads, as text, with numbers in Python's spelling."""
     text = _text(path)
     delimiter, skipped = _find_header(text)
-    lines = list(_lines(text, delimiter, skipped))
+    usual_limit = csv.field_size_limit(MAX_BYTES)  # One cell holds all of a NetHack game's moves.
+    try:
+        lines = list(_lines(text, delimiter, skipped))
+    finally:
+        csv.field_size_limit(usual_limit)
     _respell_numbers(lines, delimiter)
     return lines
 

@@ -130,3 +130,9 @@ def test_a_damaged_file_is_read_or_refused(tmp_path_factory, at, damage):
     except AnalysisError:
         return
     assert all(0 <= score <= 100 for curve in found for score in curve.score)
+
+
+def test_a_long_games_moves_fit_in_a_cell(tmp_path):
+    path = tmp_path / "games.csv"
+    path.write_text(f"checkpoint,moves,seed,score\n0,{'hjkl ' * 50_000},7,12\n")
+    assert read_csv(path) == [{"checkpoint": "0", "seed": "7", "score": "12"}]
