@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -152,3 +153,9 @@ def test_help_imports_no_heavy_library():
     code = "import sys, plasticity.cli.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pydantic", "numpy", "boto3", "rich", "asyncio"} & set(loaded)
+
+
+def test_csv_is_utf_8_in_any_locale():
+    code = "from plasticity.cli.output import print_rows; print_rows([{'name': 'caf\\xe9'}], 'csv')"
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=ascii_only) == "name\ncafé\n".encode()

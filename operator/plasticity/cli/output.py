@@ -1,9 +1,9 @@
 """Prints rows as a table, CSV or JSON. Text from a model stays text in a terminal and in a spreadsheet."""
 
 import csv
+import io
 import json
 import re
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, TextIO
@@ -34,7 +34,9 @@ def print_rows(rows: Sequence[Row], form: str, *, hidden: Sequence[str] = ()) ->
     if form == "json":
         print_json(rows)
     elif form == "csv" and rows:
-        write_csv(rows, sys.stdout)
+        text = io.StringIO()
+        write_csv(rows, text)
+        click.echo(text.getvalue().encode(), nl=False)  # UTF-8 in any locale, as JSON is.
     elif rows:
         click.echo(table(rows, hidden))
     else:
