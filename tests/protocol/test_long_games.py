@@ -66,6 +66,14 @@ def test_a_full_context_is_renewed_from_the_agents_notes_also_across_a_crash(lab
     assert lab.game()["actions"] == 3
 
 
+def test_a_handover_without_notes_keeps_the_previous_ones(lab):
+    fill = bash("seq 5000")
+    server = nethack(lab, in_turn(fill, SEARCH, Answer("Stairs are east."), fill, SEARCH, SEARCH, STOP))
+    lab.run(actor={"contextTokens": 5000})
+    (renewed,) = server.requests[-1].conversation.turns
+    assert "Stairs are east." in renewed.text
+
+
 def test_an_interrupted_call_keeps_its_moves_and_is_not_run_again(lab):
     server = nethack(
         lab, scripted([bash("echo kept > note"), bash("./nh.sh keys sss; sleep 100"), bash("cat note")])

@@ -71,7 +71,7 @@ class ShellActor:
             turn = await self._ask(used, handing_over=full, fresh=handed_over)
             handed_over = full and not turn.fresh
             if handed_over:
-                self._notes = turn.reply.text
+                self._notes = turn.reply.text.strip() or self._notes
             elif forfeit := silence(turn.reply):
                 return forfeit
             self._active += turn.seconds
