@@ -3,12 +3,14 @@ machine that pods can reach. `tests/cluster/run` provides them all.
 """
 
 import fcntl
+import json
 import os
 from contextlib import ExitStack
 
 import pytest
 
 from tests.cluster.installation import forwarded_store, install
+from tests.cluster.kubectl import Namespace, run
 from tests.cluster.scripted_model import ScriptedModel
 
 
@@ -48,3 +50,19 @@ def store():
 def serve_model():
     with ExitStack() as servers:
         yield lambda **options: servers.enter_context(ScriptedModel(os.environ["CLUSTER_NODE_IP"], **options))
+
+
+@pytest.fixture(scope="module")
+def researcher(tmp_path_factory):
+    """Gives a namespace as a tenant's researcher sees it: by default the tenant's own."""
+    folder = tmp_path_factory.mktemp("kubeconfigs")
+
+    def log_in(tenant, namespace=None):
+        if not (path := folder / tenant).exists():
+            config = json.loads(run("kubectl", "config", "view", "--minify", "--flatten", "-o", "json"))
+            token = Namespace(tenant).kubectl("create", "token", "plasticity-researcher").strip()
+            config["users"][0]["user"] = {"token": token}
+            path.write_text(json.dumps(config))
+        return Namespace(namespace or tenant, "--kubeconfig", path)
+
+    return log_in

@@ -1,6 +1,5 @@
 """Two tenants at work at once. Each crossing is tried with a tenant's own token and credentials."""
 
-import json
 from decimal import Decimal
 from types import SimpleNamespace
 
@@ -8,29 +7,13 @@ import pytest
 from botocore.exceptions import ClientError
 
 from tests.cluster.installation import forwarded_store, spend_of
-from tests.cluster.kubectl import OPERATOR_NAMESPACE, Failed, Namespace, manifest, run, until
+from tests.cluster.kubectl import OPERATOR_NAMESPACE, Failed, Namespace, manifest, until
 from tests.cluster.scripted_model import hex_games
 
 pytestmark = pytest.mark.cluster
 
 BASELINE = {"provider": "baseline", "name": "random"}
 EDIT = "--type merge -p {}"
-
-
-@pytest.fixture(scope="module")
-def researcher(tmp_path_factory):
-    """Gives a namespace as a tenant's researcher sees it: by default the tenant's own."""
-    folder = tmp_path_factory.mktemp("kubeconfigs")
-
-    def log_in(tenant, namespace=None):
-        if not (path := folder / tenant).exists():
-            config = json.loads(run("kubectl", "config", "view", "--minify", "--flatten", "-o", "json"))
-            token = Namespace(tenant).kubectl("create", "token", "plasticity-researcher").strip()
-            config["users"][0]["user"] = {"token": token}
-            path.write_text(json.dumps(config))
-        return Namespace(namespace or tenant, "--kubeconfig", path)
-
-    return log_in
 
 
 @pytest.fixture(scope="module")

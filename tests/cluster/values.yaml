@@ -3,6 +3,7 @@ tenants:
   - name: chaos
   - name: chess
   - name: diagnosis
+  - name: experiments
   - name: faults
   - name: lifecycle
   - name: opened

@@ -169,3 +169,14 @@ def test_another_key_or_token_key_replaces_the_engine():
     assert not reconcile(edited(view, parallelism=1))[0].delete_engine
     assert reconcile(edited(view, model=model))[0].delete_engine
     assert reconcile(replace(view, settings=settings(token_key="x" * 32)))[0].delete_engine
+
+
+@pytest.mark.parametrize(
+    "edit", [{"rounds": 9, "stopWhenSaturated": True}, {"moreGames": [{"checkpoints": [0], "games": 9}]}]
+)
+def test_a_lineage_that_stopped_early_or_got_more_games_is_complete_until_its_next_edit(edit):
+    view = edited(new_view(), **edit)
+    plan, view = reconcile(ended_with(Farewell(view.generation, "complete"), view))
+    assert "Complete" in true_conditions(view)
+    plan, view = reconcile(edited(view, parallelism=1))
+    assert plan.create_engine

@@ -107,7 +107,12 @@ def last_exit(view: View) -> EngineExit | None:
 
 
 def is_complete(view: View, last: EngineExit | None) -> bool:
-    if last is None or last.rounds is None or last.rounds < view.spec.rounds:
+    """After an edit, only an engine knows whether games were added, or if a saturated lineage goes on."""
+    if last is None or last.rounds is None:
+        return False
+    unedited = last.generation == view.generation
+    saturated = unedited and view.spec.stop_when_saturated
+    if (last.rounds < view.spec.rounds and not saturated) or (view.spec.more_games and not unedited):
         return False
     return view.spec.diagnosis is None or last.diagnosed == view.spec.diagnosis.digest
 

@@ -44,9 +44,9 @@ def standing(view: View, last: EngineExit | None, problem: Problem | None) -> St
     """`problem` is what kept the operator from acting, if anything did."""
     engine, progress = view.engine, view.report and view.report.progress
     busy = engine is not None and (last is None or last.pod_uid != uid_of(engine))
-    if is_complete(view, last):
+    if last and is_complete(view, last):
         done = "finished and diagnosed" if view.spec.diagnosis else "finished"
-        return Standing("Complete", "Complete", f"Checkpoints 0 to {view.spec.rounds} are {done}.")
+        return Standing("Complete", "Complete", f"Checkpoints 0 to {last.rounds} are {done}.")
     if view.spec.suspend:
         if busy:
             return Standing("Pausing", "Pausing", "Waiting for the calls in flight to land.")
