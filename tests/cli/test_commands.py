@@ -26,7 +26,7 @@ def test_a_run_shows_progress_and_a_table_that_says_it_is_no_language_model(lear
     assert "checkpoint  2   train" in learned.printed
     assert "scripted, no language model" in learned.printed
     assert "learning_cost_usd" in learned.printed
-    assert "The train split has 2 games at levels 100, not 40" in learned.command("results", "trial").stdout
+    assert "The train split has 2 games at level 100, not 40" in learned.command("results", "trial").stdout
 
 
 def test_the_learner_rises_and_the_tables_agree(learned):
@@ -159,3 +159,10 @@ def test_csv_is_utf_8_in_any_locale():
     code = "from plasticity.cli.output import print_rows; print_rows([{'name': 'caf\\xe9'}], 'csv')"
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
     assert subprocess.check_output([sys.executable, "-c", code], env=ascii_only) == "name\ncafé\n".encode()
+
+
+def test_departures_name_only_the_levels_that_are_played(lab):
+    lab.games(train=1)
+    lab.spec["environment"]["train"]["levels"] = [100, 200]
+    lab.run()
+    assert "The train split has 1 game at level 100, not" in lab.command("results", "trial").stdout

@@ -1,5 +1,6 @@
 """Each way in which a run differs from the paper, or decides what the paper leaves open."""
 
+import math
 from collections.abc import Mapping
 
 from plasticity.api.lineage import LineageSpec
@@ -42,7 +43,8 @@ def departures(
         found.append("The inventory is loaded into each game at its start.")
     for split, plan in splits.items():
         if plan != (usual := preset.splits[split]):
-            found.append(f"The {split} split has {_described(plan)}, not {_described(usual)}.")
+            ours, theirs = (_described(each, len(preset.sides)) for each in (plan, usual))
+            found.append(f"The {split} split has {ours}, not {theirs}.")
     for name in limits.__struct_fields__:
         if (value := getattr(limits, name)) != (papers := getattr(preset.limits, name)):
             found.append(f"The limit on {name.replace('_', ' ')} is {value}, not {papers or 'none'}.")
@@ -61,8 +63,13 @@ def departures(
     return [*found, *preset.rulings, *RULINGS]
 
 
-def _described(plan: SplitPlan) -> str:
-    return f"{plan.games} games at levels {', '.join(map(str, plan.levels))}"
+def _described(plan: SplitPlan, sides: int) -> str:
+    """Each level is played from every side before the next, so few games reach only the first levels."""
+    if not plan.games:
+        return "no games"
+    played = plan.levels[: math.ceil(plan.games / sides)]
+    games, levels = "game" + "s" * (plan.games > 1), "level" + "s" * (len(played) > 1)
+    return f"{plan.games} {games} at {levels} {', '.join(map(str, played))}"
 
 
 def _inheritance(origin: Origin) -> str:
