@@ -42,8 +42,8 @@ TENANTS = [f"team-{number}" for number in range(5)]
 EDITS_A_SECOND = 4
 SCRAPE_SECONDS = 15
 VALUES = {
-    "tenants": [{"name": name, "createNamespace": False} for name in TENANTS],
-    "tenantDefaults": {"maxLineages": 500, "maxSandboxes": 10_000},
+    "tenants": [{"name": name} for name in TENANTS],
+    "tenantDefaults": {"createNamespace": False, "maxUsd": 1e6, "maxLineages": 1000, "maxSandboxes": 1000},
     "store": {"location": "s3://bucket", "endpoint": "http://store.example:9000"},
     **{part: {"image": f"simulated/{part}"} for part in ("operator", "engine", "sandbox")},
 }

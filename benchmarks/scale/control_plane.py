@@ -93,7 +93,8 @@ class ControlPlane(ExitStack):
 
     def install(self, values: object) -> None:
         render = "template", "plasticity", ROOT / "charts/plasticity", "--namespace=plasticity", "--values=-"
-        self.kubectl("apply", "-f", "-", stdin=run(TOOLS / "helm", *render, stdin=json.dumps(values)))
+        objects = run(TOOLS / "helm", *render, "--no-hooks", stdin=json.dumps(values))
+        self.kubectl("apply", "-f", "-", stdin=objects)
 
     def start_operator(self) -> subprocess.Popen[bytes]:
         """With the chart's settings and service account."""

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from benchmarks.scale.control_plane import POD_RANGE
 from plasticity.api.splits import SPLITS
 from plasticity.kube.engine.serving import link_application
-from plasticity.kube.link import LINK_PORT, Orders, Report, Want
+from plasticity.kube.link import LINK_PORT, Claim, Orders, Report, Want
 from plasticity.kube.operator.objects import (
     PODS,
     ROLE,
@@ -88,13 +88,14 @@ class Engine:
 
     def __init__(self) -> None:
         self.news = asyncio.Event()
-        self._progress, self._wanted = history(), dict[str, Want]()
+        self._progress, self._wanted, self._claim = history(), dict[str, Want](), Claim()
 
     def obey(self, orders: Orders | None) -> None:
-        pass
+        if orders and orders.funds:
+            self._claim = replace(self._claim, granted=orders.funds.granted)
 
     def report(self) -> Report:
-        return Report(self._wanted, progress=self._progress, answered=True)
+        return Report(self._wanted, progress=self._progress, answered=True, claim=self._claim)
 
     async def play(self, delay: float) -> None:
         """A call a second, which is as often as an engine reports, and a new sandbox for every game."""
@@ -104,6 +105,9 @@ class Engine:
             for _ in range(CALLS_A_GAME):
                 accounts = merge([self._progress.accounts, {"train": _CALL}])
                 self._progress = replace(self._progress, accounts=accounts)
+                granted, spent = self._claim.granted, self._claim.spent + _CALL.usd
+                needed = spent + 1 if granted < spent + 1 else Decimal(0)
+                self._claim = Claim(granted, spent, needed=needed, wanted=spent + 2)
                 self.news.set()
                 await asyncio.sleep(1)
 

@@ -1,6 +1,8 @@
 from dataclasses import replace
+from datetime import UTC, datetime
 from decimal import Decimal
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
@@ -9,7 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from plasticity.api.status import LineageStatus
 from plasticity.kube.link import Report, Starts
-from plasticity.kube.operator.metrics import Snapshot
+from plasticity.kube.operator.metrics import Snapshot, tenant_metrics
+from plasticity.kube.operator.spend import Holding, TenantSpend, period_end
 from plasticity.models.interface import Usage
 from plasticity.models.ledger import Spend
 from tests.kube.scenes import SPEC, new_view, progress, reconcile, with_engine, without_engine
@@ -130,3 +133,28 @@ def test_what_engines_count_is_counted_once(events):
         assert found["provider_errors_total", "overloaded"] == so_far.count("error")
         assert found["sandbox_start_seconds_count",] == so_far.count("sandbox")
         assert found["sandbox_start_seconds_sum",] == 2 * so_far.count("sandbox")
+
+
+def test_a_tenants_spend_includes_what_was_lost_but_not_what_is_held():
+    view = new_view()
+    books = TenantSpend("2030-01", Decimal(7), Decimal(2), {"pod": Holding("one", Decimal(5), Decimal(1))})
+
+    def figures(spend):
+        families = tenant_metrics(view.settings, {"default": spend}, view.now)
+        return {s.name.removeprefix("plasticity_tenant_"): s.value for f in families for s in f.samples}
+
+    assert figures(books).items() >= {
+        ("spend_usd", 9),
+        ("lost_usd", 2),
+        ("held_usd", 4),
+        ("ceiling_usd", 1000),
+    }
+    assert "spend_usd" not in figures(None)
+
+
+@pytest.mark.parametrize(
+    ("period", "end"),
+    [("day", (2030, 2, 14)), ("week", (2030, 2, 18)), ("quarter", (2030, 4, 1)), ("year", (2031, 1, 1))],
+)
+def test_a_period_ends_at_midnight(period, end):
+    assert period_end(datetime(2030, 2, 13, 17, 5, tzinfo=UTC), period) == datetime(*end, tzinfo=UTC)

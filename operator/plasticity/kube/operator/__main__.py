@@ -44,7 +44,7 @@ async def operate() -> None:
     settings, cache = Settings.model_validate_json(json.dumps(values)), Cache()
     controller = Controller(settings, Api(in_cluster(), cache), cache)
     await controller.resync()
-    server = await serve_metrics(cache, controller)
+    server = await serve_metrics(settings, cache, controller)
     resyncing = asyncio.create_task(controller.keep_resyncing())
     try:
         await watch(controller)

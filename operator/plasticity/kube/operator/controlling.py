@@ -12,6 +12,7 @@ from plasticity.kube.operator.api import Api
 from plasticity.kube.operator.cache import Cache, Key, key_of
 from plasticity.kube.operator.objects import LINEAGES, POLICIES, WATCHED, Kind, Object
 from plasticity.kube.operator.reconciling import Reconciler
+from plasticity.kube.operator.refusals import refusal_of
 from plasticity.kube.operator.settings import Settings
 from plasticity.kube.operator.tenancy import Tenancy
 
@@ -28,7 +29,6 @@ class Controller:
         self._tasks: set[asyncio.Task[None]] = set()
         self.resynced_at = time.monotonic()
         self.tenancies: dict[str, Tenancy] = {}
-        """Those that have had a lineage since the operator started."""
         self.errors = 0
         self.durations = Histogram(
             "plasticity_operator_reconcile_duration_seconds", "How long reconciles take.", registry=None
@@ -41,6 +41,9 @@ class Controller:
         lineages = sorted(self._cache.keys(LINEAGES), key=self._created)
         for kind, key in [(LINEAGES, key) for key in lineages] + missed:
             self._wake(kind, key)
+        # A tenant whose lineages are all deleted still has its spend to show in the metrics.
+        for tenancy in filter(None, map(self._tenancy, self._settings.tenants)):
+            await refusal_of(tenancy.treasury.open())
         self.resynced_at = time.monotonic()
 
     async def keep_resyncing(self) -> None:

@@ -2,8 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
 from itertools import accumulate
 from typing import NamedTuple, get_args
 
@@ -17,6 +19,8 @@ from plasticity.kube.operator.cache import Cache
 from plasticity.kube.operator.controlling import RESYNC_SECONDS, Controller
 from plasticity.kube.operator.counting import of_all_engines
 from plasticity.kube.operator.objects import LINEAGES, WATCHED, Kind, Object, name_of, namespace_of
+from plasticity.kube.operator.settings import Settings
+from plasticity.kube.operator.spend import TenantSpend, period_end
 from plasticity.models.interface import FailureCause
 from plasticity.store.records import Forfeit
 
@@ -52,6 +56,14 @@ _FAMILIES = {
     "reflection_rejections": ("counter", "Attempts whose inventory failed validation."),
     "provider_errors": ("counter", "Model calls that failed and were worth another try."),
     "sandbox_start_seconds": ("histogram", "From asking for a sandbox until it is sealed and set up."),
+}
+
+_OF_TENANTS = {
+    "ceiling_usd": "The most that the tenant may spend in one period.",
+    "period_end_timestamp_seconds": "When its spend starts again from zero.",
+    "spend_usd": "What counts against the ceiling in this period, at the admin's prices.",
+    "lost_usd": "The part of that which engines still held when they vanished.",
+    "held_usd": "Granted to engines and not spent yet.",
 }
 
 
@@ -133,6 +145,27 @@ def lineage_metrics(lineages: Iterable[Object]) -> list[Metric]:
     return [family for family in families.values() if family.samples]
 
 
+def tenant_metrics(
+    settings: Settings, books: Mapping[str, TenantSpend | None], now: datetime
+) -> list[Metric]:
+    families = {
+        name: GaugeMetricFamily(f"plasticity_tenant_{name}", meaning, labels=["namespace"])
+        for name, meaning in _OF_TENANTS.items()
+    }
+    ends = period_end(now, settings.period).timestamp()
+    for name, tenant in settings.tenants.items():
+        figures: dict[str, float | Decimal] = {
+            "ceiling_usd": tenant.max_usd,
+            "period_end_timestamp_seconds": ends,
+        }
+        if spend := books.get(name):
+            total = spend.spent_usd + spend.lost_usd
+            figures |= {"spend_usd": total, "lost_usd": spend.lost_usd, "held_usd": spend.held_usd}
+        for family, value in figures.items():
+            families[family].add_metric([name], float(value))
+    return list(families.values())
+
+
 def _all(cache: Cache, kind: Kind) -> list[Object]:
     return [item for key in cache.keys(kind) for item in cache.get(kind, key)]
 
@@ -164,12 +197,14 @@ class Snapshot:
         return lineage_metrics(self.lineages) + self.others
 
 
-async def serve_metrics(cache: Cache, controller: Controller) -> web.AppRunner:
+async def serve_metrics(settings: Settings, cache: Cache, controller: Controller) -> web.AppRunner:
     one_at_a_time = asyncio.Lock()
 
     async def metrics(_: web.Request) -> web.Response:
         async with one_at_a_time:
-            snapshot = Snapshot(_all(cache, LINEAGES), operator_metrics(cache, controller))
+            books = {name: tenancy.treasury.spend for name, tenancy in controller.tenancies.items()}
+            others = tenant_metrics(settings, books, datetime.now(UTC)) + operator_metrics(cache, controller)
+            snapshot = Snapshot(_all(cache, LINEAGES), others)
             body = await asyncio.to_thread(generate_latest, snapshot)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 

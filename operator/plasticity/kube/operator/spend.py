@@ -1,7 +1,7 @@
 """A tenant's spend, and what its engines may be granted against its ceiling. Nothing here does I/O."""
 
 from collections.abc import Callable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Literal
 
@@ -51,6 +51,13 @@ Claims = Mapping[str, tuple[str, Claim]]
 
 def period_of(moment: datetime, period: Period) -> str:
     return moment.strftime(_PERIOD_FORMATS[period]).format((moment.month + 2) // 3)
+
+
+def period_end(moment: datetime, period: Period) -> datetime:
+    day, current = moment.replace(hour=0, minute=0, second=0, microsecond=0), period_of(moment, period)
+    while period_of(day, period) == current:
+        day += timedelta(days=1)
+    return day
 
 
 def booked(spend: TenantSpend, claims: Claims, exists: Callable[[str], bool], period: str) -> TenantSpend:
