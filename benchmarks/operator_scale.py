@@ -2,7 +2,7 @@
 
 The API server, etcd, the chart's objects and the operator are real. Pods and engines are simulated. Every
 lineage has 20 Checkpoints and an engine on its link. First nothing changes; then a tenth of the engines play
-while budgets are edited and `/metrics` is scraped. By default each phase is long enough to hold a resync.
+while budgets are edited. `/metrics` is scraped throughout. By default each phase holds a resync.
 """
 
 import argparse
@@ -26,7 +26,6 @@ from benchmarks.scale.control_plane import HOST, ROOT, ControlPlane, isolate
 from benchmarks.scale.simulation import CALLS_A_GAME, CHECKPOINTS_EACH, Client, Node, history
 from plasticity.api.lineage import GROUP, VERSION
 from plasticity.kube.operator.controlling import RESYNC_SECONDS
-from plasticity.kube.operator.metrics import METRICS_PORT
 from plasticity.kube.operator.objects import (
     CHECKPOINTS,
     LINEAGES,
@@ -36,6 +35,7 @@ from plasticity.kube.operator.objects import (
     namespace_of,
     uid_of,
 )
+from plasticity.kube.operator.serving import METRICS_PORT
 from plasticity.kube.operator.status import checkpoint_statuses
 
 TENANTS = [f"team-{number}" for number in range(5)]
@@ -147,7 +147,9 @@ async def measure(plane: ControlPlane, client: Client, count: int, seconds: int)
         figures["CPU to get there, s"] = used = cpu_seconds(operator)
         print(figures, flush=True)
 
-        await asyncio.sleep(seconds)
+        _, *scrapes = await asyncio.gather(
+            asyncio.sleep(seconds), *map(time_scrape, range(1, seconds, SCRAPE_SECONDS))
+        )
         figures["CPU at rest, % of a core"] = 100 * (cpu_seconds(operator) - used) / seconds
 
         began, used, busy = time.monotonic(), cpu_seconds(operator), node.engines[::10]
@@ -156,7 +158,7 @@ async def measure(plane: ControlPlane, client: Client, count: int, seconds: int)
         edited = random.Random(0).choices(lineages, k=seconds * EDITS_A_SECOND)
         scraping = asyncio.gather(*map(time_scrape, range(1, seconds, SCRAPE_SECONDS)))
         edits = sorted(await asyncio.gather(*map(onlooker.time_edit, edited, range(len(edited)))))
-        scrapes = await scraping
+        scrapes += await scraping
         peak = Path(f"/proc/{operator.pid}/status").read_text().partition("VmHWM:")[2].split()[0]
         figures |= {
             "CPU at work, % of a core": 100 * (cpu_seconds(operator) - used) / (time.monotonic() - began),
@@ -164,7 +166,8 @@ async def measure(plane: ControlPlane, client: Client, count: int, seconds: int)
             "edits": len(edits),
             "edit to status, median, s": edits[len(edits) // 2],
             "edit to status, p99, s": edits[math.ceil(0.99 * len(edits)) - 1],
-            "/metrics, slowest, s": max(scrapes)[0],
+            "/metrics, first, s": scrapes[0][0],
+            "/metrics, slowest after that, s": max(scrapes[1:])[0],
             "series": scrapes[-1][1],
             "tracebacks in its log": (plane.folder / "operator.log").read_text().count("Traceback"),
             "load average": os.getloadavg()[0],

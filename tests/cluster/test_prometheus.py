@@ -1,4 +1,4 @@
-"""A real Prometheus scrapes a paid lineage and a baseline, through a restart of the operator and the engine."""
+"""A real Prometheus scrapes a paid lineage and a baseline, while the operator and an engine restart."""
 
 import json
 import re

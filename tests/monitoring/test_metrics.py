@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
-from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from plasticity.api.status import LineageStatus
 from plasticity.kube.link import Report, Starts
-from plasticity.kube.operator.metrics import Snapshot, tenant_metrics
+from plasticity.kube.operator.metrics import lineage_metrics, tenant_metrics
+from plasticity.kube.operator.serving import LineageText, exposition
 from plasticity.kube.operator.spend import Holding, TenantSpend, period_end
 from plasticity.models.interface import Usage
 from plasticity.models.ledger import Spend
@@ -29,9 +29,13 @@ def heard(view, engine="engine-1", starts=(), **figures):
     return replace(view, status=LineageStatus.model_validate(view.status.model_dump(exclude_none=True)))
 
 
+def stored(view, name="one"):
+    metadata = view.lineage["metadata"] | {"name": name, "uid": name}
+    return view.lineage | {"metadata": metadata, "status": view.status.model_dump(exclude_none=True)}
+
+
 def exposed(view):
-    lineage = view.lineage | {"status": view.status.model_dump(exclude_none=True)}
-    return generate_latest(Snapshot([lineage], [])).decode()
+    return exposition(lineage_metrics([stored(view)])).decode()
 
 
 def samples(view):
@@ -158,3 +162,14 @@ def test_a_tenants_spend_includes_what_was_lost_but_not_what_is_held():
 )
 def test_a_period_ends_at_midnight(period, end):
     assert period_end(datetime(2030, 2, 13, 17, 5, tzinfo=UTC), period) == datetime(*end, tzinfo=UTC)
+
+
+async def test_kept_text_follows_edits_and_deletions():
+    def families(text):
+        return sorted(text.split(b"# HELP"))
+
+    one, two = stored(heard(new_view())), stored(new_view(), "two")
+    edited = stored(heard(new_view(), accounts={"train": paid(3)}), "two")
+    text = LineageText()
+    for lineages in [one, two], [one, edited], [edited], []:
+        assert families(await text.of(lineages)) == families(exposition(lineage_metrics(lineages)))

@@ -11,14 +11,22 @@ from plasticity.kube.logs import log_as_json
 from plasticity.kube.operator.api import DEADLINE_SECONDS, Api, in_cluster
 from plasticity.kube.operator.cache import Cache
 from plasticity.kube.operator.controlling import Controller
-from plasticity.kube.operator.metrics import serve_metrics
 from plasticity.kube.operator.objects import WATCHED, Kind
+from plasticity.kube.operator.serving import serve_metrics
 from plasticity.kube.operator.settings import Settings
+
+
+class _NoDiffs(kopf.AnnotationsDiffBaseStorage):
+    """Kopf copies every object that it sees, for diffs that no handler here reads."""
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
 
 
 async def watch(controller: Controller) -> None:
     registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
     settings.posting.enabled = False
+    settings.persistence.diffbase_storage = _NoDiffs()
     settings.scanning.disabled = True
     settings.networking.request_timeout = settings.networking.connect_timeout = DEADLINE_SECONDS
     settings.watching.server_timeout = 300

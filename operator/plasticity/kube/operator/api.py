@@ -49,7 +49,7 @@ class Api:
         query = {"limit": str(PAGE), "labelSelector": kind.selector}
         while True:
             page = await self._call("GET", kind.path(), query=query)
-            items += page["items"]
+            items += (self._cache.shared(kind, item) for item in page["items"])
             if not (more := page["metadata"].get("continue")):
                 return self._cache.resync(kind, items, int(page["metadata"]["resourceVersion"]))
             query["continue"] = more

@@ -45,10 +45,15 @@ class Cache:
     def has(self, uid: str) -> bool:
         return uid in self._keys
 
+    def shared(self, kind: Kind, item: Object) -> Object:
+        """The copy that is here, if it is the same, so that a listing does not hold everything twice."""
+        known = self._known(kind, uid_of(item))
+        return known if known and _version(known) == _version(item) else item
+
     def put(self, kind: Kind, item: Object) -> bool:
         """Returns whether it was news."""
         uid = uid_of(item)
-        known = self._groups[kind][self._keys[uid]][uid] if uid in self._keys else None
+        known = self._known(kind, uid)
         if any(uid in gone for gone in self._gone[kind]) or (known and _version(known) >= _version(item)):
             return False
         self._drop(kind, uid)
@@ -72,6 +77,9 @@ class Cache:
                     self.remove(kind, item)
                     missed.add(key)
         return missed
+
+    def _known(self, kind: Kind, uid: str) -> Object | None:
+        return self._groups[kind][self._keys[uid]][uid] if uid in self._keys else None
 
     def _drop(self, kind: Kind, uid: str) -> None:
         if key := self._keys.pop(uid, None):

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import random
 import time
 from contextlib import suppress
 from functools import partial
@@ -37,8 +38,10 @@ class Controller:
     async def resync(self) -> None:
         """Lists everything, since a watch can fall silent. Nothing is reconciled before the first listing."""
         missed = [(kind, key) for kind in WATCHED for key in await self._api.resync(kind)]
-        # Oldest first, so that a restart keeps the order of a queue.
-        lineages = sorted(self._cache.keys(LINEAGES), key=self._created)
+        # Oldest first, so that a restart keeps the order of a queue. Those with a task wake by themselves.
+        lineages = sorted(
+            (key for key in self._cache.keys(LINEAGES) if key not in self._alarms), key=self._created
+        )
         for kind, key in [(LINEAGES, key) for key in lineages] + missed:
             self._wake(kind, key)
         # A tenant whose lineages are all deleted still has its spend to show in the metrics.
@@ -110,8 +113,10 @@ class Controller:
                 backoff = 0.25
                 if rest is None and not alarm.is_set():
                     return
+                # Spread out, or an edit would wait behind all the lineages that started together.
+                longest = random.uniform(RESYNC_SECONDS / 4, RESYNC_SECONDS)
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(min(rest or RESYNC_SECONDS, RESYNC_SECONDS)):
+                    async with asyncio.timeout(min(rest or longest, longest)):
                         await alarm.wait()
         finally:
             reconciler.close()

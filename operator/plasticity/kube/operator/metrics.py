@@ -1,30 +1,25 @@
-"""`/metrics` and `/healthz`. Figures are read from status, so they are right at once after a restart."""
+"""The metrics. Figures are read from status, so they are right at once after a restart."""
 
-import asyncio
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from itertools import accumulate
 from typing import NamedTuple, get_args
 
-from aiohttp import web
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, ProcessCollector, generate_latest
+from prometheus_client import ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from plasticity.api.status import LineageStatus, Totals
 from plasticity.kube.link import START_BUCKETS
 from plasticity.kube.operator.cache import Cache
-from plasticity.kube.operator.controlling import RESYNC_SECONDS, Controller
+from plasticity.kube.operator.controlling import Controller
 from plasticity.kube.operator.counting import of_all_engines
-from plasticity.kube.operator.objects import LINEAGES, WATCHED, Kind, Object, name_of, namespace_of
+from plasticity.kube.operator.objects import WATCHED, Kind, Object, name_of, namespace_of
 from plasticity.kube.operator.settings import Settings
 from plasticity.kube.operator.spend import TenantSpend, period_end
 from plasticity.models.interface import FailureCause
 from plasticity.store.records import Forfeit
-
-METRICS_PORT = 9090
 
 # A baseline's dollars go under other names than these, so that no sum can take them for real ones.
 _IN_DOLLARS = {
@@ -166,14 +161,14 @@ def tenant_metrics(
     return list(families.values())
 
 
-def _all(cache: Cache, kind: Kind) -> list[Object]:
+def all_of(cache: Cache, kind: Kind) -> list[Object]:
     return [item for key in cache.keys(kind) for item in cache.get(kind, key)]
 
 
 def operator_metrics(cache: Cache, controller: Controller) -> list[Metric]:
     objects = GaugeMetricFamily("plasticity_operator_objects", "Objects being watched.", labels=["resource"])
     for kind in WATCHED:
-        objects.add_metric([kind.plural], len(_all(cache, kind)))
+        objects.add_metric([kind.plural], len(all_of(cache, kind)))
     listed = GaugeMetricFamily(
         "plasticity_operator_last_resync_timestamp_seconds",
         "When everything was last listed.",
@@ -184,37 +179,3 @@ def operator_metrics(cache: Cache, controller: Controller) -> list[Metric]:
     )
     process = ProcessCollector(registry=None)
     return [objects, listed, errors, *controller.durations.collect(), *process.collect()]
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """The cache replaces objects and never changes one, so another thread can read these."""
-
-    lineages: list[Object]
-    others: list[Metric]
-
-    def collect(self) -> list[Metric]:
-        return lineage_metrics(self.lineages) + self.others
-
-
-async def serve_metrics(settings: Settings, cache: Cache, controller: Controller) -> web.AppRunner:
-    one_at_a_time = asyncio.Lock()
-
-    async def metrics(_: web.Request) -> web.Response:
-        async with one_at_a_time:
-            books = {name: tenancy.treasury.spend for name, tenancy in controller.tenancies.items()}
-            others = tenant_metrics(settings, books, datetime.now(UTC)) + operator_metrics(cache, controller)
-            snapshot = Snapshot(_all(cache, LINEAGES), others)
-            body = await asyncio.to_thread(generate_latest, snapshot)
-        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
-
-    async def health(_: web.Request) -> web.Response:
-        fresh = time.monotonic() - controller.resynced_at < 5 * RESYNC_SECONDS
-        return web.Response(status=200 if fresh else 503)
-
-    app = web.Application()
-    app.add_routes([web.get("/metrics", metrics), web.get("/healthz", health)])
-    runner = web.AppRunner(app, access_log=None)
-    await runner.setup()
-    await web.TCPSite(runner, port=METRICS_PORT).start()
-    return runner

@@ -69,6 +69,7 @@ class Reconciler:
         self._settings, self._api, self._cache, self._wake = settings, api, cache, wake
         self._tenancy = tenancy
         self._had_engine = False
+        self._checkpoints_written: object = None
         self._link: Link | None = None
         self._endpoints: list[Object] = []
         self._urls: list[str] = []
@@ -239,11 +240,16 @@ class Reconciler:
     async def _write_checkpoints(self, view: View) -> None:
         if not (view.report and view.report.progress):
             return
-        existing = self._checkpoints()
-        for index, wanted in enumerate(status.checkpoint_statuses(view.report.progress)):
+        existing, progress = self._checkpoints(), view.report.progress
+        # Most reports bring only spend, and deriving every status again is a third of a reconcile.
+        inputs = existing, progress.checkpoints, progress.rounds, progress.games
+        if inputs == self._checkpoints_written:
+            return
+        for index, wanted in enumerate(status.checkpoint_statuses(progress)):
             value = wanted.model_dump(exclude_none=True)
             if index in existing and existing[index].get("status") != value:
                 await self._api.replace(CHECKPOINTS, existing[index], "status", value)
+        self._checkpoints_written = inputs
 
     async def _reject(self, lineage: Object, error: ValidationError) -> None:
         """The CRD turns such a spec away, unless it is from another version than the operator."""
