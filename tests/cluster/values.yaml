@@ -1,4 +1,5 @@
 tenants:
+  - name: monitored
   - name: agents
   - name: chaos
   - name: chess
