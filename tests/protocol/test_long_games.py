@@ -84,6 +84,7 @@ def test_an_interrupted_call_keeps_its_moves_and_is_not_run_again(lab):
     lab.run()
     _, interrupted, note = outputs(server.requests[-1].conversation)
     assert "was not run again" in interrupted
+    assert lab.game()["inexact_resumes"] == 1
     assert (note, lab.game()["moves"], len(server.requests)) == ("kept\n", ["sss"], 4)
 
 

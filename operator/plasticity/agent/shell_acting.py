@@ -21,7 +21,7 @@ CONTEXT_TOKENS = 100_000
 SECONDS_AFTER_THE_END = 3
 INTERRUPTED = (
     "[This call was interrupted, and was not run again. The moves that it had made stand, but its output "
-    "and its changes to files are lost. Look at the game before you go on.]"
+    "and its changes to files are lost.]"
 )
 
 
@@ -112,6 +112,7 @@ class ShellActor:
         if step.moved:
             # Unlike a board game's moves, keys depend on a screen that a second run would not see.
             self._bench.answer(step, INTERRUPTED, seconds=step.moved[-1].seconds)
+            self._bench.tell("[After that interruption, look at the game before you go on.]")
         elif problem := objection(step.call, position, [tools.SHELL_GAME_BASH]):
             self._bench.answer(step, problem)
         elif self._active >= self._allowed:
