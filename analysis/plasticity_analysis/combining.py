@@ -1,6 +1,6 @@
 """One curve for a model that played several games."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -39,6 +39,16 @@ def combine(name: str, games: Sequence[Sequence[Curve]]) -> Curve:
         notes=tuple(notes),
         parts=parts,
     )
+
+
+def combine_presets(name: str, presets: Mapping[str, Curve]) -> Curve:
+    """Presets of one game share their first word, as in chess-hard. A plug-in's, with a dot, stands alone."""
+    games: dict[str, list[Curve]] = {}
+    for preset, curve in presets.items():
+        games.setdefault(preset if "." in preset else preset.partition("-")[0], []).append(curve)
+    combined = combine(name, list(games.values()))
+    shares = ", ".join(f"{part.lineage} ({weight:.0%})" for weight, part in combined.parts)
+    return replace(combined, notes=(f"It averages {shares}.", *combined.notes))
 
 
 def _only(curve: Curve, checkpoints: list[int]) -> Curve:

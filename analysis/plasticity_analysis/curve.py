@@ -42,7 +42,7 @@ class Curve:
     played: tuple[Floats, ...] = field(default=(), repr=False)
     """Each checkpoint's games, on the scale of `score`, once `with_games` has added them."""
     recurring: bool = False
-    """Whether `played` holds the same games, in the same order, at every checkpoint."""
+    """Whether all of `played` begin with the same games, in the same order. Some may have more."""
     parts: tuple[tuple[float, "Curve"], ...] = field(default=(), repr=False)
     """The weights and curves that a combined curve averages."""
 

@@ -1,6 +1,8 @@
 """Single games, for the interval that resamples them."""
 
+from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,16 +22,16 @@ def with_games(curve: Curve, table: Table) -> Curve:
             if (game := _identity(row)) in games:
                 raise row.fault(f"game {' '.join(game).strip()} is in this checkpoint twice")
             games[game] = row.number("score", high=MAX_NUMBER if curve.nethack else 1)
-    played = []
+    played, times = [], Counter(game for games in found.values() for game in games)
     for (checkpoint, games), count, score in zip(found.items(), curve.games, curve.score, strict=True):
-        raw = np.array([games[game] for game in sorted(games)])
+        raw = np.array([games[game] for game in sorted(games, key=lambda game: (-times[game], game))])
         played.append(normalised(raw) if curve.nethack else 100 * raw)
         if len(games) != count or abs(played[-1].mean() - score) > _ROUNDING:
             raise AnalysisError(
                 f"checkpoint {checkpoint} of {curve.lineage} scores {score:g} in {count:g} games, "
                 f"which its {len(games)} rows in the table of games do not add up to"
             )
-    recurring = len({frozenset(games) for games in found.values()}) == 1
+    recurring = all(few.keys() <= more.keys() for few, more in pairwise(sorted(found.values(), key=len)))
     return replace(curve, played=tuple(played), recurring=recurring)
 
 
@@ -42,9 +44,16 @@ def resample_games(curve: Curve, count: int, random: np.random.Generator) -> Flo
         games = len(scores)
         return np.array([scores[random.integers(games, size=games)].mean(axis=0) for _ in range(count)])
 
-    if curve.recurring:
-        return means(np.stack(curve.played, axis=1))
-    return np.stack([means(scores) for scores in curve.played], axis=1)
+    if not curve.recurring:
+        return np.stack([means(scores) for scores in curve.played], axis=1)
+    # Games that were added to some checkpoints are drawn apart, so that each checkpoint keeps its count.
+    sizes = np.array([len(scores) for scores in curve.played])
+    totals = np.zeros((count, len(sizes)))
+    for start, end in pairwise([0, *np.unique(sizes)]):
+        histories = np.stack([scores[start:end] for scores in curve.played if len(scores) >= end], axis=1)
+        totals[:, sizes >= end] += (end - start) * means(histories)
+    drawn: Floats = totals / sizes
+    return drawn
 
 
 def _belongs(row: Row, curve: Curve) -> bool:

@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from tests.support.lab import PLAY_OUT, Lab, bash, outputs, python, scripted
+from tests.support.reports import reported
 
 SHOW = bash(
     "cd /workspace/inventory; find . -type f ! -path './tracking/*' | sort; grep -c AR- tracking/art*"
@@ -88,6 +89,20 @@ def test_ablation_finds_that_the_search_tool_matters_and_the_note_does_not(fork)
     (rows,) = (json.loads(line) for line in run.ends_with(0).splitlines() if line.startswith("["))
     scores = {row["lineage"].removeprefix("parent-c3-"): row["score"] for row in rows}
     assert scores["whole"] == scores["no-ar-0002"] >= scores["no-ar-0001"] + 50
+
+    names = [manifest["metadata"]["name"] for manifest in manifests]
+    compared = fork.command("compare", *names, "--format", "json")
+    tool, note = json.loads(compared.stdout)
+    assert tool["ci_high"] < 0
+    assert note["ci_low"] < note["difference"] == 0 < note["ci_high"]
+    assert "Not like for like" not in compared.stderr
+
+    tables, page, figures = reported(fork, *reversed(names))
+    ranked = [
+        (row["artifact"], float(row["effect"]), row["description"] in page) for row in tables["artifacts"]
+    ]
+    assert ranked == [("AR-0001", -tool["difference"], True), ("AR-0002", 0, True)]
+    assert figures == {"artifacts-1", "money"}
 
 
 def test_a_study_shares_one_limit_and_a_fork_waits_for_its_parent(lab):

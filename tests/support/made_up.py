@@ -11,6 +11,7 @@ from plasticity.api.lineage import Lineage
 from plasticity.files import File
 from plasticity.games.catalog import find_preset
 from plasticity.games.chess import rules
+from plasticity.inventory.contents import empty_inventory
 from plasticity.models.interface import Reply, ToolCall, Usage
 from plasticity.protocol.freezing import freeze
 from plasticity.protocol.setups import game_setup
@@ -96,7 +97,11 @@ async def record_lineage(
     preset, patient = find_preset(preset_name), PatientStore(open_store(str(store)))
     experiment = freeze(lineage, preset, preset.environment(), {"made-up": "1"})
     recorder = Recorder(patient, name, None)
-    await recorder.take_over(lambda _: experiment, rounds)
+
+    async def settle(_):
+        return experiment, empty_inventory()
+
+    await recorder.take_over(settle, rounds)
 
     async def record_game(key):
         setup = game_setup(experiment, preset, key.checkpoint, key.part, key.number)

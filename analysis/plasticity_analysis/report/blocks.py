@@ -64,3 +64,22 @@ class Section:
 
 
 LINEAGE = Column("lineage", "Lineage")
+
+
+@dataclass(frozen=True)
+class _Inherited(Column):
+    def cell(self, row: Row) -> str:
+        return inherited(row) if row.get("origin") else super().cell(row)
+
+
+def inherited(row: Row) -> str:
+    """What a fork's ancestors were billed to learn its first inventory."""
+    if (cost := row["inherited_cost_usd"]) is None:
+        return "unknown"
+    return f"${cost:,.2f}" if cost >= 1 else f"${cost:.4f}"
+
+
+def origin_columns(rows: Sequence[Row]) -> list[Column]:
+    """For any table of cost or plasticity. There are none unless a row is a fork's."""
+    columns = [Column("origin", "Starts from"), _Inherited("inherited_cost_usd", "Inherited cost", "{}")]
+    return columns if any(row.get("origin") for row in rows) else []

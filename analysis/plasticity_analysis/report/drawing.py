@@ -1,6 +1,6 @@
 """The look that all figures share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from plasticity_analysis.report.blocks import inherited
 from plasticity_analysis.report.study import Row, Study
 
 WIDTH = 9.0
@@ -50,14 +51,24 @@ def pen(study: Study, lineage: Row) -> dict[str, Any]:
 
 
 def label(lineage: Row) -> str:
-    """A figure travels without its page, so it says itself when an agent is no language model."""
+    """A figure travels without its page, so it says itself when an agent is no language model, or a fork."""
     model = "scripted baseline" if lineage["baseline"] else lineage["model"]
-    return f"{_brief(lineage['lineage'])} ({_brief(model)})"
+    fork = f"; inherited cost {inherited(lineage)}" if lineage.get("origin") else ""
+    return f"{brief(lineage['lineage'])} ({brief(model)}{fork})"
+
+
+def rate(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def span(low: float | None, high: float | None, form: Callable[[float], str] = rate) -> str | None:
+    return None if low is None or high is None else f"{form(low)} to {form(high)}"
 
 
 def add_legend(figure: Figure, study: Study, lineages: Sequence[Row]) -> None:
     handles = [Line2D([], [], label=label(lineage), **pen(study, lineage)) for lineage in lineages]
-    columns = 3 if max(len(label(lineage)) for lineage in lineages) <= 38 else 2
+    longest = max(len(label(lineage)) for lineage in lineages)
+    columns = 3 if longest <= 38 else 2 if longest <= 66 else 1
     figure.legend(handles=handles, loc="outside lower center", ncols=columns)
     figure.set_figheight(figure.get_figheight() + 0.2 * (len(lineages) // columns))
 
@@ -101,6 +112,6 @@ def stacked_bars(lineages: Sequence[Row], parts: Mapping[str, Sequence[float]], 
     return figure
 
 
-def _brief(name: str) -> str:
+def brief(name: str, most: int = 30) -> str:
     name = "".join(filter(str.isprintable, name))
-    return name if len(name) <= 30 else f"{name[:15]}…{name[-14:]}"
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"

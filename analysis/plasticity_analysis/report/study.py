@@ -5,12 +5,13 @@ import json
 import zlib
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
-from plasticity_analysis import AnalysisError, Fit, Unit, curves, fit
+from plasticity_analysis import AnalysisError, Curve, Fit, Unit, combine_presets, curves, fit, pool_replicates
 from plasticity_analysis.fitting import COLUMNS
 
 Row = Mapping[str, Any]
@@ -32,6 +33,10 @@ class Study:
     """Names the price list."""
     cautions: Sequence[str] = ()
     """How the lineages differ, where that bears on comparing them."""
+    replicates: Sequence[Sequence[str]] = ()
+    """The names in each group of lineages that repeat one experiment."""
+    combinable: Sequence[Sequence[str]] = ()
+    """The names in each group of lineages in which one model plays different presets by one protocol."""
 
     @property
     def lineages(self) -> Sequence[Row]:
@@ -40,6 +45,12 @@ class Study:
     def rows(self, table: str, **where: object) -> list[Row]:
         rows = self.tables.get(table, ())
         return [row for row in rows if all(row[name] == value for name, value in where.items())]
+
+    def lineage(self, name: str) -> Row:
+        return self.rows("lineages", lineage=name)[0]
+
+    def origin(self, name: str) -> dict[str, Any]:
+        return {column: self.lineage(name).get(column) for column in ("origin", "inherited_cost_usd")}
 
     def by_environment(self) -> dict[str, list[Row]]:
         """Scores of different environments never share an axis."""
@@ -62,19 +73,52 @@ class Study:
         return {key: job.result() for key, job in started.items()}
 
     def fit_rows(self) -> list[Row]:
-        return [
+        own: list[Row] = [
             {"lineage": name, "unit": unit}
             | (found.row() if isinstance(found, Fit) else dict.fromkeys(COLUMNS) | {"status": "no-fit"})
             | {"note": None if isinstance(found, Fit) else found}
+            | self.origin(name)
             for (name, unit), found in self.fits.items()
         ]
+        return own + [
+            found.row() | {"unit": "usd", "note": " ".join(found.curve.notes)} for found in self.combined_fits
+        ]
+
+    def replicate_rows(self) -> list[Row]:
+        rows: list[Row] = []
+        for names in self.replicates:
+            if len(fits := [found for name in names if isinstance(found := self.fits[name, "usd"], Fit)]) > 1:
+                shared = {column: self.lineage(names[0])[column] for column in ("model", "environment")}
+                rows.append(shared | pool_replicates(fits) | self.origin(names[0]))
+        return rows
+
+    def combined_presets(self) -> dict[str, dict[str, Row]]:
+        """By the name of a combined curve, its lineage for each preset."""
+        groups = [[self.lineage(name) for name in names] for names in self.combinable]
+        return {
+            f"{group[0]['model']}, combined": {each["environment"]: each for each in group}
+            for group in groups
+        }
+
+    @cached_property
+    def combined_fits(self) -> list[Fit]:
+        """Of the groups that have enough checkpoints in common."""
+        fits = []
+        for name, presets in self.combined_presets().items():
+            with suppress(AnalysisError):
+                parts = {preset: self._curve(lineage, "usd") for preset, lineage in presets.items()}
+                fits.append(fit(combine_presets(name, parts), resamples=RESAMPLES))
+        return fits
+
+    def _curve(self, lineage: Row, unit: Unit) -> Curve:
+        rows = self.curve_rows(lineage)
+        return curves(rows, split=lineage["split"], unit=unit, nethack=lineage["raw_scores"])[0]
 
     def _fit(self, lineage: Row, unit: Unit) -> Fit | str:
-        if not (rows := self.curve_rows(lineage)):
+        if not self.curve_rows(lineage):
             return f"{lineage['lineage']} has no finished checkpoint to fit."
         try:
-            [curve] = curves(rows, split=lineage["split"], unit=unit, nethack=lineage["raw_scores"])
-            return fit(curve, resamples=RESAMPLES)
+            return fit(self._curve(lineage, unit), resamples=RESAMPLES)
         except AnalysisError as reason:
             return str(reason)
 
@@ -82,7 +126,7 @@ class Study:
 def pack(value: object) -> str:
     """Deflated JSON in base 64, which no HTML parser can take for markup."""
     # The standard encoder, because a model's tracking file can hold a lone surrogate.
-    return base64.b64encode(zlib.compress(json.dumps(value).encode(), 3)).decode()
+    return base64.b64encode(zlib.compress(json.dumps(value, default=float).encode(), 3)).decode()
 
 
 def game_link(lineage: str, game: str, move: int | None = None) -> str:

@@ -9,17 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from plasticity.cli.options import format_option, store_option
-from plasticity.cli.output import plain, print_rows
+from plasticity.cli.options import format_option, shared_prices_option, store_option
+from plasticity.cli.output import dollars, plain, print_rows, table
 from plasticity.errors import BadInput
 
 if TYPE_CHECKING:
     from plasticity.cli.together import Priced, Together
     from plasticity.store.reading import StoredLineage
-    from plasticity_analysis import Curve, Interval, Unit
+    from plasticity.store.records import Experiment
+    from plasticity_analysis import Curve, Fit, Interval, Unit
 
 _PER = {"usd": "$1,000", "tokens": "million tokens"}
-_WIDE = ["split", "checkpoints", "unit", "interval", "prices", "note"]
+_WIDE = ["split", "checkpoints", "unit", "interval", "prices", "note", "origin"]
+_ORIGIN = ("origin", "inherited_cost_usd")
 
 
 @contextmanager
@@ -51,14 +53,11 @@ def _choice(*values: str) -> click.Choice[str]:
     "--at", type=click.IntRange(0), metavar="CHECKPOINT", help="For p_average. By default the last."
 )
 @click.option("--combine", is_flag=True, help="Add each model's combined curve over its games.")
+@click.option("--replicates", is_flag=True, help="A row for each group of replicates, not for each lineage.")
 @click.option("--allow-differences", is_flag=True, help="Combine lineages whose protocols differ.")
 @click.option("--nethack", is_flag=True, help="FILE holds NetHack's raw scores, from another harness.")
 @click.option("--games", metavar="GAMES.csv", help="FILE's single games, for --interval games.")
-@click.option(
-    "--prices",
-    metavar="billed|uncached|DATE|FILE",
-    help="By default one lineage is priced as billed, and several at the day that the newest began.",
-)
+@shared_prices_option
 @store_option
 @format_option
 def fit(
@@ -70,6 +69,7 @@ def fit(
     unit: "Unit",
     at: int | None,
     combine: bool,
+    replicates: bool,
     allow_differences: bool,
     nethack: bool,
     games: str | None,
@@ -82,27 +82,40 @@ def fit(
     A file needs the columns lineage, checkpoint, learning_cost_usd, games and score (0 to 100).
     """
     by_game = interval == "games"
-    curves: list[tuple[Curve, str | None]]
+    curves: list[tuple[Curve, dict[str, Any]]]
+    groups: list[list[str]] = []
     if any(map(_is_file, sources)):
         _refuse(len(sources) > 1, "give one file, or names of lineages. Files can be joined end to end")
-        _refuse(prices or combine, "--prices and --combine need stored lineages, not a file")
+        _refuse(
+            prices or combine or replicates,
+            "--prices, --combine and --replicates need stored lineages, not a file",
+        )
         _refuse(by_game != bool(games), "for a file, --interval games and --games go together")
-        curves = [(curve, None) for curve in _file_curves(sources[0], games, split, unit, nethack)]
+        curves = _file_curves(sources[0], games, split, unit, nethack)
     else:
         from plasticity.cli.together import open_together
+        from plasticity.reporting.kinship import replicate_groups
 
         _refuse(nethack or games, "--nethack and --games are for a file, not for stored lineages")
         together = open_together(store, sources, prices)
-        if combine and together.differences and not allow_differences:
+        forks = [f"{each.experiment.name} is a fork." for each in together.lineages if each.experiment.origin]
+        if combine and (together.differences or forks) and not allow_differences:
             raise BadInput(
                 "ProtocolsDiffer",
-                " ".join([*together.differences, "To combine them, pass --allow-differences."]),
+                " ".join([*together.differences, *forks, "To combine them, pass --allow-differences."]),
             )
         for difference in together.differences:
-            _note(f"Not like for like: {difference}")
+            note(f"Not like for like: {difference}")
         curves = _stored_curves(together, split, unit, by_game, combine)
+        groups = replicate_groups(together.lineages)
     with refusing_bad_tables():
-        _print([_row(curve, source, at, resamples, seed, interval) for curve, source in curves], form)
+        fitted = [_fitted(curve, about, at, resamples, seed, interval) for curve, about in curves]
+        pooled = _pooled(groups, fitted)
+    _refuse(
+        replicates and not pooled,
+        "--replicates: no two of these can be fitted and differ only in name, seed and when they stopped",
+    )
+    _print([row for row, _ in fitted], pooled, replicates, form)
 
 
 def _is_file(source: str) -> bool:
@@ -114,54 +127,55 @@ def _refuse(condition: object, message: str) -> None:
         raise BadInput("InvalidArguments", message)
 
 
-def _note(text: str) -> None:
+def note(text: str) -> None:
     click.echo(textwrap.fill(plain(text), 100, subsequent_indent="  "), err=True)
 
 
 def _file_curves(
     path: str, games: str | None, split: str | None, unit: "Unit", nethack: bool
-) -> list["Curve"]:
+) -> list[tuple["Curve", dict[str, Any]]]:
     from plasticity_analysis import curves, read_csv, with_games
+    from plasticity_analysis.tables import rows_of
 
     with refusing_bad_tables(path):
-        found = curves(read_csv(path), split=split, unit=unit, nethack=nethack or None)
+        rows, column = read_csv(path), "inherited_cost_usd"
+        found = curves(rows, split=split, unit=unit, nethack=nethack or None)
+        inherited = {
+            row.text("lineage"): {column: row.number(column)} for row in rows_of(rows) if row.text(column)
+        }
     if games:
         with refusing_bad_tables(games):
             played = read_csv(games)
             found = [with_games(curve, played) for curve in found]
-    return found
+    return [(curve, inherited.get(curve.lineage, {})) for curve in found]
 
 
 def _stored_curves(
     together: "Together", split: str | None, unit: "Unit", by_game: bool, combining: bool
-) -> list[tuple["Curve", str | None]]:
-    from plasticity.games.interface import is_plugin
+) -> list[tuple["Curve", dict[str, Any]]]:
+    from plasticity.reporting.kinship import origin_row
     from plasticity.store.tables import game_rows
-    from plasticity_analysis import combine, with_games
+    from plasticity_analysis import combine_presets, with_games
 
-    found: list[tuple[Curve, str | None]] = []
-    models: dict[tuple[str, str], dict[str, dict[str, Curve]]] = {}
+    found: dict[str, tuple[Curve, dict[str, Any]]] = {}
     with refusing_bad_tables():
         for priced in together.lineages:
-            curve, experiment = stored_curve(priced, split, unit), priced.experiment
+            curve = stored_curve(priced, split, unit)
             if by_game:
                 curve = with_games(curve, game_rows(priced.lineage))
-            found.append((curve, priced.source))
-            if combining:
-                games = models.setdefault((experiment.model_label, priced.source), {})
-                # Presets of one game, such as chess-hard and chess-easy, share the first word.
-                game = (
-                    experiment.task if is_plugin(experiment.preset) else experiment.preset.partition("-")[0]
-                )
-                other = games.setdefault(game, {}).setdefault(experiment.task, curve)
+            found[curve.lineage] = curve, {"prices": priced.source} | origin_row(priced.experiment)
+        combined = []
+        for group in together.by_model if combining else ():
+            presets: dict[str, Curve] = {}
+            for priced in group:
+                curve, _ = found[priced.experiment.name]
+                other = presets.setdefault(priced.experiment.task, curve)
                 _refuse(
                     other is not curve, f"--combine: {other.lineage} and {curve.lineage} play the same preset"
                 )
-        for (model, source), games in models.items():
-            combined = combine(f"{model}, combined", [list(presets.values()) for presets in games.values()])
-            shares = ", ".join(f"{part.lineage} ({weight:.0%})" for weight, part in combined.parts)
-            found.append((replace(combined, notes=(f"It averages {shares}.", *combined.notes)), source))
-    return found
+            name = f"{group[0].experiment.model_label}, combined"
+            combined.append((combine_presets(name, presets), {"prices": group[0].source}))
+    return [*found.values(), *combined]
 
 
 def stored_curve(priced: "Priced", split: str | None = None, unit: "Unit" = "usd") -> "Curve":
@@ -175,49 +189,86 @@ def stored_curve(priced: "Priced", split: str | None = None, unit: "Unit" = "usd
         {"lineage": experiment.name, "split": split, "games": 0}
     ]
     [curve] = curves(rows, split=split, unit=unit, nethack=experiment.raw_scores)
-    if priced.lineage.head.state == "complete":
-        return curve
-    return replace(curve, notes=("It is not complete, so its unfinished checkpoints are left out.",))
+    if priced.lineage.head.state != "complete":
+        curve = replace(curve, notes=("It is not complete, so its unfinished checkpoints are left out.",))
+    origin = origin_in_words(experiment)
+    return replace(curve, notes=(origin, *curve.notes)) if origin else curve
 
 
-def _print(rows: list[dict[str, Any]], form: str) -> None:
+def origin_in_words(experiment: "Experiment") -> str:
+    """Empty for a lineage that began with nothing."""
+    from plasticity.reporting.kinship import origin_row
+
+    origin, cost = origin_row(experiment).values()
+    inherited = "is unknown" if cost is None else f"was ${dollars(cost)} as billed"
+    return f"It starts from {origin}, whose learning cost {inherited}." if origin else ""
+
+
+def _pooled(
+    groups: list[list[str]], fitted: list[tuple[dict[str, Any], "Fit | None"]]
+) -> list[dict[str, Any]]:
+    from plasticity_analysis import pool_replicates
+
+    found = {row["lineage"]: (row, each) for row, each in fitted if each}
+    rows = []
+    for names in groups:
+        if len(members := [found[name] for name in names if name in found]) > 1:
+            shared = {name: members[0][0][name] for name in ("split", "unit", "prices", *_ORIGIN)}
+            rows.append(pool_replicates([each for _, each in members]) | shared)
+    return rows
+
+
+def _print(rows: list[dict[str, Any]], pooled: list[dict[str, Any]], only_pooled: bool, form: str) -> None:
+    from plasticity_analysis.replicates import POOLING
+
     if not any(row["status"] for row in rows):
         raise BadInput("TooLittleToFit", " ".join(row["note"] for row in rows[:10]))
-    print_rows(rows, form, hidden=_WIDE)
+    print_rows(pooled if only_pooled else rows, form, hidden=_WIDE)
     if form == "table":
+        if pooled and not only_pooled:
+            click.echo(f"\nReplicates\n{table(pooled, _WIDE)}")
+        if pooled:
+            click.echo(f"\n{textwrap.fill(POOLING, 100)}")
         click.echo(f"\nPlasticity is in points per {_PER[rows[0]['unit']]}.")
         for source in dict.fromkeys(row["prices"] for row in rows if row["prices"]):
             click.echo(plain(f"Prices: {source}"))
     for row in rows:
         if row["note"]:
-            _note(f"{row['lineage']}: {row['note']}")
+            note(f"{row['lineage']}: {row['note']}")
 
 
-def _row(
-    curve: "Curve", prices: str | None, at: int | None, resamples: int, seed: int, interval: "Interval"
-) -> dict[str, Any]:
+def _fitted(
+    curve: "Curve", about: dict[str, Any], at: int | None, resamples: int, seed: int, interval: "Interval"
+) -> tuple[dict[str, Any], "Fit | None"]:
+    """`about` may give the row's prices and origin."""
     import plasticity_analysis as analysis
     from plasticity_analysis.fitting import COLUMNS
 
-    notes = list(curve.notes)
+    notes, found = list(curve.notes), None
     try:
-        row = analysis.fit(curve, resamples=resamples, seed=seed, interval=interval).row()
+        found = analysis.fit(curve, resamples=resamples, seed=seed, interval=interval)
+        row = found.row()
     except analysis.Unfittable as why:
         row = {"lineage": curve.lineage} | dict.fromkeys(COLUMNS)
         notes.append(str(why))
-    return row | {
+    row |= {
         "p_average": analysis.average_plasticity(curve, at),
         "gain": analysis.early_to_late_gain(curve),
         "split": curve.split,
         "checkpoints": len(curve.checkpoints),
         "unit": curve.unit,
         "interval": interval if resamples else None,
-        "prices": prices if curve.unit == "usd" else None,
+        "prices": about.get("prices") if curve.unit == "usd" else None,
         "note": " ".join(notes) or None,
     }
+    return row | {name: about.get(name) for name in _ORIGIN}, found
 
 
 def plasticity_in_words(lineage: "StoredLineage") -> str:
+    return "\n".join(filter(None, [origin_in_words(lineage.head.experiment), _plasticity_in_words(lineage)]))
+
+
+def _plasticity_in_words(lineage: "StoredLineage") -> str:
     import plasticity_analysis as analysis
     from plasticity.cli.together import Priced
 

@@ -7,6 +7,7 @@ import click
 from plasticity.cli import (
     ablating,
     agents,
+    comparing,
     diagnosing,
     exporting,
     fitting,
@@ -41,6 +42,7 @@ class _Commands(click.Group):
         planning.plan,
         running.run,
         fitting.fit,
+        comparing.compare,
         reporting.report,
         ablating.ablate,
         diagnosing.diagnose,

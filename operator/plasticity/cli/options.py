@@ -57,6 +57,11 @@ prices_option = click.option(
     default="billed",
     help="As billed (the default), with no cache discount, at the list price on a day, or from a price file.",
 )
+shared_prices_option = click.option(
+    "--prices",
+    metavar="billed|uncached|DATE|FILE",
+    help="By default one lineage is priced as billed, and several at the day that the newest began.",
+)
 judge_option = click.option(
     "--judge",
     "judges",

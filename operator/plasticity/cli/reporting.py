@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from plasticity.cli.options import judge_option, store_option
+from plasticity.cli.options import judge_option, shared_prices_option, store_option
 from plasticity.cli.output import write_csv
 from plasticity.errors import BadInput
 
@@ -19,11 +19,7 @@ from plasticity.errors import BadInput
     show_default=True,
     help="The folder to write to: a new or empty one, or an earlier report, which is replaced.",
 )
-@click.option(
-    "--prices",
-    metavar="billed|uncached|DATE|FILE",
-    help="By default one lineage is priced as billed, and several at the day that the newest began.",
-)
+@shared_prices_option
 @click.option(
     "--full",
     metavar="NAME/GAME",
@@ -48,9 +44,12 @@ def report(
     together = open_together(store, names, prices)
     try:
         with replacing(out) as folder:
-            study, exports = gather(together.lineages, together.differences, full, judges)
+            study, exports = gather(
+                together.lineages, together.differences, full, judges, together.combinable
+            )
             write_report(study, folder)
-            for name, rows in {**study.tables, "fits": study.fit_rows()}.items():
+            fitted = {"fits": study.fit_rows(), "replicates": study.replicate_rows()}
+            for name, rows in {**study.tables, **fitted}.items():
                 if rows:
                     with _created(folder / "tables" / f"{name}.csv").open("w", encoding="utf-8") as file:
                         write_csv(rows, file)

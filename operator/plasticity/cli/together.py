@@ -17,7 +17,7 @@ from plasticity.store.tables import description
 
 MAX_LINEAGES = 200
 _UNLISTED = ("manifest", "nominal")
-_NOT_PROTOCOL = {"model", "environment", "seed", *(path.split(".")[0] for path in ADJUSTABLE)}
+_NOT_PROTOCOL = {"model", "environment", "seed", "startFrom", *(path.split(".")[0] for path in ADJUSTABLE)}
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,29 @@ class Together:
     @property
     def price_lists(self) -> list[str]:
         return list(dict.fromkeys(priced.source for priced in self.lineages))
+
+    @property
+    def by_model(self) -> list[list[Priced]]:
+        """Those that reflect, by model and price list."""
+        models: dict[tuple[str, str], list[Priced]] = {}
+        for priced in self.lineages:
+            if priced.lineage.head.rounds:
+                models.setdefault((priced.experiment.model_label, priced.source), []).append(priced)
+        return list(models.values())
+
+    @property
+    def combinable(self) -> list[list[str]]:
+        """For each model that played several games, scored out of 100, once each, from nothing and by one protocol."""
+        groups = [
+            [each for each in group if not each.experiment.raw_scores and not each.experiment.origin]
+            for group in self.by_model
+        ]
+        return [
+            [each.experiment.name for each in group]
+            for group in groups
+            if 1 < len(group) == len({each.experiment.task for each in group})
+            and not any(protocol_differences([each.lineage for each in group]))
+        ]
 
 
 def open_together(store: str, names: Sequence[str], prices: str | None = None) -> Together:
@@ -100,13 +123,18 @@ def _settings(lineage: StoredLineage) -> Iterator[tuple[str, str, Any]]:
     spec = LineageSpec.model_validate(experiment.spec).model_dump(mode="json")
     hashes = {name: f"sha256 {digest:.12}" for name, digest in description(lineage)["prompt_sha256"].items()}
     own_prompts = [name for name, template in spec.pop("prompts").items() if template]
+    splits = to_builtins(experiment.splits)
+    if not lineage.head.rounds:
+        # It has no curve, so only the way in which its games are played bears on a comparison.
+        del spec["reflection"]
+        splits = {name: {"levels": plan["levels"]} for name, plan in splits.items() if plan["games"]}
     scopes = {
         "": {
             "spec": {name: value for name, value in spec.items() if name not in _NOT_PROTOCOL},
             "versions": experiment.versions,
             "the list of replaced prompts": own_prompts,
         },
-        experiment.task: {"splits": to_builtins(experiment.splits), "prompts": hashes},
+        experiment.task: {"splits": splits, "prompts": hashes},
         "/".join(_model(experiment)): {
             "spec.model.reasoningEffort": spec["model"]["reasoningEffort"],
             "spec.model.maxOutputTokens": experiment.max_output_tokens,

@@ -4,33 +4,24 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from plasticity.errors import BadInput
 from plasticity.games.interface import Display
-from plasticity.models.prices import PriceList
 from plasticity.reporting import inventories, rows
+from plasticity.reporting.ablations import artifact_rows
 from plasticity.reporting.detail import Detail, name_of, share_out
 from plasticity.reporting.games import PackedGame, pack_game
+from plasticity.reporting.kinship import Priced, replicate_groups
 from plasticity.reporting.labels import pack_decisions
 from plasticity.store.diagnoses import tables as diagnosis_tables
 from plasticity.store.diagnoses.reading import chosen_diagnosis
 from plasticity.store.presets import preset_of
 from plasticity.store.reading import READERS, StoredLineage
-from plasticity.store.tables import Row, costs_row, game_rows, result_rows
+from plasticity.store.tables import Row, costs_row, departures, game_rows, result_rows
 from plasticity_analysis.report import Study, pack
 
 DIFF_CHARACTERS = 16_000_000
 """For all checkpoints together, before compression."""
-
-
-class Priced(Protocol):
-    @property
-    def lineage(self) -> StoredLineage: ...
-    @property
-    def prices(self) -> PriceList | None: ...
-    @property
-    def source(self) -> str: ...
 
 
 @dataclass
@@ -51,6 +42,7 @@ def gather(
     cautions: Sequence[str] = (),
     full: Sequence[str] = (),
     judges: Sequence[str] = (),
+    combinable: Sequence[Sequence[str]] = (),
 ) -> tuple[Study, dict[str, str]]:
     """The study, and the text of each file of exported games by its name."""
     parts, lineages = _Parts(), [priced.lineage for priced in shown]
@@ -70,11 +62,15 @@ def gather(
         tools = _add_inventories(parts, lineage, diff_room)
         _add_games(parts, lineage, displays[lineage.keys.name], details, tools)
         _add_play(parts, lineage)
+    games = {each.keys.name: parts.own("games", each) for each in lineages}
+    parts.tables["artifacts"] = list(artifact_rows(lineages, games))
     scripts = {
         each.head.experiment.task: script for each in lineages if (script := displays[each.keys.name].script)
     }
     pricing = f"Price list: {'; '.join(dict.fromkeys(priced.source for priced in shown))}."
-    return Study(dict(parts.tables), parts.packs, scripts, pricing, [*cautions, *missing]), parts.exports
+    cautions, replicates = [*cautions, *missing], replicate_groups(shown)
+    study = Study(dict(parts.tables), parts.packs, scripts, pricing, cautions, replicates, combinable)
+    return study, parts.exports
 
 
 def _displays(lineages: Sequence[StoredLineage]) -> tuple[dict[str, Display], list[str]]:
@@ -100,7 +96,7 @@ def _add_summaries(parts: _Parts, priced: Priced) -> None:
     parts.add("forfeits", lineage, rows.forfeit_rows(games))
     parts.add("rejections", lineage, rows.rejection_rows(lineage, lineage.records(), prices))
     parts.add("prices", lineage, rows.price_rows(prices or experiment.prices, priced.source))
-    parts.add("departures", lineage, [{"departure": text} for text in experiment.departures])
+    parts.add("departures", lineage, [{"departure": text} for text in departures(lineage.head)])
 
 
 def _add_labels(parts: _Parts, lineage: StoredLineage, judges: Sequence[str]) -> None:

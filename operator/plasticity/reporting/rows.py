@@ -7,6 +7,7 @@ from statistics import fmean
 from msgspec.structs import asdict
 
 from plasticity.models.prices import PriceList
+from plasticity.reporting.kinship import origin_row
 from plasticity.shortening import shortened
 from plasticity.store.reading import StoredLineage
 from plasticity.store.records import EpisodeRecord, ReflectionResult
@@ -23,6 +24,7 @@ def lineage_row(lineage: StoredLineage) -> Row:
         "raw_scores": experiment.raw_scores,
         "split": experiment.main_split,
         "versions": ", ".join(f"{name} {version}" for name, version in experiment.versions.items()),
+        **origin_row(experiment),
     }
 
 

@@ -1,6 +1,6 @@
 // The game picker and the viewer. The address is `#game=LINEAGE/ID&move=N`, after N moves.
 {
-  const splitTitles = { train: "Training", id: "Held-out", ood: "Held-out, harder" };
+  const splitTitles = { train: "Training", id: "Held-out", ood: "Held-out, harder", gate: "Gate" };
   const results = { 1: ["W", "won"], 0.5: ["D", "drawn"], 0: ["L", "lost"] };
   const lineageChooser = byId("game-lineage"), checkpointChooser = byId("game-checkpoint"), slider = byId("slider");
   let lineage, game, name, requests = 0;

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from plasticity_analysis.report.blocks import Section
 from plasticity_analysis.report.sections import (
     accounting,
+    artifacts,
     curves,
     diagnosis,
     inventories,
     methods,
+    pooled,
     summary,
     viewer,
 )
@@ -16,7 +18,10 @@ from plasticity_analysis.report.study import Study
 
 SECTIONS: tuple[Callable[[Study], Section], ...] = (
     summary.plasticity,
+    pooled.replicates,
+    artifacts.ranking,
     curves.by_cost,
+    pooled.combined,
     curves.by_checkpoint,
     diagnosis.diagnosis,
     inventories.library,

@@ -2,7 +2,16 @@
 
 from matplotlib.ticker import MaxNLocator
 
-from plasticity_analysis.report.blocks import LINEAGE, Block, Chart, Column, Section, Table, Text
+from plasticity_analysis.report.blocks import (
+    LINEAGE,
+    Block,
+    Chart,
+    Column,
+    Section,
+    Table,
+    Text,
+    origin_columns,
+)
 from plasticity_analysis.report.drawing import stacked_bars
 from plasticity_analysis.report.study import Study, game_link
 
@@ -16,7 +25,7 @@ _ACCOUNTS = {
 
 
 def money(study: Study) -> Section:
-    costs = study.rows("costs")
+    costs = [{**row, **study.origin(row["lineage"])} for row in study.rows("costs")]
     blocks: list[Block] = []
     if any(row["total"] for row in costs):
         parts = {title: [float(row[account]) for row in costs] for account, title in _ACCOUNTS.items()}
@@ -24,7 +33,11 @@ def money(study: Study) -> Section:
         blocks.append(Chart("money", stacked_bars(study.lineages, parts, "USD"), caption))
     form = "${:,.2f}" if all(row["total"] >= 10 for row in costs) else "${:,.4f}"
     titles = _ACCOUNTS | {"total": "Total", "unconfirmed": "Unconfirmed"}
-    columns = [LINEAGE, *(Column(account, title, form) for account, title in titles.items())]
+    columns = [
+        LINEAGE,
+        *(Column(account, title, form) for account, title in titles.items()),
+        *origin_columns(costs),
+    ]
     caption = (
         "Discarded calls were paid for but not used. Unconfirmed calls were sent and never answered: "
         "they are given at their worst case, outside the total."

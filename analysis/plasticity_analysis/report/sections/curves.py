@@ -10,7 +10,7 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, NullLocator
 from plasticity_analysis import Fit, Unit, normalised
 from plasticity_analysis.curve import COST_COLUMNS, NETHACK_HUNDRED, NETHACK_ZERO
 from plasticity_analysis.report import drawing
-from plasticity_analysis.report.blocks import LINEAGE, Block, Chart, Column, Section, Table
+from plasticity_analysis.report.blocks import LINEAGE, Block, Chart, Column, Section, Table, origin_columns
 from plasticity_analysis.report.study import UNITS, Row, Study
 
 WIDEST_LINEAR_SPREAD = 8
@@ -48,16 +48,21 @@ def by_cost(study: Study) -> Section:
     ]
     if blocks:
         caption = "The fitted parameters, with rates per $1,000 or per million tokens"
-        blocks.append(Table(study.fit_rows(), _FIT_COLUMNS, caption, folded=True))
+        once = {lineage["lineage"] for lineage in study.rows("lineages", rounds=0)}
+        rows = [row for row in study.fit_rows() if row["lineage"] not in once]
+        blocks.append(Table(rows, [*_FIT_COLUMNS, *origin_columns(rows)], caption, folded=True))
     return Section("cost", "Score against cost", blocks)
 
 
 def _with_results(study: Study) -> dict[str, list[Row]]:
-    groups = {
-        environment: [each for each in lineages if study.rows("results", lineage=each["lineage"])]
-        for environment, lineages in study.by_environment().items()
-    }
-    return {environment: lineages for environment, lineages in groups.items() if lineages}
+    """One that never reflects is drawn only if it is no fork, and there is no curve for it to clutter."""
+    groups = {}
+    for environment, lineages in study.by_environment().items():
+        played = [each for each in lineages if study.rows("results", lineage=each["lineage"])]
+        learning = [each for each in played if each["rounds"]]
+        if drawn := learning or [each for each in played if not each.get("origin")]:
+            groups[environment] = drawn
+    return groups
 
 
 def _splits(study: Study, environment: str, lineages: Sequence[Row]) -> Chart:
@@ -104,7 +109,7 @@ def _costs(study: Study, environment: str, lineages: Sequence[Row]) -> Chart:
     figure, panels = drawing.panels(len(UNITS), 3.8)
     for axes, unit in zip(panels, UNITS, strict=True):
         spent = [_draw_curve(axes, study, lineage, unit) for lineage in lineages]
-        _cost_axis(axes, unit, [paid for costs in spent if (paid := [cost for cost in costs if cost])])
+        cost_axis(axes, unit, [paid for costs in spent if (paid := [cost for cost in costs if cost])])
     if lineages[0]["raw_scores"]:
         drawing.points_axis(panels[0], "Normalised score")
     else:
@@ -127,20 +132,20 @@ def _draw_curve(axes: Axes, study: Study, lineage: Row, unit: Unit) -> list[floa
     costs, scores = _column(rows, COST_COLUMNS[unit]), np.array(_column(rows, "score"))
     axes.plot(costs, normalised(scores) if lineage["raw_scores"] else scores, ls="", alpha=0.7, **pen)
     if isinstance(found := study.fits[lineage["lineage"], unit], Fit):
-        colour, end = pen["color"], max(costs[-1], found.c_star or 0)
-        along = end * np.linspace(0, 1, 120) ** 2
-        line = ":" if found.status == "no-rise" else "-"
-        axes.fill_between(
-            along, *found.band(along), color=colour, alpha=0.16 if len(study.lineages) < 5 else 0.09, lw=0
-        )
-        axes.plot(along, found.predict(along), color=colour, ls=line)
-        if found.c_star:
-            face, edge = (colour, "#222222") if found.status == "saturated" else ("white", colour)
-            axes.plot(found.c_star, found.predict(found.c_star), "*", ms=13, mfc=face, mec=edge, zorder=5)
+        draw_fit(axes, found, pen["color"], 0.16 if len(study.lineages) < 5 else 0.09)
     return costs
 
 
-def _cost_axis(axes: Axes, unit: Unit, paid: Sequence[Sequence[float]]) -> None:
+def draw_fit(axes: Axes, found: Fit, colour: str, shade: float) -> None:
+    along = max(found.curve.cost[-1], found.c_star or 0) * np.linspace(0, 1, 120) ** 2
+    axes.fill_between(along, *found.band(along), color=colour, alpha=shade, lw=0)
+    axes.plot(along, found.predict(along), color=colour, ls=":" if found.status == "no-rise" else "-")
+    if found.c_star:
+        face, edge = (colour, "#222222") if found.status == "saturated" else ("white", colour)
+        axes.plot(found.c_star, found.predict(found.c_star), "*", ms=13, mfc=face, mec=edge, zorder=5)
+
+
+def cost_axis(axes: Axes, unit: Unit, paid: Sequence[Sequence[float]]) -> None:
     title = "Learning cost (USD)" if unit == "usd" else "Learning tokens"
     ends = [costs[-1] for costs in paid]
     if ends and max(ends) > WIDEST_LINEAR_SPREAD * min(ends):

@@ -3,8 +3,17 @@
 from collections.abc import Sequence
 
 from plasticity_analysis import Fit
-from plasticity_analysis.report.blocks import LINEAGE, Block, Chart, Column, Section, Table, Text
-from plasticity_analysis.report.drawing import bar_panels, pen
+from plasticity_analysis.report.blocks import (
+    LINEAGE,
+    Block,
+    Chart,
+    Column,
+    Section,
+    Table,
+    Text,
+    origin_columns,
+)
+from plasticity_analysis.report.drawing import bar_panels, pen, rate, span
 from plasticity_analysis.report.study import RESAMPLES, Row, Study
 
 _COLUMNS = (
@@ -19,6 +28,13 @@ _COLUMNS = (
     Column("interval", "95% interval", "{}"),
     Column("status", "Outcome"),
 )
+_ONCE_COLUMNS = (
+    *_COLUMNS[:3],
+    Column("split", "Split"),
+    Column("games", "Games", "{:,}"),
+    Column("score", "Score", "{:,.1f}"),
+)
+_FORKS = " A fork's plasticity counts only its own gain and cost. What it inherited is as billed."
 _CAPTION = (
     "Plasticity is P_sat: the fitted gain up to saturation, in points per $1,000 of training and reflection. "
     "It is extrapolated if saturation lies past the last checkpoint, given to date if it lies more than "
@@ -28,20 +44,23 @@ _CAPTION = (
 
 
 def plasticity(study: Study) -> Section:
-    blocks: list[Block] = [Table([_row(study, each) for each in study.lineages], _COLUMNS, _CAPTION)]
+    blocks: list[Block] = []
+    if rows := [_row(study, each) for each in study.lineages if each["rounds"]]:
+        origins = origin_columns(rows)
+        blocks.append(Table(rows, [*_COLUMNS, *origins], _CAPTION + _FORKS * bool(origins)))
     notes = []
     for lineage in study.lineages:
         name = lineage["lineage"]
         if lineage["state"] != "complete":
             notes.append(f"{name} is unfinished ({lineage['state']}). Only its finished splits count.")
-        if isinstance(reason := study.fits[name, "usd"], str):
+        if lineage["rounds"] and isinstance(reason := study.fits[name, "usd"], str):
             notes.append(reason)
     if notes:
         blocks.append(Text(" ".join(notes)))
     for environment, lineages in study.by_environment().items():
         if any(isinstance(study.fits[each["lineage"], "usd"], Fit) for each in lineages):
-            blocks.append(_beside_endpoint(study, environment, lineages))
-    return Section("plasticity", "Plasticity", blocks)
+            blocks.append(_beside_endpoint(study, environment, [each for each in lineages if each["rounds"]]))
+    return Section("plasticity", "Plasticity", [*blocks, *_played_once(study)])
 
 
 def _row(study: Study, lineage: Row) -> Row:
@@ -50,13 +69,20 @@ def _row(study: Study, lineage: Row) -> Row:
     if rows:
         row |= {"first": rows[0]["score"], "last": rows[-1]["score"], "cost": rows[-1]["learning_cost_usd"]}
     if isinstance(found, Fit):
-        interval = f"{_rate(found.ci_low or 0)} to {_rate(found.ci_high or 0)}"
-        row |= {"plasticity": _rate(found.plasticity), "interval": interval, "status": found.status}
+        interval = span(found.ci_low, found.ci_high)
+        row |= {"plasticity": rate(found.plasticity), "interval": interval, "status": found.status}
     return row
 
 
-def _rate(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+def _played_once(study: Study) -> list[Block]:
+    rows = [
+        {**lineage, **result}
+        for lineage in study.lineages
+        if not lineage["rounds"]
+        for result in study.rows("results", lineage=lineage["lineage"]) or [{}]
+    ]
+    caption = "These lineages play once and never reflect, so they have a score but no plasticity or curve."
+    return [Table(rows, [*_ONCE_COLUMNS, *origin_columns(rows)], caption)] if rows else []
 
 
 def _beside_endpoint(study: Study, environment: str, lineages: Sequence[Row]) -> Chart:
@@ -67,7 +93,7 @@ def _beside_endpoint(study: Study, environment: str, lineages: Sequence[Row]) ->
             hatch = None if found.status == "saturated" else "////"
             rates.barh(place, found.plasticity, 0.62, color=colour, hatch=hatch, edgecolor="white", lw=0)
             rates.plot([found.ci_low or 0, found.ci_high or 0], [place] * 2, "|-", color="#222222", lw=0.9)
-            text, end = _rate(found.plasticity), max(found.ci_high or 0, found.plasticity)
+            text, end = rate(found.plasticity), max(found.ci_high or 0, found.plasticity)
             text += "" if found.status == "saturated" else f", {found.status}"
         else:
             text, end = "no fit", 0
@@ -77,7 +103,7 @@ def _beside_endpoint(study: Study, environment: str, lineages: Sequence[Row]) ->
             ends.bar_label(bars, fmt="{:,.1f}", padding=4, fontsize=8)
     rates.set(title="Plasticity", xlabel="Points per $1,000", xlim=(0, max(1, 1.3 * rates.dataLim.xmax)))
     rates.locator_params(axis="x", nbins=4)
-    rates.xaxis.set_major_formatter(lambda value, _: _rate(value))
+    rates.xaxis.set_major_formatter(lambda value, _: rate(value))
     ends.set_title("Score at the last checkpoint")
     if lineages[0]["raw_scores"]:
         ends.set(xlabel="Mean score", xmargin=0.2)

@@ -1,0 +1,37 @@
+"""95% intervals for the mean of a few numbers."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from plasticity_analysis.curve import Floats
+
+_Z = NormalDist().inv_cdf(0.975)
+_CANDIDATES = 20_001
+
+
+def paired_interval(differences: Floats) -> tuple[float, float]:
+    """Tango's score interval, for differences from -1 to 1. It keeps a width when no pair differs.
+
+    Half a point counts as half a pair that differs, which errs on the wide side. So does the correction
+    for continuity, without which a dozen games miss the truth far more often than 1 time in 20.
+    """
+    pairs, gained, lost = len(differences), differences.clip(0).sum(), -differences.clip(None, 0).sum()
+    mean = np.linspace(-1, 1, _CANDIDATES)
+    # The likeliest chance of a lost pair, given each candidate for the mean, is a root of a quadratic.
+    linear = (2 * pairs - gained + lost) * mean - gained - lost
+    losing = (np.sqrt((linear**2 + 8 * pairs * lost * mean * (1 - mean)).clip(0)) - linear) / (4 * pairs)
+    spread = np.sqrt((pairs * (2 * losing + mean * (1 - mean))).clip(0))
+    kept = mean[abs(gained - lost - pairs * mean) - 0.5 <= _Z * spread]
+    return float(kept[0]), float(kept[-1])
+
+
+def student_interval(values: Floats) -> tuple[float, float] | None:
+    """None where the values are all alike, and so say nothing of their spread."""
+    from scipy.special import stdtrit  # type: ignore[import-untyped]
+
+    if np.allclose(values, values[0], rtol=1e-9, atol=0):
+        return None
+    reach = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values))
+    return float(values.mean() - reach), float(values.mean() + reach)

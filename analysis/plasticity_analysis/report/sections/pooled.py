@@ -1,0 +1,68 @@
+"""Several lineages as one: replicates of an experiment, and a model's games."""
+
+from plasticity_analysis.replicates import POOLING
+from plasticity_analysis.report import drawing
+from plasticity_analysis.report.blocks import Chart, Column, Section, Table, origin_columns
+from plasticity_analysis.report.sections.curves import cost_axis, draw_fit
+from plasticity_analysis.report.study import Study
+from plasticity_analysis.saturation import STATUSES
+
+_RATE = Column("rate", "Plasticity", "{}"), Column("interval", "95% interval", "{}")
+_REPLICATE_COLUMNS = (
+    Column("model", "Model"),
+    Column("environment", "Game"),
+    Column("lineages", "Lineages"),
+    *_RATE,
+    Column("range", "Range", "{}"),
+    Column("outcomes", "Outcomes"),
+)
+_COMBINED_COLUMNS = Column("model", "Model"), *_RATE, Column("status", "Outcome"), Column("note", "Made of")
+
+
+def replicates(study: Study) -> Section:
+    rows = [
+        {
+            **row,
+            "rate": drawing.rate(row["plasticity"]),
+            "interval": drawing.span(row["ci_low"], row["ci_high"]),
+            "range": drawing.span(row["lowest"], row["highest"]),
+            "outcomes": ", ".join(
+                f"{count} {status}" for status in STATUSES if (count := row[status.replace("-", "_")])
+            ),
+        }
+        for row in study.replicate_rows()
+    ]
+    caption = (
+        "Lineages that differ only in name, seed and when they stopped, in points per $1,000. "
+        f"{POOLING} One that cannot be fitted is left out."
+    )
+    table = Table(rows, [*_REPLICATE_COLUMNS, *origin_columns(rows)], caption)
+    return Section("replicates", "Replicates", [table] if rows else [])
+
+
+def combined(study: Study) -> Section:
+    if not (fits := study.combined_fits):
+        return Section("combined", "Across games", [])
+    figure, (axes,) = drawing.panels(1, 3.8)
+    rows = []
+    for place, found in enumerate(fits):
+        curve, colour = found.curve, drawing.COLOURS[place % len(drawing.COLOURS)]
+        axes.plot(
+            curve.cost, curve.score, "o", color=colour, alpha=0.7, label=drawing.brief(curve.lineage, 70)
+        )
+        draw_fit(axes, found, colour, 0.16)
+        rows.append(
+            {"model": curve.lineage, "status": found.status, "note": " ".join(curve.notes)}
+            | {"rate": drawing.rate(found.plasticity), "interval": drawing.span(found.ci_low, found.ci_high)}
+        )
+    cost_axis(axes, "usd", [[cost for cost in found.curve.cost if cost] for found in fits])
+    drawing.percent_axis(axes)
+    figure.legend(loc="outside lower center", ncols=2)
+    caption = (
+        "Each model's score against its learning cost, both averaged at each checkpoint: first over the "
+        "presets of a game, then equally over games. Lines, bands and stars are as in the figures above."
+    )
+    if len({tuple(sorted(presets)) for presets in study.combined_presets().values()}) > 1:
+        caption += " These models did not all play the same games, so their curves are not like for like."
+    table = Table(rows, _COMBINED_COLUMNS, "The plasticity of each combined curve, in points per $1,000.")
+    return Section("combined", "Across games", [Chart("combined", figure, caption), table])
