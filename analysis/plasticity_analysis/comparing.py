@@ -49,9 +49,7 @@ def compare_scores(first: Table, other: Table, *, raw: bool = False) -> ScoreDif
     if not paired:
         notes.append("The games do not pair: their seeds differ. They are matched by index, level and side.")
     if len(shared) < max(len(ours), len(theirs)):
-        notes.append(
-            f"Only the {len(shared)} games that both played count, of {len(ours)} and {len(theirs)}."
-        )
+        notes.append(f"Only games that both played count: {len(shared)}, of {len(ours)} and {len(theirs)}.")
     scale, interval = (1, student_interval) if raw else (100, paired_interval)
     if (ends := interval(after - before)) is None:
         notes.append("Points that differ by the same amount in every game give no interval.")

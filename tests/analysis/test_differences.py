@@ -39,7 +39,7 @@ def test_twelve_games_hold_the_truth_19_times_in_20(chances):
 
 def test_games_that_do_not_pair_are_named_or_refused():
     assert not compare_scores(games([0, 1], seed=1), games([1, 1], seed=2)).paired
-    assert "Only the 2 games" in compare_scores(games([0, 1]), games([0, 1, 1])).notes[0]
+    assert "count: 2, of 2 and 3" in compare_scores(games([0, 1]), games([0, 1, 1])).notes[0]
     with pytest.raises(AnalysisError, match="no games pair"):
         compare_scores(games([0, 1], level=1), games([0, 1], level=2))
     with pytest.raises(AnalysisError, match="twice"):

@@ -54,7 +54,7 @@ class Together:
 
     @property
     def combinable(self) -> list[list[str]]:
-        """For each model that played several games, scored out of 100, once each, from nothing and by one protocol."""
+        """For each model that played several games once each, from nothing and by one protocol."""
         groups = [
             [each for each in group if not each.experiment.raw_scores and not each.experiment.origin]
             for group in self.by_model
