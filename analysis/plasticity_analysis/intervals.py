@@ -8,7 +8,7 @@ import numpy as np
 from plasticity_analysis.curve import Floats
 
 _Z = NormalDist().inv_cdf(0.975)
-_CANDIDATES = 20_001
+_STEPS = 10_000
 
 
 def paired_interval(differences: Floats) -> tuple[float, float]:
@@ -18,7 +18,7 @@ def paired_interval(differences: Floats) -> tuple[float, float]:
     for continuity, without which a dozen games miss the truth far more often than 1 time in 20.
     """
     pairs, gained, lost = len(differences), differences.clip(0).sum(), -differences.clip(None, 0).sum()
-    mean = np.linspace(-1, 1, _CANDIDATES)
+    mean = np.arange(-_STEPS, _STEPS + 1) / _STEPS
     # The likeliest chance of a lost pair, given each candidate for the mean, is a root of a quadratic.
     linear = (2 * pairs - gained + lost) * mean - gained - lost
     losing = (np.sqrt((linear**2 + 8 * pairs * lost * mean * (1 - mean)).clip(0)) - linear) / (4 * pairs)

@@ -17,7 +17,6 @@ WIDEST_LINEAR_SPREAD = 8
 """Where final costs differ by more than this factor, the axis is logarithmic."""
 
 _FIT_COLUMNS = (
-    LINEAGE,
     Column("unit", "Cost in"),
     Column("status", "Outcome"),
     Column("p_sat", "P_sat", "{:,.2f}"),
@@ -50,7 +49,7 @@ def by_cost(study: Study) -> Section:
         caption = "The fitted parameters, with rates per $1,000 or per million tokens"
         once = {lineage["lineage"] for lineage in study.rows("lineages", rounds=0)}
         rows = [row for row in study.fit_rows() if row["lineage"] not in once]
-        blocks.append(Table(rows, [*_FIT_COLUMNS, *origin_columns(rows)], caption, folded=True))
+        blocks.append(Table(rows, [LINEAGE, *origin_columns(rows), *_FIT_COLUMNS], caption, folded=True))
     return Section("cost", "Score against cost", blocks)
 
 

@@ -46,11 +46,15 @@ _CAPTION = (
 def plasticity(study: Study) -> Section:
     blocks: list[Block] = []
     if rows := [_row(study, each) for each in study.lineages if each["rounds"]]:
-        origins = origin_columns(rows)
-        blocks.append(Table(rows, [*_COLUMNS, *origins], _CAPTION + _FORKS * bool(origins)))
+        # The origin goes in a sentence below, so that the inherited cost stays in sight beside its own.
+        inherited = origin_columns(rows)[1:]
+        columns = [*_COLUMNS[:-3], *inherited, *_COLUMNS[-3:]]
+        blocks.append(Table(rows, columns, _CAPTION + _FORKS * bool(inherited)))
     notes = []
     for lineage in study.lineages:
         name = lineage["lineage"]
+        if lineage["rounds"] and lineage.get("origin"):
+            notes.append(f"{name} starts from {lineage['origin']}.")
         if lineage["state"] != "complete":
             notes.append(f"{name} is unfinished ({lineage['state']}). Only its finished splits count.")
         if lineage["rounds"] and isinstance(reason := study.fits[name, "usd"], str):
