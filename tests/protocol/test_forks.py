@@ -49,6 +49,17 @@ def test_inherited_cost_adds_up_over_generations(fork, parent):
     assert "strength: 5" in fork.command("inventory", "show", "grandchild", "notes.md").stdout
 
 
+def test_a_fork_is_not_given_the_fresh_games_that_its_inventory_learned_from(lab):
+    lab.games("go", level=1, train=1)
+    lab.serve(scripted([]))
+    seeds = {}
+    for lab.name, start in [("one", None), ("two", "one"), ("three", "two")]:
+        lab.run(rounds=1, startFrom=start and {"lineage": start, "checkpoint": 1})
+        seeds[lab.name] = [game["seed"] for game in lab.read("games")]
+    assert (seeds["two"][0], seeds["three"][0]) == (seeds["one"][1], seeds["two"][1])
+    assert len({seeds["one"][0], seeds["two"][0], *seeds["three"]}) == 4
+
+
 @pytest.mark.parametrize(
     ("start", "message"),
     [

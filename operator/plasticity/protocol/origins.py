@@ -18,10 +18,11 @@ def find_origin(start: StartFrom | None, store: Store) -> tuple[Origin | None, F
     if start is None:
         return None, contents.empty_inventory()
     inherited: Spend | None = None
+    rounds = 0
     field = "lineage" if start.lineage else "folder" if start.folder else "files"
     try:
         if start.lineage:
-            files, inherited = _from_lineage(store, start.lineage, start.checkpoint or 0)
+            files, inherited, rounds = _from_lineage(store, start.lineage, start.checkpoint or 0)
         else:
             written = {
                 path: File(text.encode(), text.startswith("#!")) for path, text in (start.files or {}).items()
@@ -33,13 +34,11 @@ def find_origin(start: StartFrom | None, store: Store) -> tuple[Origin | None, F
         files = removal.without(files, start.without or ())
     except ValueError as error:
         raise BadInput("InvalidOrigin", f"spec.startFrom.{field}: {error}") from None
-    origin = Origin(
-        contents.digest(files), start.lineage, start.checkpoint, sorted(start.without or ()), inherited
-    )
-    return origin, files
+    without = sorted(start.without or ())
+    return Origin(contents.digest(files), start.lineage, start.checkpoint, without, inherited, rounds), files
 
 
-def _from_lineage(store: Store, name: str, checkpoint: int) -> tuple[Files, Spend | None]:
+def _from_lineage(store: Store, name: str, checkpoint: int) -> tuple[Files, Spend | None, int]:
     try:
         parent = StoredLineage.open(store, name)
         files = parent.inventory_at(checkpoint)
@@ -49,7 +48,8 @@ def _from_lineage(store: Store, name: str, checkpoint: int) -> tuple[Files, Spen
         raise
     earlier = parent.head.experiment.origin
     before = earlier.inherited if earlier else Spend()
-    return files, before + learning_costs(parent.head.checkpoints)[checkpoint] if before else None
+    cost = before + learning_costs(parent.head.checkpoints)[checkpoint] if before else None
+    return files, cost, checkpoint + (earlier.rounds if earlier else 0)
 
 
 def check_same_folder(start: StartFrom | None, origin: Origin | None, store: Store) -> None:

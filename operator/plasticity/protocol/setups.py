@@ -15,12 +15,17 @@ def game_seed(lineage_seed: int, split: Split, index: int, checkpoint: int | str
     return int.from_bytes(digest[:8]) % (2**31 // len(SPLITS)) * len(SPLITS) + SPLITS.index(split)
 
 
+def _age(experiment: Experiment, checkpoint: int) -> int:
+    """A fork counts on from its parent, or its fresh games would be those that its inventory learned from."""
+    return checkpoint + (experiment.origin.rounds if experiment.origin else 0)
+
+
 def game_setup(
     experiment: Experiment, preset: Preset, checkpoint: int, split: Split, index: int
 ) -> GameSetup:
     levels, sides = experiment.splits[split].levels, preset.sides
     fresh = split == "train" and preset.fresh_training_seeds
-    seed = game_seed(experiment.spec["seed"], split, index, checkpoint if fresh else None)
+    seed = game_seed(experiment.spec["seed"], split, index, _age(experiment, checkpoint) if fresh else None)
     return GameSetup(split, index, levels[index // len(sides) % len(levels)], sides[index % len(sides)], seed)
 
 
@@ -31,5 +36,5 @@ def setup_of(experiment: Experiment, preset: Preset, key: EpisodeKey) -> GameSet
         return game_setup(experiment, preset, key.checkpoint, key.part, key.number)
     pair = key.number // 2
     index = experiment.splits["train"].games + pair % experiment.gate_games
-    seed = game_seed(experiment.spec["seed"], "train", pair, f"gate {key.checkpoint}")
+    seed = game_seed(experiment.spec["seed"], "train", pair, f"gate {_age(experiment, key.checkpoint)}")
     return replace(game_setup(experiment, preset, key.checkpoint, "train", index), seed=seed)

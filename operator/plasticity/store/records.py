@@ -31,6 +31,8 @@ class Origin(Struct, frozen=True):
     without: list[str]
     inherited: Spend | None
     """What it cost to learn, as billed, through every ancestor."""
+    rounds: int = 0
+    """The rounds of learning that it has been through, in every ancestor."""
 
 
 class Experiment(Struct, frozen=True):
