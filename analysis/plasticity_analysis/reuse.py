@@ -27,7 +27,8 @@ def reuse_rates(
 ) -> list[dict[str, Any]]:
     """Rows for each lineage and split, or for the splits in `pool` together.
 
-    Checkpoint 0 has no artifacts, so it appears only by checkpoint. A rate of nothing is None.
+    Checkpoint 0 has no artifacts, so it appears only by checkpoint, unless its rows are `forked`.
+    A rate of nothing is None.
     """
     if by not in get_args(Grouping):
         raise AnalysisError(f"by is {by!r}, not one of {', '.join(get_args(Grouping))}")
@@ -87,7 +88,7 @@ def _counted(table: Table, pool: Collection[str]) -> dict[tuple[str, str, str], 
         lineage, judge, split = row.required("lineage"), row.text("labelled_by"), row.required("split")
         if judges.setdefault(lineage, judge) != judge:
             raise row.fault(f"{lineage} has labels by both {judges[lineage]} and {judge}. Keep one judge's")
-        counts = {name: row.whole(name) for name in (*_COUNTS, *filter(row.text, _OPTIONAL))}
+        counts = {name: row.whole(name) for name in (*_COUNTS, *filter(row.text, (*_OPTIONAL, "forked")))}
         if sum(counts[name] for name in OUTCOMES) > counts["decisions"]:
             raise row.fault("it has more outcomes than decisions, but each decision counts once")
         if not pool or split in pool:
@@ -95,14 +96,15 @@ def _counted(table: Table, pool: Collection[str]) -> dict[tuple[str, str, str], 
     return groups
 
 
-def _spans(checkpoints: Collection[int], by: Grouping) -> Iterator[tuple[int, int]]:
-    later = sorted(index for index in checkpoints if index)
+def _spans(checkpoints: Mapping[int, Counter[str]], by: Grouping) -> Iterator[tuple[int, int]]:
+    later = sorted(index for index, counts in checkpoints.items() if index or counts["forked"])
     if by == "checkpoint":
         yield from ((index, index) for index in sorted(checkpoints))
     elif by == "cumulative":
         yield from ((later[0], index) for index in later)
     elif by == "phase":
-        for first in sorted({index - (index - 1) % PHASE_CHECKPOINTS for index in later}):
+        yield from [(0, 0)] if 0 in later else []
+        for first in sorted({index - (index - 1) % PHASE_CHECKPOINTS for index in later if index}):
             yield first, min(first + PHASE_CHECKPOINTS - 1, later[-1])
     elif later:
         yield later[0], later[-1]

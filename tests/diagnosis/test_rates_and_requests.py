@@ -50,6 +50,12 @@ def test_groupings(by, expected):
     assert {row["checkpoints"]: row["reuse_rate"] for row in rows} == expected
 
 
+def test_a_forks_first_checkpoint_has_artifacts_and_counts():
+    forked = [row | {"forked": 1} for row in GAMES[:3]]
+    assert [(row["checkpoints"], row["f_absent"]) for row in reuse_rates(forked)] == [("0-6", 51)]
+    assert [row["checkpoints"] for row in reuse_rates(forked, by="phase")] == ["0", "1-5", "6"]
+
+
 def test_gain_runs_from_checkpoint_zero_to_the_last_five():
     results = [
         {

@@ -31,7 +31,7 @@ _WIDE = (
     "--by",
     type=click.Choice(["lineage", "checkpoint", "phase", "cumulative"]),
     default="lineage",
-    help="Pool all checkpoints from 1 (the default), each alone, five at a time, or all up to each.",
+    help="Pool all checkpoints (the default), each alone, five at a time, or all up to each.",
 )
 @click.option(
     "--pool", type=click.Choice(SPLITS), multiple=True, help="Pool these splits, and show no other."
@@ -61,7 +61,7 @@ def labels(name: str, store: str, form: str, judges: tuple[str, ...], by: str) -
     diagnosis = _diagnosis(open_lineage(store, name), judges)
     click.echo(plain(f"{name}: model-labelled by {diagnosis.judge.label}."), err=True)
     rows = (game_rows if by == "game" else decision_rows)(name, diagnosis)
-    print_rows(rows, form, hidden=["lineage", "labelled_by", "checkpoint", "split", "unlabelled"])
+    print_rows(rows, form, hidden=["lineage", "labelled_by", "forked", "checkpoint", "split", "unlabelled"])
 
 
 def print_rates(

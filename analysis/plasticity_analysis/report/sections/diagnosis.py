@@ -29,7 +29,7 @@ _COLUMNS = (
 _DEFINITIONS = (
     "A decision is relevant if some artifact bears on it, used or not. A failure is F_absent if no artifact "
     "covers it, F_missed if one does and was not used, and F_used if one was. Checkpoint 0 has no artifacts "
-    "and is left out."
+    "and is left out, unless the lineage started from an inventory."
 )
 _GAIN = "Gain is the mean score of the last five checkpoints less that of checkpoint 0."
 
@@ -87,9 +87,7 @@ def _trends(study: Study, environment: str, games: Sequence[Row]) -> Iterator[Ch
     pool = [split for split in ("train", "id") if any(game["split"] == split for game in games)]
     shown = ["reuse_rate", "failures_per_relevant", "f_absent_share", "f_used_share"]
     if rows := reuse_rates(games, by="cumulative", pool=pool):
-        caption = (
-            f"Cumulative rates on {environment}: each point pools the counts from checkpoint 1 to its own."
-        )
+        caption = f"Cumulative rates on {environment}: each point pools the counts up to its own checkpoint."
         yield Chart(f"diagnosis-{environment}-cumulative", draw.trends(study, rows, shown), caption)
 
 

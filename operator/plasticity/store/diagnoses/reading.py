@@ -35,6 +35,8 @@ class StoredDiagnosis:
     unfinished: dict[EpisodeKey, list[Event]] = field(default_factory=dict)
     segments: list[int] = field(default_factory=list)
     """Those with entries."""
+    forked: bool = False
+    """The lineage started from an inventory."""
 
     @classmethod
     def read(cls, lineage: StoredLineage, judge: Judge) -> "StoredDiagnosis":
@@ -43,6 +45,7 @@ class StoredDiagnosis:
         segments = read_segments(store, keys)
         records = _read_all(store, records_folder(keys), DiagnosisRecord)
         stored = cls(judge, keys, sorted(records, key=lambda record: record.number))
+        stored.forked = lineage.head.experiment.origin is not None
         latest = stored.latest()
         for number, segment in segments.items():
             stored.segments += [number] if segment.entries else []
