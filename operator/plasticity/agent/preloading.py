@@ -1,6 +1,6 @@
 """Forced use: an inventory's tools are loaded, and its texts shown, before the first call."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from plasticity.agent.context import Context
 from plasticity.agent.templates import render
@@ -12,6 +12,7 @@ from plasticity.inventory.validate_tracking import split_entrypoint
 from plasticity.sandbox.interface import INVENTORY, Sandbox, Verdict
 
 TEXT_CHARACTERS = 100_000
+_BREAK = "\n\n"
 
 
 def _tool_files(context: Context, inventory: Files) -> list[str]:
@@ -22,18 +23,32 @@ def _tool_files(context: Context, inventory: Files) -> list[str]:
     return [file for file in dict.fromkeys(files) if file.endswith(".py") and file in inventory]
 
 
-def preloaded_prompt(context: Context, inventory: Files) -> list[str]:
-    """Nothing, or one paragraph to follow the opening prompt."""
-    if not context.spec.actor.preload_inventory or not (owned := files_by_artifact(inventory)):
-        return []
-    parts = []
+def _parts(inventory: Files) -> Iterator[tuple[str | None, str]]:
+    """Each piece of the prompt. A file's text comes with the id of its artifact."""
+    owned = files_by_artifact(inventory)
     for artifact in read_artifacts(inventory):
         if artifact.id in owned:
-            parts.append(f"## {artifact.id} ({artifact.kind}): {artifact.description}")
-            parts += [f"Entrypoint: {entrypoint}" for entrypoint in artifact.entrypoints]
+            yield None, f"## {artifact.id} ({artifact.kind}): {artifact.description}"
+            yield from ((None, f"Entrypoint: {entrypoint}") for entrypoint in artifact.entrypoints)
             for path in sorted(owned[artifact.id]) if artifact.kind != "tool" else ():
-                parts.append(f"### {path}\n{inventory[path].data.decode(errors='replace')}")
-    text = "\n\n".join(parts)
+                yield artifact.id, f"### {path}\n{inventory[path].data.decode(errors='replace')}"
+
+
+def preloaded_texts(inventory: Files) -> set[str]:
+    """The artifacts whose text is in the prompt, wholly or in part."""
+    shown, length = set(), 0
+    for artifact, part in _parts(inventory):
+        if artifact and length < TEXT_CHARACTERS:
+            shown.add(artifact)
+        length += len(part) + len(_BREAK)
+    return shown
+
+
+def preloaded_prompt(context: Context, inventory: Files) -> list[str]:
+    """Nothing, or one paragraph to follow the opening prompt."""
+    if not context.spec.actor.preload_inventory or not (parts := list(_parts(inventory))):
+        return []
+    text = _BREAK.join(part for _, part in parts)
     if len(text) > TEXT_CHARACTERS:
         text = f"{text[:TEXT_CHARACTERS]}\n[The rest is in {INVENTORY}.]"
     loaded = ", ".join(_tool_files(context, inventory)) or "none"

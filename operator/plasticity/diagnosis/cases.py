@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import to_builtins
 from msgspec.structs import asdict
 
+from plasticity.agent.preloading import preloaded_texts
 from plasticity.files import Files
 from plasticity.games.reviewing import MoveReview
 from plasticity.inventory.tracking import read_artifacts
@@ -43,12 +44,16 @@ class Case:
     result: GameResult
     events: Sequence[Event]
     inventory: Files
+    preloaded: set[str]
+    """The artifacts whose text was in the opening prompt, so that no file had to be read."""
 
     @classmethod
     def read(cls, lineage: StoredLineage, record: EpisodeRecord) -> "Case":
         assert isinstance(record.result, GameResult)
         events = standing(lineage.events(record.key, record.transcript))
-        return cls(record.result, events, lineage.inventory(record.result.inventory))
+        inventory = lineage.inventory(record.result.inventory)
+        forced = lineage.head.experiment.spec["actor"]["preloadInventory"]
+        return cls(record.result, events, inventory, preloaded_texts(inventory) if forced else set())
 
     @cached_property
     def decisions(self) -> dict[int, Decision]:
@@ -66,11 +71,16 @@ class Case:
     def feedback(self) -> list[dict[str, Any]] | None:
         return next((event.rows for event in reversed(self.events) if isinstance(event, Annotated)), None)
 
+    def at_hand(self, ply: int) -> list[str]:
+        """The artifacts that the actor can have used for this decision."""
+        return sorted(self.preloaded.union(self.decisions[ply].artifacts))
+
     def read_earlier(self, ply: int) -> list[str]:
         """Texts stay in the actor's context once read. A program has to run again to be of use again."""
         files = {artifact["id"]: artifact["files"] for artifact in self.library["artifacts"]}
         return sorted(
-            {
+            self.preloaded
+            | {
                 name
                 for earlier in self.decisions.values()
                 if earlier.ply < ply
@@ -96,4 +106,5 @@ class Case:
         turns = transcript_of(self.events).turns
         rows = [turn_row(number, turns[number - 1]) for number in sorted(numbers)]
         said = [{name: row[name] for name in ("call", "text", "tool_calls")} for row in rows]
-        return self.library | {"decisions": decisions, "calls": said}
+        given = {"in_opening_prompt": sorted(self.preloaded)} if self.preloaded else {}
+        return self.library | given | {"decisions": decisions, "calls": said}

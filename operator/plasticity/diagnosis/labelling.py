@@ -96,7 +96,7 @@ class Labelling:
         )
         for row in reply.relations:
             ply, failure = named[row.failure]
-            used = self._upheld(ply, row.covering, case.decisions[ply].artifacts + case.read_earlier(ply))
+            used = self._upheld(ply, row.covering, case.at_hand(ply) + case.read_earlier(ply))
             named[row.failure] = ply, replace(failure, covering=_names(row.covering), used=used)
         return list(named.values())
 
@@ -115,7 +115,7 @@ class Labelling:
             replace(
                 label,
                 relevant=_names(claims[label.ply]),
-                used=self._upheld(label.ply, claims[label.ply], case.decisions[label.ply].artifacts),
+                used=self._upheld(label.ply, claims[label.ply], case.at_hand(label.ply)),
             )
             for label in labels
         ]

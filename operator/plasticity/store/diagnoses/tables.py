@@ -38,7 +38,7 @@ def decision_rows(lineage: str, diagnosis: StoredDiagnosis) -> list[Row]:
 def _placed(lineage: str, diagnosis: StoredDiagnosis) -> Iterator[tuple[Row, DiagnosisRecord]]:
     latest = diagnosis.latest()
     owner: Row = {"lineage": lineage, "labelled_by": diagnosis.judge.label}
-    owner |= {"forked": 1} if diagnosis.forked else {}
+    owner["forked"] = int(diagnosis.forked)
     for key in sorted(latest, key=lambda key: (key.checkpoint, SPLITS.index(key.part), key.number)):
         yield owner | {"game": key.id, "checkpoint": key.checkpoint, "split": key.part}, latest[key]
 

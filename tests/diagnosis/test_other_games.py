@@ -1,0 +1,40 @@
+"""Hex and Go through the whole pipeline, with their real engines."""
+
+import pytest
+
+from tests.diagnosis.bench import JudgedLab
+from tests.support.judge import PROMISE, honest, judging
+from tests.support.katago import use_katago
+from tests.support.lab import PLAY_OUT, python, scripted
+from tests.support.model_server import ModelServer
+
+ADVICE = {"files": {"advice.md": f"Play the first legal move, which {PROMISE}."}}
+
+
+def trusting(records):
+    """Confirms each uncertain failure, and takes each artifact for used."""
+    reply = honest(records)
+    for row in reply.get("candidates", ()):
+        row["failure"] = {"name": "slow", "description": "Too slow.", "evidence": "The values."}
+    for row in (*reply.get("relations", ()), *reply.get("decisions", ())):
+        for claim in row.get("covering") or row.get("relevant", ()):
+            claim["used"] = True
+    return reply
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with JudgedLab(tmp_path) as lab:
+        lab.judge = lab.enter_context(ModelServer(judging(trusting), key=lab.judge.key))
+        yield lab
+
+
+@pytest.mark.parametrize(("preloaded", "kind"), [(True, "f_used"), (False, "f_missed")])
+def test_advice_in_the_opening_prompt_can_be_used_without_a_read(lab, preloaded, kind):
+    lab.serve(scripted([PLAY_OUT]))
+    lab.run(startFrom=ADVICE, actor={"preloadInventory": preloaded})
+    lab.diagnose()
+    rate = lab.rate()
+    assert (rate[f"{kind}_share"], rate["reuse_rate"], rate["overruled"] == 0) == (1, preloaded, preloaded)
+    lab.command("verify", lab.name)
+    lab.command("report", lab.name, "--out", lab.folder / "report")
