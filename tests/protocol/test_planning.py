@@ -3,6 +3,7 @@ from decimal import Decimal
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from plasticity.api.lineage import Lineage
 from plasticity.api.splits import SPLITS
@@ -11,6 +12,7 @@ from plasticity.models.ledger import Spend
 from plasticity.protocol.freezing import freeze
 from plasticity.protocol.planning import due, forecast
 from plasticity.protocol.setups import game_seed, game_setup
+from plasticity.store.gate import Trial
 from plasticity.store.summary import CheckpointSummary, Tally
 
 
@@ -51,6 +53,20 @@ def checkpoints(*finished):
 def test_what_is_due(finished, thrifty, expected):
     work = due(checkpoints(*finished), CHESS, 3, thrifty=thrifty)
     assert " ".join(f"{each.checkpoint}{each.part}" for each in work) == expected
+
+
+def test_a_candidate_waits_at_the_gate_if_its_round_is_no_longer_wanted():
+    (only,) = checkpoints("train id ood")
+    only.trial = Trial("candidate", 0, 10)
+    assert [work.part for work in due([only], CHESS, 1, thrifty=False)] == ["gate"]
+    assert due([only], CHESS, 0, thrifty=False) == []
+
+
+def test_the_forecast_has_the_gate_before_any_was_played():
+    (only,) = checkpoints("train")
+    only.accounts = {"train": Spend(Decimal(16))}
+    plain, gated = (forecast([only], replace(CHESS, gate_games=games), 2) for games in (0, 12))
+    assert gated.remaining_usd - plain.remaining_usd == 2 * 24
 
 
 def test_the_forecast_extends_the_latest_costs():

@@ -40,7 +40,7 @@ def due(
         ]
 
     newest, held_out, learning = checkpoints[-1], games(HELD_OUT), games(["train"])
-    if newest.trial:
+    if newest.trial and newest.index < rounds:
         learning = [Work(newest.index, "gate", newest.trial.numbers)]
     elif not learning and newest.index < rounds:
         learning = [Work(newest.index, "reflection", range(newest.attempts + 1, newest.attempts + 2))]
@@ -88,6 +88,8 @@ def forecast(
     if not price:
         return None
     prices = {phase: price.get(phase, max(price.values())) for phase in each_round}
+    if "reflection" not in price:
+        prices["reflection"] += 2 * experiment.gate_games * prices["train"]
     return Forecast(
         sum((prices[phase] * each_round[phase] for phase in prices), Decimal(0)),
         sum((prices[phase] * left[phase] for phase in prices), Decimal(0)),

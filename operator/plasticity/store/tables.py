@@ -169,6 +169,7 @@ def departures(head: Head) -> list[str]:
         f"Checkpoint {checkpoint} was given {games} {split} games in all, perhaps in view of its score."
         for checkpoint, splits in sorted(experiment.more_games.items())
         for split, games in splits.items()
+        if checkpoint < len(head.checkpoints)
     ]
     if head.saturated:
         later.append(
