@@ -136,6 +136,25 @@ def test_a_plan_counts_games_and_shows_what_more_would_give():
     assert 0 < many["ci_low"] < many["true_p_sat"] < many["ci_high"] < few["ci_high"]
 
 
+def test_a_plan_has_each_lineage_of_a_study_with_its_gate_and_added_games(tmp_path):
+    manifest = yaml.safe_load(OPUS.read_text())
+    options = {
+        "plain": {},
+        "gated": {"reflection": {"gate": {"games": 10}}},
+        "more": {"moreGames": [{"checkpoints": [0, 2], "games": 20}]},
+    }
+    study = [
+        manifest | {"metadata": {"name": name}, "spec": manifest["spec"] | {"rounds": 2} | option}
+        for name, option in options.items()
+    ]
+    (path := tmp_path / "study.yaml").write_text(yaml.safe_dump_all(study))
+    plan = json.loads(CliRunner().invoke(main, ["plan", str(path), "--format", "json"]).stdout)
+    plain, gated, more = plan["lineages"]
+    assert (plain["games"], gated["games"], more["games"], plan["games"]) == (120, 160, 136, 416)
+    assert gated["low_usd"] - plain["low_usd"] == pytest.approx(plain["work"][0]["low_usd"] * 40 / 48)
+    assert "All 3 lineages: 416 games" in CliRunner().invoke(main, ["plan", str(path)]).stdout
+
+
 def test_a_pilots_range_holds_its_own_cost(learned):
     plan = json.loads(
         learned.command(

@@ -12,8 +12,7 @@ from plasticity.cli.output import plain, print_json, print_rows
 from plasticity.errors import BadInput
 
 if TYPE_CHECKING:
-    from plasticity.api.lineage import LineageSpec
-    from plasticity.models.ledger import Phase
+    from plasticity.api.lineage import Lineage, LineageSpec
     from plasticity.models.prices import PriceList
     from plasticity.protocol.estimating import Estimate
     from plasticity.store.reading import StoredLineage
@@ -21,6 +20,12 @@ if TYPE_CHECKING:
 
 MORE_GAMES = (1, 2, 4, 8)
 STEEPNESS = 2
+
+_RANGES = ("calls_low", "calls_high", "low_usd", "high_usd")
+_TOTALS = (
+    "{games:,} games and {reflections} reflections; "
+    "{calls_low:,} to {calls_high:,} calls; ${low_usd:,.2f} to ${high_usd:,.2f}"
+)
 
 
 class _Truth(NamedTuple):
@@ -48,17 +53,39 @@ class _Truth(NamedTuple):
 def plan(
     file: Path, pilot: str | None, start: float, rise: float, saturates_at: int | None, store: str, form: str
 ) -> None:
-    """What the Lineage in FILE would cost, and how much its games could show.
+    """What the Lineages in FILE would cost, and how much their games could show.
 
     It spends nothing, and needs no key, sandbox or engine.
     """
-    from plasticity.api.manifest import read_manifest
+    from plasticity.api.manifest import read_study
+
+    piloting = open_lineage(store, pilot) if pilot else None
+    plans = [_plan(lineage, piloting, start, rise, saturates_at) for lineage in read_study(file)]
+    total = {name: sum(whole[name] for whole in plans) for name in ("games", "reflections", *_RANGES)}
+    if form == "json":
+        print_json(plans[0] if len(plans) == 1 else total | {"lineages": plans})
+    elif form == "csv":
+        print_rows([_flat(whole) | row for whole in plans for row in whole["precision"] or [{}]], form)
+    else:
+        for whole in plans:
+            _print(whole, _Truth(**whole["truth"]))
+            click.echo("\n" * (len(plans) > 1), nl=False)
+        if len(plans) > 1:
+            click.echo(f"All {len(plans)} lineages: {_TOTALS.format_map(total)}")
+
+
+def _flat(whole: dict[str, Any]) -> dict[str, Any]:
+    return {f"plan_{name}": value for name, value in whole.items() if not isinstance(value, list | dict)}
+
+
+def _plan(
+    lineage: "Lineage", pilot: "StoredLineage | None", start: float, rise: float, saturates_at: int | None
+) -> dict[str, Any]:
     from plasticity.games.catalog import find_preset
     from plasticity.models.prices import freeze_prices
     from plasticity.protocol.estimating import assumed, episodes, piloted
     from plasticity.protocol.freezing import plan_limits, plan_splits
 
-    lineage = read_manifest(file)
     spec = lineage.spec
     preset = find_preset(spec.environment.preset, spec.environment.options)
     splits, limits, prices = plan_splits(spec, preset), plan_limits(spec, preset), freeze_prices(spec.model)
@@ -69,52 +96,55 @@ def plan(
         )
 
     notes: list[str] = []
-    seen = _pilot_checkpoints(open_lineage(store, pilot), spec, prices, notes) if pilot else []
-    counts = episodes(splits, spec.rounds)
-    each = {phase: piloted(phase, seen) or assumed(phase, limits, prices) for phase in counts}
-    work = [_work_row(phase, count, each[phase]) for phase, count in counts.items() if count]
-    total = {
-        name: sum(row[name] for row in work) for name in ("calls_low", "calls_high", "low_usd", "high_usd")
+    seen = _pilot_checkpoints(pilot, spec, prices, notes) if pilot else []
+    counts = episodes(splits, spec)
+    each: dict[str, Estimate] = {
+        phase: piloted(phase, seen) or assumed(phase, limits, prices) for phase in counts if phase != "gate"
     }
+    each["gate"] = each["train"]._replace(basis="as training games, for one candidate a round")
+    work = [_work_row(phase, count, each[phase]) for phase, count in counts.items() if count]
+    total = {name: sum(row[name] for row in work) for name in _RANGES}
     if spec.model.provider == "baseline":
         notes.append("A baseline is a script. Its dollars are nominal, and nothing is billed.")
     if not pilot:
         notes.append(
             "The range is no bound, and assumes that prompts are cached. A pilot narrows it: --pilot NAME."
         )
+    if spec.stop_when_saturated:
+        notes.append("This is for every round. It costs less if it stops when saturated.")
+    if spec.diagnosis:
+        notes.append(
+            f"The diagnosis comes on top, up to its budget of ${spec.diagnosis.budget.max_usd:,.2f}."
+        )
+    if spec.more_games:
+        notes.append("The cost includes moreGames, but the simulation does not.")
     if spec.budget and spec.budget.max_usd < total["high_usd"]:
         verb = "will probably" if spec.budget.max_usd < total["low_usd"] else "may"
         notes.append(f"The run {verb} pause at its budget of ${spec.budget.max_usd:,.2f}.")
 
     truth = _Truth(start, rise, saturates_at or max(1, spec.rounds // 2), preset.raw_scores)
     games = {split: plan.games for split, plan in splits.items()}
-    whole: dict[str, Any] = {
+    gate = counts["gate"] // max(1, spec.rounds)
+    return {
         "lineage": lineage.metadata.name,
         "checkpoints": spec.rounds + 1,
-        "games": counts["train"] + counts["evaluation"],
+        "games": counts["train"] + counts["evaluation"] + counts["gate"],
         "reflections": spec.rounds,
         **total,
         "prices": prices.source,
         "work": work,
         "truth": truth._asdict(),
-        "precision": _precision(truth, spec.rounds, games["train"], games["id"], each, notes),
+        "precision": _precision(truth, spec.rounds, games["train"], games["id"], gate, each, notes),
         "notes": notes,
     }
-    if form == "json":
-        print_json(whole)
-    elif form == "csv":
-        totals = {
-            f"plan_{name}": value for name, value in whole.items() if not isinstance(value, list | dict)
-        }
-        print_rows([totals | row for row in whole["precision"] or [{}]], form)
-    else:
-        _print(whole, truth)
 
 
 def _pilot_checkpoints(
     pilot: "StoredLineage", spec: "LineageSpec", prices: "PriceList", notes: list[str]
 ) -> list["CheckpointSummary"]:
-    from plasticity.store.tables import priced_checkpoints
+    from msgspec.structs import replace
+
+    from plasticity.store.tables import repriced, summarise
 
     experiment = pilot.head.experiment
     model = experiment.spec["model"]
@@ -131,7 +161,14 @@ def _pilot_checkpoints(
             notes.append(f"The pilot has other options: it plays {experiment.task}.")
         if len(pilot.head.checkpoints) <= spec.rounds:
             notes.append("Costs can move beyond the pilot's as the inventory grows.")
-        return priced_checkpoints(pilot, prices)
+        # Its gate's games are left out of its reflections' cost, as the plan counts its own.
+        return summarise(
+            pilot,
+            (
+                replace(old, ledger=[] if old.key.part == "gate" else repriced(old.ledger, prices))
+                for old in pilot.records()
+            ),
+        )
     raise BadInput("InvalidPilot", f"--pilot: {experiment.name} {problem}")
 
 
@@ -149,7 +186,13 @@ def _work_row(phase: str, count: int, each: "Estimate") -> dict[str, Any]:
 
 
 def _precision(
-    truth: _Truth, rounds: int, train: int, held_out: int, each: dict["Phase", "Estimate"], notes: list[str]
+    truth: _Truth,
+    rounds: int,
+    train: int,
+    held_out: int,
+    gate: int,
+    each: dict[str, "Estimate"],
+    notes: list[str],
 ) -> list[dict[str, Any]]:
     """Without held-out games the fit is on training games, so more of them also raise the learning cost."""
     import numpy as np
@@ -165,7 +208,7 @@ def _precision(
     rows = []
     for times in MORE_GAMES:
         games = (held_out or train) * times
-        round_usd = (train if held_out else games) * middle["train"] + middle["reflection"]
+        round_usd = ((train if held_out else games) + gate) * middle["train"] + middle["reflection"]
         cost, counts = steps * (round_usd or 1), np.full(len(steps), float(games))
         try:
             curve = Curve(
@@ -190,10 +233,7 @@ def _print(whole: dict[str, Any], truth: _Truth) -> None:
     def say(text: str) -> None:
         click.echo(textwrap.fill(plain(text), 100, subsequent_indent="  " * text.startswith("- ")))
 
-    say(
-        "{lineage}: {checkpoints} checkpoints, {games:,} games and {reflections} reflections; "
-        "{calls_low:,} to {calls_high:,} calls; ${low_usd:,.2f} to ${high_usd:,.2f}".format_map(whole)
-    )
+    say(f"{whole['lineage']}: {whole['checkpoints']} checkpoints, {_TOTALS.format_map(whole)}")
     say(f"Prices: {whole['prices']}")
     click.echo()
     print_rows(whole["work"], "table", hidden=["basis"])

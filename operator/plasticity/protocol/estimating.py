@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from plasticity.api.lineage import LineageSpec
 from plasticity.api.splits import Split
 from plasticity.games.interface import Limits, SplitPlan
 from plasticity.models.interface import Usage
 from plasticity.models.ledger import Phase, Spend
 from plasticity.models.prices import PriceList
+from plasticity.protocol.freezing import enlarged_splits
 from plasticity.protocol.planning import HELD_OUT
 from plasticity.store.summary import CheckpointSummary, Tally
 
@@ -52,11 +54,15 @@ class _Habit(NamedTuple):
         return f"{self.calls} calls of {self.output:,} output tokens and {self.tool_output:,} from tools"
 
 
-def episodes(splits: Mapping[Split, SplitPlan], rounds: int) -> dict[Phase, int]:
+def episodes(splits: Mapping[Split, SplitPlan], spec: LineageSpec) -> dict[Phase | Literal["gate"], int]:
+    """Each round is taken to bring one candidate to the gate."""
+    rounds, gate, enlarged = spec.rounds, spec.reflection.gate, enlarged_splits(splits, spec).values()
+    added = sum(games - splits[split].games for each in enlarged for split, games in each.items())
     return {
         "train": splits["train"].games * (rounds + 1),
-        "evaluation": sum(splits[split].games for split in HELD_OUT) * (rounds + 1),
+        "evaluation": sum(splits[split].games for split in HELD_OUT) * (rounds + 1) + added,
         "reflection": rounds,
+        "gate": 2 * gate.games * rounds if gate else 0,
     }
 
 

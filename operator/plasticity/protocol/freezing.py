@@ -46,6 +46,12 @@ def largest_splits(spec: LineageSpec, preset: Preset) -> dict[Split, SplitPlan]:
 
 
 def with_more_games(experiment: Experiment, spec: LineageSpec, begun: Iterable[EpisodeKey]) -> Experiment:
+    return replace(experiment, more_games=enlarged_splits(experiment.splits, spec, begun))
+
+
+def enlarged_splits(
+    splits: Mapping[Split, SplitPlan], spec: LineageSpec, begun: Iterable[EpisodeKey] = ()
+) -> dict[int, dict[Split, int]]:
     """A game that was begun stays planned: those that end first are no fair sample."""
     wanted: list[tuple[int, Split, int]] = [
         (key.checkpoint, key.part, key.number + 1) for key in begun if key.part in ("id", "ood")
@@ -53,16 +59,16 @@ def with_more_games(experiment: Experiment, spec: LineageSpec, begun: Iterable[E
     for more in spec.more_games or ():
         if max(more.checkpoints) > spec.rounds:
             raise BadInput("InvalidSpec", f"spec.moreGames: there is no checkpoint {max(more.checkpoints)}")
-        if more.games < (usual := experiment.splits[more.split].games):
+        if more.games < (usual := splits[more.split].games):
             raise BadInput(
                 "InvalidSpec", f"spec.moreGames: games is the total, so it must be at least {usual}"
             )
         wanted += [(checkpoint, more.split, more.games) for checkpoint in more.checkpoints]
     enlarged: dict[int, dict[Split, int]] = {}
     for checkpoint, split, games in sorted(wanted):
-        if games > experiment.splits[split].games:
+        if games > splits[split].games:
             enlarged.setdefault(checkpoint, {})[split] = games
-    return replace(experiment, more_games=enlarged)
+    return enlarged
 
 
 def _plan_split(split: Split, asked: SplitSpec, preset: Preset) -> SplitPlan:
