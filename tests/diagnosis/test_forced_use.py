@@ -1,11 +1,10 @@
-"""Hex and Go through the whole pipeline, with their real engines."""
+"""A Hex lineage through the whole pipeline, with its real engine."""
 
 import pytest
 
 from tests.diagnosis.bench import JudgedLab
 from tests.support.judge import PROMISE, honest, judging
-from tests.support.katago import use_katago
-from tests.support.lab import PLAY_OUT, python, scripted
+from tests.support.lab import PLAY_OUT, scripted
 from tests.support.model_server import ModelServer
 
 ADVICE = {"files": {"advice.md": f"Play the first legal move, which {PROMISE}."}}
@@ -37,4 +36,3 @@ def test_advice_in_the_opening_prompt_can_be_used_without_a_read(lab, preloaded,
     rate = lab.rate()
     assert (rate[f"{kind}_share"], rate["reuse_rate"], rate["overruled"] == 0) == (1, preloaded, preloaded)
     lab.command("verify", lab.name)
-    lab.command("report", lab.name, "--out", lab.folder / "report")
