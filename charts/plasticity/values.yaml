@@ -64,6 +64,9 @@ operator:
 
 engine:
   image: ""
+  # The plug-ins that Lineages may name, each with an engine image that holds it: {lab.my-game: IMAGE}.
+  # A plug-in runs with its tenant's keys, so list only code that you trust.
+  plugins: {}
   resources:
     requests: {cpu: 1, memory: 1Gi}
     limits: {memory: 4Gi}

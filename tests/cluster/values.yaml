@@ -25,6 +25,7 @@ operator:
   image: localhost/plasticity-operator:test
 engine:
   image: localhost/plasticity-engine:test
+  plugins: {example.problems: localhost/plasticity-plugins:test}
   resources:
     requests: {cpu: 20m, memory: 256Mi}
 sandbox:

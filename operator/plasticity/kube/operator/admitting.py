@@ -1,6 +1,7 @@
 """What stops a lineage that can be told from its manifest and the admin's settings alone."""
 
 from plasticity.api.lineage import ModelSpec, SandboxSpec
+from plasticity.games.interface import is_plugin
 from plasticity.kube.operator.objects import Problem
 from plasticity.kube.operator.planning import View
 from plasticity.kube.operator.settings import Tenant
@@ -22,6 +23,13 @@ def find_misfit(view: View) -> Problem | None:
             "SandboxTooLarge",
             f"spec.sandbox asks for {sandbox.cpu:g} cores and {sandbox.memory}, but this tenant's "
             f"sandboxes may have at most {largest.cpu:g} and {largest.memory}.",
+        )
+    allowed = sorted(name for name, image in view.settings.engine.plugins.items() if image)
+    if is_plugin(preset := view.spec.environment.preset) and preset not in allowed:
+        return Problem(
+            "PresetNotAllowed",
+            f"spec.environment.preset is {preset}, which has no image in the chart's engine.plugins. "
+            f"Plug-ins allowed here: {', '.join(allowed) or 'none'}.",
         )
     if not view.blueprints.image("actor"):
         return Problem(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from plasticity.api.lineage import GROUP, LineageSpec
 from plasticity.api.status import Images, LineageStatus
+from plasticity.games.interface import is_plugin
 from plasticity.kube.link import KEY_VARIABLES
 from plasticity.kube.operator.objects import (
     ROLE,
@@ -105,7 +106,8 @@ class Blueprints:
     def image(self, role: str) -> str:
         frozen = (self.status.started_at and self.status.images) or Images()
         if role == "engine":
-            return frozen.engine or self.settings.engine.image
+            engine, preset = self.settings.engine, self.spec.environment.preset
+            return frozen.engine or (engine.plugins.get(preset, "") if is_plugin(preset) else engine.image)
         sandbox = self.settings.sandbox
         return frozen.sandbox or (sandbox.image if self.spec.agent == "builtin" else sandbox.agents_image)
 

@@ -24,6 +24,8 @@ class Tenant(Resource):
 
 class EngineSettings(Resource):
     image: str
+    plugins: dict[str, str]
+    """The engine's image for each plug-in's preset that is allowed."""
     resources: dict[str, Any]
     placement: dict[str, Any]
     extra_egress: list[dict[str, Any]]
