@@ -25,11 +25,12 @@ def load(tmp_path):
     [
         TEXT.encode("utf-8-sig"),
         TEXT.encode("utf-16"),
+        TEXT.replace("é ", "e\u0301\xa0").encode(),
         TEXT.replace("\n", "\r\n\r\n").encode(),
         TEXT.replace("\n", "\r").strip().encode(),
         "\n".join(json.dumps({"source": [1]} | row, sort_keys=True) for row in ROWS).encode(),
     ],
-    ids=["bom", "utf-16", "blank lines", "cr", "escapes and more fields"],
+    ids=["bom", "utf-16", "pasted", "blank lines", "cr", "escapes and more fields"],
 )
 def test_saving_it_another_way_is_the_same_task(data, load):
     assert load(data).versions == load(TEXT.encode()).versions

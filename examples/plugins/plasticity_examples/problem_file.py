@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -105,4 +106,4 @@ def _text(row: dict[str, Any], field: str) -> str:
         raise _Fault(f'needs "{field}", as text or a number')
     if value.encode(errors="replace").decode() != value:
         raise _Fault(f'has half of a character in "{field}"')
-    return value.strip()
+    return unicodedata.normalize("NFC", value).replace("\N{NO-BREAK SPACE}", " ").strip()
