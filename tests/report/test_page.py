@@ -42,7 +42,7 @@ def test_every_view_is_there(reader):
     }
     assert wanted <= set(figures)
     assert "Learning tokens" in reader.text("[data-name=cost-chess-hard]")
-    assert "saturated" in reader.text("#plasticity table")
+    assert "saturated" in reader.text("#plasticity table >> nth=0")
     assert "begun is unfinished (budget)" in reader.text("#plasticity")
     assert "begun has no finished checkpoint to fit." in reader.text("#plasticity")
     assert "play once and never reflect" in reader.text("#plasticity")
