@@ -78,6 +78,14 @@ def test_a_missing_origin_is_refused_before_any_spend(fork, start, message):
     assert server.requests == []
 
 
+def test_a_study_checks_artifacts_against_a_parent_that_it_goes_on_with(fork, parent):
+    server = fork.serve(scripted())
+    start = {"lineage": "parent", "checkpoint": 1, "without": ["AR-0009"]}
+    study = [parent.manifest(), fork.manifest("bystander"), fork.manifest(startFrom=start)]
+    assert "no active artifact AR-0009" in fork.start_study(study).ends_with(2)
+    assert server.requests == []
+
+
 def test_a_plain_folder_is_preloaded_and_may_not_change(lab):
     (kept := lab.folder / "kept").mkdir()
     (kept / "advice.md").write_text("Take the centre.")

@@ -10,6 +10,7 @@ from plasticity.agent.budget import UNLIMITED, Allowance, Budget
 from plasticity.agent.calling import Caller
 from plasticity.agent.context import Context
 from plasticity.api.lineage import Lineage, LineageSpec
+from plasticity.errors import BadInput
 from plasticity.files import Files
 from plasticity.games.catalog import find_preset
 from plasticity.games.interface import Environment, Preset
@@ -75,8 +76,11 @@ class Runner:
                 with_more_games(head.experiment, spec, ())
                 return
             with_more_games(freeze(self._lineage, preset, environment, versions), spec, ())
-            if not parent_to_come:
+            try:
                 await self._store.do(lambda: find_origin(spec.start_from, store))
+            except BadInput as error:
+                if not (parent_to_come and error.reason == "ParentMissing"):
+                    raise
 
     def adjust(self, spec: LineageSpec) -> None:
         """Takes on new rounds, budget, parallelism or suspend."""
