@@ -1,5 +1,7 @@
 """The entry point. Commands import what they need when they run, so that `--help` is quick."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -65,3 +67,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="plasticity")
 def main() -> None:
     """Measure how much a frozen model improves, per dollar, when it keeps its own tools and notes."""
+    atexit.register(gc.freeze)  # Or Python spends a tenth of a second taking its modules apart.

@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from plasticity.api.lineage import ModelSpec, Prices
 from plasticity.errors import BadInput
 from plasticity.models.interface import Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import MatchLogic, ModelInfo, ModelPrice
 
+    # Every command that reads a store imports this module, and pydantic would double its time.
+    from plasticity.api.lineage import ModelSpec, Prices
+
 MILLION = 1_000_000
-NOMINAL = Prices(input=1, output=5)
+NOMINAL = {"input": 1, "output": 5}
 DATE_SUFFIX = re.compile(r"-(\d{8}|\d{4}-\d{2}-\d{2})$")
 
 
@@ -65,12 +67,14 @@ class PriceList(Struct, frozen=True):
         return [self.tiers[0], *(tier for tier in self.tiers[1:] if input_tokens > tier.above)]
 
 
-def freeze_prices(spec: ModelSpec, on: date | None = None) -> PriceList:
+def freeze_prices(spec: "ModelSpec", on: date | None = None) -> PriceList:
     """The manifest's prices, else nominal ones for a baseline, else the list price on that day (UTC)."""
     if spec.prices is not None:
         return _flat("manifest", spec.prices)
     if spec.provider == "baseline":
-        return _flat("nominal", NOMINAL)
+        from plasticity.api.lineage import Prices
+
+        return _flat("nominal", Prices.model_validate(NOMINAL))
     if spec.provider == "openai-compatible":
         raise _unpriced("an openai-compatible server has no list price")
     return _listed(spec, on or datetime.now(UTC).date())
@@ -83,7 +87,7 @@ def _unpriced(why: str) -> BadInput:
     )
 
 
-def _flat(source: str, prices: Prices) -> PriceList:
+def _flat(source: str, prices: "Prices") -> PriceList:
     def exact(price: float | None) -> Decimal:
         return Decimal(str(prices.input if price is None else price))
 
@@ -92,7 +96,7 @@ def _flat(source: str, prices: Prices) -> PriceList:
     return PriceList(source, (tier,))
 
 
-def _listed(spec: ModelSpec, on: date) -> PriceList:
+def _listed(spec: "ModelSpec", on: date) -> PriceList:
     from genai_prices import __version__
     from genai_prices.types import TimeOfDateConstraint
 
@@ -106,7 +110,7 @@ def _listed(spec: ModelSpec, on: date) -> PriceList:
     return PriceList(f"genai-prices {__version__}, {spec.provider}/{model.id} on {on}", _tiers(listed))
 
 
-def _find(spec: ModelSpec) -> "ModelInfo":
+def _find(spec: "ModelSpec") -> "ModelInfo":
     """genai-prices alone matches by prefix, which would price a mistyped or newer model as another."""
     from genai_prices.data import providers
 
