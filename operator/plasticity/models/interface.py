@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import add
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 
 class Tool(Struct, frozen=True):
@@ -53,7 +55,7 @@ class Usage(Struct, frozen=True, omit_defaults=True):
         return self.all_input + self.output
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(*(getattr(self, name) + getattr(other, name) for name in self.__struct_fields__))
+        return Usage(*map(add, astuple(self), astuple(other)))
 
 
 class Reply(Struct, frozen=True, omit_defaults=True, dict=True):

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from plasticity.models.interface import Usage
 
@@ -40,9 +41,14 @@ def account_of(line: LedgerLine, phase: Phase) -> Account:
 
 
 def book(accounts: Accounts, lines: Iterable[LedgerLine], phase: Phase) -> None:
+    # Summed by column: a running lineage books every open call anew each time that it shows its progress.
+    by_account: dict[Account, list[LedgerLine]] = {}
     for line in lines:
-        account = account_of(line, phase)
-        accounts[account] = accounts.get(account, Spend()) + Spend(line.usd, line.usage, 1)
+        by_account.setdefault(account_of(line, phase), []).append(line)
+    for account, its in by_account.items():
+        usage = Usage(*map(sum, zip(*[astuple(line.usage) for line in its], strict=True)))
+        spend = Spend(sum((line.usd for line in its), Decimal(0)), usage, len(its))
+        accounts[account] = accounts.get(account, Spend()) + spend
 
 
 def merge(many: Iterable[Accounts]) -> Accounts:
