@@ -1,6 +1,7 @@
 """Keeps a lineage's slots filled with the work that is due, until it is complete or has to pause."""
 
 import asyncio
+import gc
 from collections.abc import Iterator
 from contextlib import nullcontext
 from decimal import Decimal
@@ -125,6 +126,9 @@ class Scheduler:
         self._finishing.add(finishing)
         finishing.add_done_callback(self._finishing.discard)
         await asyncio.shield(finishing)
+        if key.part == "reflection":
+            # Ended episodes hang in cycles of few but large objects, which Python is in no hurry to free.
+            gc.collect()
 
     async def _inventory(self, key: EpisodeKey) -> Files:
         digest = self._recorder.head.checkpoints[key.checkpoint].inventory_for(key)
