@@ -52,7 +52,7 @@ async def restore_files(sandbox: Sandbox, transcript: Transcript) -> None:
 
 class Workbench:
     def __init__(self, context: Context, key: EpisodeKey, request: SandboxRequest, rebuild: Rebuild) -> None:
-        self._sandboxes, self._recorder = context.sandboxes, context.recorder
+        self._sandboxes, self._recorder, self._outlook = context.sandboxes, context.recorder, context.outlook
         self._key, self._request, self._rebuild = key, request, rebuild
         self._sandbox: Sandbox | None = None
 
@@ -109,13 +109,13 @@ class Workbench:
         needed = [] if recorded.saved and self._request.role == "actor" else recorded.changes()
         if needed and not needed[-1].complete:
             raise CannotRebuild("some of its files were too large to snapshot, or unreadable")
-        name = sandbox_name()
-        self._sandbox = await self._sandboxes.open(replace(self._request, name=name))
+        self._outlook.drop(self._key)
+        self._sandbox = await self._sandboxes.open(replace(self._request, name=sandbox_name()))
         try:
             caveat = await self._rebuild(self._sandbox, recorded)
         except SandboxWrecked as wreck:
             raise CannotRebuild(f"replaying its calls failed: {wreck}") from wreck
-        self._recorder.note(self._key, SandboxOpened(name))
+        self._recorder.note(self._key, SandboxOpened(self._sandbox.name))
         if caveat:
             self.tell(caveat)
         return self._sandbox

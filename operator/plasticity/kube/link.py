@@ -79,6 +79,8 @@ class Orders(Struct, frozen=True):
     funds: Funds | None = None
     tariffs: list[str] = []
     """The tenant's, each as JSON."""
+    crowded: bool = False
+    """Some pod has had to wait for room, so every spare must go."""
 
 
 class Want(Struct, frozen=True):
@@ -121,3 +123,5 @@ class Report(Struct, frozen=True):
     """Set once the run is over. The engine then waits to be deleted."""
     starts: Starts = Starts()
     claim: Claim = Claim()
+    spares: list[str] = []
+    """Those of `wanted` and `held` that no episode has yet. They get only room that nobody waits for."""

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ from plasticity.sandbox.agents import RELEASES
 from plasticity.sandbox.client import GuestSandbox
 from plasticity.sandbox.connection import Connection, out_of_memory
 from plasticity.sandbox.guest.memory import KernelLimit, MachineOutOfMemory, OutOfMemory
-from plasticity.sandbox.interface import SandboxLost, SandboxRequest, SandboxWrecked
+from plasticity.sandbox.interface import Need, SandboxLost, SandboxRequest, SandboxWrecked
 from plasticity.sandbox.root import MissingPart
 
 _REQUIREMENTS = (
@@ -155,6 +156,9 @@ class BubblewrapSandboxes:
             raise Stalled("SandboxUnavailable", f"Programs do not run in the sandbox: {output.text}")
         python = f"{sys.version_info.major}.{sys.version_info.minor}"
         return {"sandbox": "bubblewrap", "sandbox-python": python}
+
+    def expect(self, needs: Sequence[Need]) -> None:
+        """A local sandbox starts too quickly for that to matter."""
 
     async def open(self, request: SandboxRequest) -> GuestSandbox:
         bubble = await self._launch(request)

@@ -4,10 +4,14 @@ import asyncio
 import gc
 from collections.abc import Iterator
 from contextlib import nullcontext
+from copy import copy
 from decimal import Decimal
+from functools import partial
+from itertools import islice
 
 from plasticity.agent.budget import Budget, OutOfBudget
 from plasticity.agent.context import Context
+from plasticity.agent.outlook import AHEAD
 from plasticity.api.lineage import LineageSpec
 from plasticity.files import Files
 from plasticity.protocol.episodes import run_episode
@@ -57,12 +61,15 @@ class Scheduler:
                 return "suspended"
             if self.unaffordable is None:
                 self._fill(work)
-            elif not self.running:
+            elif self.running:
+                self._context.outlook.foresee([], [])
+            else:
                 return "budget"
             await self._changed.wait()
 
     async def stop(self) -> None:
         """Ends every episode where it stands. Calls in flight land first, since they are paid for."""
+        self._context.outlook.foresee([], [])
         for task in self.running.values():
             task.cancel()
         await asyncio.gather(*self.running.values(), return_exceptions=True)
@@ -105,11 +112,25 @@ class Scheduler:
         )
 
     def _fill(self, work: list[Work]) -> None:
-        candidates = self._candidates(work)
+        candidates, begun = self._candidates(work), []
         while len(self.running) < self._spec.parallelism and (key := next(candidates, None)):
             if key not in self.running and key not in self._recorder.finished:
                 self.running[key] = asyncio.create_task(self._see_through(key), name=key.id)
-                self.running[key].add_done_callback(lambda _: self._changed.set())
+                self.running[key].add_done_callback(partial(self._ended, key))
+                begun += [key] if key not in self._recorder.unfinished else []
+        following = islice(self._following(work), min(AHEAD, self._spec.parallelism))
+        self._context.outlook.foresee(begun, list(following))
+
+    def _ended(self, key: EpisodeKey, _: object) -> None:
+        self._context.outlook.drop(key)
+        self._changed.set()
+
+    def _following(self, work: list[Work]) -> Iterator[EpisodeKey]:
+        """The new episodes that would get the next slots. One that was interrupted may have its sandbox."""
+        known = self.running, self._recorder.finished, self._recorder.unfinished
+        for each in work:
+            numbers = copy(self._unstarted.get(each, iter(each.numbers)))
+            yield from (key for key in map(each.key, numbers) if not any(key in keys for keys in known))
 
     def _candidates(self, work: list[Work]) -> Iterator[EpisodeKey]:
         # Episodes that were interrupted go first: they hold paid work, and perhaps a live sandbox.

@@ -61,6 +61,10 @@ class GuestSandbox:
         self._snapshot: asyncio.Event | None = None
 
     @property
+    def name(self) -> str:
+        return self._request.name
+
+    @property
     def waited_seconds(self) -> float:
         return self._connection.waited_seconds
 

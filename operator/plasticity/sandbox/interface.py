@@ -3,7 +3,7 @@
 import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from msgspec import Struct
 
@@ -66,6 +66,13 @@ class SandboxRequest:
     """Placed under `FEEDBACK`, for a reflection."""
     board: BoardCode | None = None
     allow_imports: bool = False
+
+
+class Need(NamedTuple):
+    """All that is told of a sandbox before it is opened."""
+
+    role: Role
+    checkpoint: int
 
 
 class Verdict(Struct, frozen=True):
@@ -134,6 +141,10 @@ class Sandbox(Protocol):
     """The `step` of the last call that ran to its end here: 0 before any, None if one was cut off."""
 
     @property
+    def name(self) -> str:
+        """What `reattach` knows it by. One that was started ahead has its own, and not its request's."""
+
+    @property
     def waited_seconds(self) -> float:
         """How long its calls have waited for a core of a shared machine. It lags a call by a few seconds."""
 
@@ -184,6 +195,9 @@ class Sandboxes(Protocol):
 
     async def prepare(self) -> dict[str, str]:
         """Returns the versions that define these sandboxes, or raises `Stalled` if none can be sealed."""
+
+    def expect(self, needs: Sequence[Need]) -> None:
+        """The sandboxes that are likely to be opened next. It replaces what was expected before."""
 
     async def open(self, request: SandboxRequest) -> Sandbox:
         """A fresh sandbox that is known to be sealed. Waits for room. `Stalled` if it is not sealed."""

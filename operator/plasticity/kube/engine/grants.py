@@ -12,6 +12,7 @@ class Grants:
     def __init__(self, announce: Callable[[], None]) -> None:
         self.wanted: dict[str, Want] = {}
         self.held: dict[str, str] = {}
+        self.spares: set[str] = set()
         self._announce = announce
         self._states: dict[str, PodState] = {}
         self._inherited: set[str] | None = None
@@ -41,12 +42,20 @@ class Grants:
                 self.held[name] = state.uid
             return state
         finally:
-            del self.wanted[name]
+            self.wanted.pop(name, None)
             self._announce()
 
     def pending(self, name: str) -> Pending:
         state = self._states.get(name)
         return state if isinstance(state, Pending) else Pending("")
+
+    def promote(self, name: str) -> None:
+        self.spares.discard(name)
+        self._announce()
+
+    def unclaimed(self) -> dict[str, Grant]:
+        states = {name: self._states.get(name) for name in self._inherited or ()}
+        return {name: state for name, state in states.items() if isinstance(state, Grant)}
 
     def inherit(self, name: str) -> Grant | None:
         if not self._inherited or name not in self._inherited:
@@ -58,7 +67,9 @@ class Grants:
         return None
 
     def release(self, name: str) -> None:
+        self.wanted.pop(name, None)
         self.held.pop(name, None)
+        self.spares.discard(name)
         self._announce()
 
     def release_orphans(self) -> None:

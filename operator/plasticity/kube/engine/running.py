@@ -59,6 +59,8 @@ class Engine:
             self.terminate()
         else:
             self._grants.hear(orders.sandboxes if orders else None)
+        if orders:
+            self._sandboxes.spares.hear(crowded=orders.crowded)
         if orders and orders.funds:
             self.purse.hear(orders.funds)
         if orders and orders.manifest:
@@ -96,6 +98,7 @@ class Engine:
             self._farewell,
             self._sandboxes.starts,
             self.purse.claim(),
+            sorted(self._grants.spares),
         )
 
     async def run(self, store: str, keys: dict[str, Key], seat: str) -> None:

@@ -4,16 +4,19 @@ import asyncio
 import logging
 import secrets
 import time
+from collections.abc import Awaitable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from plasticity.errors import Stalled
 from plasticity.kube.engine.grants import Grants
+from plasticity.kube.engine.spares import Spares
 from plasticity.kube.link import CANARY_PORT, Ended, Grant, Starts, Want
 from plasticity.sandbox import remote
 from plasticity.sandbox.client import GuestSandbox
 from plasticity.sandbox.connection import out_of_memory
-from plasticity.sandbox.interface import SandboxLost, SandboxRequest, SandboxWrecked
+from plasticity.sandbox.interface import Need, SandboxLost, SandboxRequest, SandboxWrecked
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +39,7 @@ def fault_of(ended: Ended) -> SandboxLost | SandboxWrecked:
 class PodSandboxes:
     def __init__(self, grants: Grants, engine_address: str) -> None:
         self.starts = Starts()
+        self.spares = Spares(grants, self._start)
         self._grants = grants
         self._address = engine_address
         self._failed_starts = 0
@@ -44,10 +48,12 @@ class PodSandboxes:
 
     async def prepare(self) -> dict[str, str]:
         """An engine that gets no sandbox gives up its own room, lest engines alone fill a quota."""
+        await asyncio.gather(*(self._release_if_unused(*pod) for pod in self._grants.unclaimed().items()))
         while True:
             name = secrets.token_hex(8)
             with suppress(SandboxLost):
-                trial = await self._open(SandboxRequest(name, "actor", 0, {}), ADMISSION_SECONDS)
+                starting = self._start(name, Want("actor", 0), ADMISSION_SECONDS)
+                trial = await self._open(SandboxRequest(name, "actor", 0, {}), starting)
                 try:
                     output = await trial.bash(
                         1, "python3 -c 'import sys; print(*sys.version_info[:2], sep=\".\")'", 60
@@ -56,9 +62,15 @@ class PodSandboxes:
                     await trial.close()
                 return {"sandbox": "pod", "sandbox-python": output.text.strip()}
 
+    def expect(self, needs: Sequence[Need]) -> None:
+        self.spares.expect([Want(*need) for need in needs])
+
     async def open(self, request: SandboxRequest) -> GuestSandbox:
         self._plan_sweep()
-        return await self._open(request, None)
+        want = Want(request.role, request.checkpoint)
+        if spare := self.spares.take(want):
+            return await self._open(replace(request, name=spare.name), spare.starting)
+        return await self._open(request, self._start(request.name, want))
 
     async def reattach(self, request: SandboxRequest) -> GuestSandbox | None:
         self._plan_sweep()
@@ -76,16 +88,15 @@ class PodSandboxes:
         """From now on a closed sandbox keeps its pod, for the next engine."""
         self._handing_over = True
 
-    async def _open(self, request: SandboxRequest, patience: float | None) -> GuestSandbox:
-        name, sandbox, asked_at = request.name, None, time.monotonic()
+    async def _open(self, request: SandboxRequest, starting: Awaitable[GuestSandbox]) -> GuestSandbox:
+        sandbox, asked_at = None, time.monotonic()
         try:
-            sandbox = await self._dial(name, await self._obtain(request, patience))
-            await self._demand_seal(sandbox)
+            sandbox = await starting
             await sandbox.set_up(request)
         except BaseException as error:
             if sandbox:
                 sandbox.detach()
-            self._grants.release(name)
+            self._grants.release(request.name)
             if isinstance(error, SandboxLost | SandboxWrecked):
                 raise self._failed_start(error) from error
             raise
@@ -93,18 +104,38 @@ class PodSandboxes:
         self.starts = self.starts.including(time.monotonic() - asked_at)
         return sandbox
 
-    async def _obtain(self, request: SandboxRequest, patience: float | None) -> Grant:
+    async def _start(self, name: str, want: Want, patience: float | None = None) -> GuestSandbox:
+        """A pod that is dialled and known to be sealed, with nothing in it yet."""
+        sandbox = await self._dial(name, await self._obtain(name, want, patience))
+        try:
+            await self._demand_seal(sandbox)
+        except BaseException:
+            sandbox.detach()
+            raise
+        return sandbox
+
+    async def _release_if_unused(self, name: str, grant: Grant) -> None:
+        """An earlier engine's spare may hold the very room that the trial sandbox needs."""
+        with suppress(SandboxLost, SandboxWrecked):
+            sandbox = await self._dial(name, grant)
+            sandbox.detach()
+            if sandbox.fresh:
+                self._grants.release(name)
+
+    async def _obtain(self, name: str, want: Want, patience: float | None) -> Grant:
         state, queued = None, False
         while state is None:
             try:
                 async with asyncio.timeout(patience):
-                    state = await self._grants.obtain(request.name, Want(request.role, request.checkpoint))
+                    state = await self._grants.obtain(name, want)
             except TimeoutError:
                 # A turn that has only just come gets its full time too.
-                pending, was_queued = self._grants.pending(request.name), queued
+                pending, was_queued = self._grants.pending(name), queued
                 if not ((queued := pending.queued) or was_queued):
                     message = f"No sandbox started within {patience} s. {pending.why}"
                     raise Stalled("SandboxUnavailable", message) from None
+                # An earlier engine's sandboxes may hold every place, and their games can be rebuilt.
+                self._grants.release_orphans()
         if isinstance(state, Ended):
             raise fault_of(state)
         return state

@@ -11,6 +11,7 @@ from prometheus_client import Histogram
 
 from plasticity.kube.operator.api import Api
 from plasticity.kube.operator.cache import Cache, Key, key_of
+from plasticity.kube.operator.crowding import Crowding
 from plasticity.kube.operator.objects import LINEAGES, POLICIES, WATCHED, Kind, Object
 from plasticity.kube.operator.reconciling import Reconciler
 from plasticity.kube.operator.refusals import refusal_of
@@ -28,6 +29,7 @@ class Controller:
         self._settings, self._api, self._cache = settings, api, cache
         self._alarms: dict[Key, asyncio.Event] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+        self._crowding = Crowding(partial(self._wake, LINEAGES))
         self.resynced_at = time.monotonic()
         self.tenancies: dict[str, Tenancy] = {}
         self.errors = 0
@@ -96,7 +98,9 @@ class Controller:
 
     async def _work(self, key: Key) -> None:
         alarm = self._alarms[key]
-        reconciler = Reconciler(key, self._settings, self._api, self._cache, self._tenancy(key[0]), alarm.set)
+        reconciler = Reconciler(
+            key, self._settings, self._api, self._cache, self._tenancy(key[0]), self._crowding, alarm.set
+        )
         backoff = 0.25
         try:
             while True:

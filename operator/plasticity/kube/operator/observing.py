@@ -82,6 +82,10 @@ def problem_of(pod: Object) -> Problem | None:
     return None
 
 
+def is_unschedulable(pod: Object) -> bool:
+    return _condition(pod, "PodScheduled", "False") is not None
+
+
 def pinned_image(pod: Object) -> str:
     """By digest if it came from a registry. An image loaded straight into a node has none to pull by."""
     image: str = pod["spec"]["containers"][0]["image"]

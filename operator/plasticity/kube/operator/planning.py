@@ -42,6 +42,17 @@ class View:
         return Blueprints(self.lineage, self.spec, self.status, self.settings)
 
     @property
+    def spares(self) -> set[str]:
+        return set(self.report.spares) if self.report else set()
+
+    @property
+    def needed_pods(self) -> list[Object]:
+        """All but the spares, and those that are on their way out."""
+        spares = self.spares
+        pods = [self.engine, *(pod for name, pod in self.sandboxes.items() if name not in spares)]
+        return [pod for pod in pods if pod and not is_deleting(pod)]
+
+    @property
     def generation(self) -> int:
         return int(self.lineage["metadata"]["generation"])
 
@@ -52,6 +63,7 @@ class Plan:
     delete_engine: bool
     create_sandboxes: dict[str, Want]
     delete_sandboxes: list[Object]
+    create_spares: dict[str, Want] = field(default_factory=dict)
 
 
 def timestamp(moment: datetime) -> str:
@@ -155,21 +167,23 @@ def plan(view: View, last: EngineExit | None, *, blocked: bool) -> Plan:
         or view.blueprints.is_outdated(engine)
         or (not working and address_of(engine) is None)
     )
-    serving = engine is not None and not spent
+    serving, spares = engine is not None and not spent, view.spares
     # Calls in flight may land in a sandbox while its engine winds down, and the next engine may reattach it.
     winding_down = engine is not None and (last is None or last.pod_uid != uid_of(engine))
     crashed_once = last is not None and (last.reason, last.tries) == ("EngineFailed", 1)
     if serving and report:
         keep = report.wanted.keys() | report.held.keys()
     elif not blocked and (winding_down or (working and (retry_due or crashed_once))):
-        keep = set(view.sandboxes)
+        keep = view.sandboxes.keys() - spares
     else:
         keep = set()
     wanted = report.wanted if serving and report else {}
+    lacking = {name: want for name, want in wanted.items() if name not in view.sandboxes}
     return Plan(
         create_engine=engine is None and working and retry_due,
         delete_engine=spent and engine is not None and not is_deleting(engine),
-        create_sandboxes={name: want for name, want in wanted.items() if name not in view.sandboxes},
+        create_sandboxes={name: want for name, want in lacking.items() if name not in spares},
+        create_spares={name: want for name, want in lacking.items() if name in spares},
         delete_sandboxes=[
             pod
             for name, pod in view.sandboxes.items()
@@ -178,7 +192,9 @@ def plan(view: View, last: EngineExit | None, *, blocked: bool) -> Plan:
     )
 
 
-def orders(view: View, refusal: Problem | None, funds: Funds | None = None) -> Orders:
+def orders(
+    view: View, refusal: Problem | None, funds: Funds | None = None, *, crowded: bool = False
+) -> Orders:
     def state(pod: Object) -> PodState:
         if ended := ending_of(pod):
             return ended
@@ -196,4 +212,4 @@ def orders(view: View, refusal: Problem | None, funds: Funds | None = None) -> O
             states[name] = Ended("removed", "The pod was deleted.")
     tenant = view.settings.tenants.get(view.lineage["metadata"]["namespace"])
     tariffs = [tariff.model_dump_json() for tariff in tenant.models] if tenant else []
-    return Orders(view.generation, view.manifest.model_dump_json(), states, funds, tariffs)
+    return Orders(view.generation, view.manifest.model_dump_json(), states, funds, tariffs, crowded)

@@ -4,20 +4,22 @@ import asyncio
 import json
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from itertools import islice
 
 from pydantic import ValidationError
 
 from plasticity.api.lineage import GROUP, VERSION, Lineage
 from plasticity.api.status import LineageStatus
-from plasticity.kube.link import Funds, Orders
+from plasticity.kube.link import Funds, Orders, Want
 from plasticity.kube.operator import erasing, planning, status
 from plasticity.kube.operator.admitting import find_misfit
 from plasticity.kube.operator.api import Api, Refused
 from plasticity.kube.operator.cache import Cache, Key
+from plasticity.kube.operator.crowding import EVERYWHERE, Crowding
 from plasticity.kube.operator.endpoints import endpoint_rule
 from plasticity.kube.operator.events import event
 from plasticity.kube.operator.linking import Link
@@ -41,7 +43,7 @@ from plasticity.kube.operator.objects import (
     sandbox_name,
     uid_of,
 )
-from plasticity.kube.operator.observing import address_of
+from plasticity.kube.operator.observing import address_of, is_unschedulable
 from plasticity.kube.operator.planning import Plan, View
 from plasticity.kube.operator.policies import find_opening, lineage_policies
 from plasticity.kube.operator.refusals import problem_from, refusal_of
@@ -53,6 +55,7 @@ logger = logging.getLogger(__name__)
 
 RECHECK_SECONDS = 3
 ENDPOINT_SECONDS = 60
+REFUSED_SPARE_SECONDS = 15
 
 
 class Reconciler:
@@ -63,11 +66,13 @@ class Reconciler:
         api: Api,
         cache: Cache,
         tenancy: Tenancy | None,
+        crowding: Crowding,
         wake: Callable[[], None],
     ) -> None:
         self._key, self._namespace = key, key[0]
         self._settings, self._api, self._cache, self._wake = settings, api, cache, wake
-        self._tenancy = tenancy
+        self._tenancy, self._crowding = tenancy, crowding
+        self._spares_resume = 0.0
         self._had_engine = False
         self._checkpoints_written: object = None
         self._link: Link | None = None
@@ -100,8 +105,11 @@ class Reconciler:
             plan, queued = self._tenancy.ration(self._key[1], self._pods(), plan)
         await self._delete(plan.delete_sandboxes)
         problem = problem or await refusal_of(self._create(view, plan)) or queued
+        crowded = self._is_crowded(view, problem)
         if self._link:
-            self._link.send(planning.orders(view, problem, self._funds()))
+            self._link.send(planning.orders(view, problem, self._funds(), crowded=crowded))
+        if not (crowded or problem):
+            await self._create_spares(view, plan)
 
         await self._write_checkpoints(view)
         now = status.standing(view, last, problem)
@@ -114,6 +122,7 @@ class Reconciler:
         return planning.seconds_to_retry(view, last) or (ENDPOINT_SECONDS if view.engine else float("inf"))
 
     def close(self) -> None:
+        self._crowding.forget(self._key)
         if self._link:
             self._link.close()
             self._link = None
@@ -222,13 +231,34 @@ class Reconciler:
     async def _create(self, view: View, plan: Plan) -> None:
         if plan.create_engine:
             await self._api.create(PODS, view.blueprints.engine())
-        indexes = {want.checkpoint for want in plan.create_sandboxes.values()}
+        indexes = {want.checkpoint for want in (plan.create_sandboxes | plan.create_spares).values()}
         if view.report and view.report.progress:
             indexes |= set(range(len(view.report.progress.checkpoints)))
         for index in sorted(indexes - self._checkpoints().keys()):
             await self._api.create(CHECKPOINTS, _checkpoint(view.lineage, index))
+        await self._create_sandboxes(view, plan.create_sandboxes.items())
+
+    def _is_crowded(self, view: View, problem: Problem | None) -> bool:
+        if any(map(is_unschedulable, view.needed_pods)):
+            self._crowding.note_wait(EVERYWHERE)
+        # A lineage that is queued for an engine's place would gain nothing from a spare's.
+        if problem and (
+            problem.reason == "WaitingForRoom" or (problem.reason == WAITING_FOR_TURN and view.engine)
+        ):
+            self._crowding.note_wait(self._namespace)
+        return view.engine is not None and not self._crowding.allows_spares(self._key)
+
+    async def _create_spares(self, view: View, plan: Plan) -> None:
+        """A spare that is refused is no problem of its lineage's."""
+        if self._tenancy and time.monotonic() >= self._spares_resume:
+            room = self._tenancy.sandboxes.take_idle(self._key[1], len(plan.create_spares))
+            if await refusal_of(self._create_sandboxes(view, islice(plan.create_spares.items(), room))):
+                self._spares_resume = time.monotonic() + REFUSED_SPARE_SECONDS
+                self._wake()  # To give back the places that it took.
+
+    async def _create_sandboxes(self, view: View, wants: Iterable[tuple[str, Want]]) -> None:
         owners = self._checkpoints()
-        for name, want in plan.create_sandboxes.items():
+        for name, want in wants:
             await self._api.create(PODS, view.blueprints.sandbox(owners[want.checkpoint], name, want.role))
 
     async def _delete(self, doomed: list[Object]) -> None:

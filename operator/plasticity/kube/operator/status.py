@@ -62,8 +62,7 @@ def standing(view: View, last: EngineExit | None, problem: Problem | None) -> St
         )
         return Standing("CeilingReached", "CeilingReached", message)
 
-    pods = [pod for pod in (engine, *view.sandboxes.values()) if pod and not is_deleting(pod)]
-    problems = [found for found in (problem, *map(problem_of, pods)) if found]
+    problems = [found for found in (problem, *map(problem_of, view.needed_pods)) if found]
     if stall := next((found for found in problems if found.stalls), None):
         return Standing("Stalled", stall.reason, stall.message)
     if view.seconds_unlinked > UNLINKED_SECONDS:

@@ -29,6 +29,14 @@ class Turns:
             self._wake(self._next())
         return taken
 
+    def take_idle(self, lineage: str, wanted: int) -> int:
+        """As many as nobody waits for. It joins no queue for the rest."""
+        taken = 0 if self._waiting else max(0, min(wanted, self.limit - self.in_use))
+        if taken:
+            self.in_use += taken
+            self._held[lineage] = self._held.get(lineage, 0) + taken
+        return taken
+
     def _next(self) -> str:
         # The queue for engines can be long, but its first holds nothing.
         first = next(iter(self._waiting))
