@@ -34,7 +34,7 @@ def installed(run_folder):
 
 @pytest.fixture(scope="module", autouse=True)
 def turn(request, run_folder, installed):
-    """Files share the installation, except one that sets `ALONE` because it changes the chart's values."""
+    """Files share the installation, except one that sets `ALONE` because it needs the cluster to itself."""
     with (run_folder / "turns").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX if getattr(request.module, "ALONE", False) else fcntl.LOCK_SH)
         yield

@@ -13,6 +13,9 @@ tenants:
   - name: upgrades
   - {name: red, researchers: [{kind: Group, name: red-team}]}
   - {name: blue, maxSandboxes: 2}
+  - {name: pair, maxSandboxes: 2}
+  - {name: shared, maxSandboxes: 2}
+  - {name: single, maxSandboxes: 1}
   - {name: poor, maxUsd: 0.013}
   - {name: roomy, maxSandboxCpu: 256}
 imagePullPolicy: Never
