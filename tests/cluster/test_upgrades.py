@@ -26,12 +26,12 @@ def old(serve_model):
     model = serve_model()
     model.hold("actor", from_call=2)
     lineage = namespace.lineage(
-        "old", model.spec(namespace), hex_games(train=2), parallelism=1, deletionPolicy="Delete"
+        "old", model.spec(namespace), hex_games(train=3), parallelism=1, deletionPolicy="Delete"
     )
     model.wait_for_held()
     lineage.wait("Ready")
     return SimpleNamespace(
-        model=model, lineage=lineage, pods=until(lambda: len(found := uids(lineage)) == 2 and found)
+        model=model, lineage=lineage, pods=until(lambda: len(found := uids(lineage)) == 3 and found)
     )
 
 
@@ -85,7 +85,7 @@ def test_uninstalling_strands_nothing_and_the_next_install_goes_on(old):
     old.lineage.wait("Complete")
     with forwarded_store() as store:
         costs = store.command("costs", old.lineage)
-        assert store.command("verify", old.lineage)["games"] == 2
+        assert store.command("verify", old.lineage)["games"] == 3
     assert costs["total"] == pytest.approx(float(old.model.bill), abs=1e-9)
     assert costs["discarded"] == costs["unconfirmed"] == 0
     until(lambda: not spend_of("upgrades")["engines"])
