@@ -1,7 +1,7 @@
 """A tool call against `pods/exec`, and a free slot's first tool call against a Helm release per sample.
 
     KEEP_CLUSTER=1 tests/cluster/run -k spares
-    tests/cluster/node/cluster exec python -m benchmarks cluster [--games 8] [--calls 50] [--think 6]
+    tests/cluster/node/cluster exec python -m benchmarks cluster [--games 6] [--calls 40] [--think 6]
 
 A lineage plays one game at a time. The peer takes a sample within each, while the game waits for its model.
 """
@@ -113,8 +113,8 @@ def p99(seconds: list[float]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--games", type=int, default=8)
-    parser.add_argument("--calls", type=int, default=50)
+    parser.add_argument("--games", type=int, default=6)
+    parser.add_argument("--calls", type=int, default=40)
     parser.add_argument("--think", type=float, default=6, help="seconds after a game's first call")
     options = parser.parse_args()
     if "CLUSTER_NODE_IP" not in os.environ:
