@@ -4,6 +4,7 @@ import asyncio
 import json
 import multiprocessing
 import os
+import signal
 import sys
 import time
 from contextlib import ExitStack
@@ -106,6 +107,7 @@ def kill_at(lab, held, **spec):
 
 
 def _command(arguments, environment, log):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
     os.environ.clear()
     os.environ.update(environment)
     with open(log, "w") as file:
