@@ -6,10 +6,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from plasticity.kube.engine import sandboxes
 from plasticity.kube.engine import spares as sparing
 from plasticity.kube.engine.grants import Grants
 from plasticity.kube.engine.spares import Spares
-from plasticity.kube.link import Ended, Grant, Report, Want
+from plasticity.kube.link import Ended, Grant, Pending, Report, Want
 from plasticity.kube.operator.crowding import CALM_SECONDS, EVERYWHERE, Crowding
 from plasticity.kube.operator.turns import Turns
 from tests.kube.scenes import deleting, new_view, progress, reconcile, with_engine, with_sandbox
@@ -100,6 +101,28 @@ async def test_a_spare_that_dies_is_replaced_under_another_name(engine, monkeypa
     (replacement,) = engine.grants.wanted
     assert replacement != dead
     assert (engine.grants.held, engine.grants.spares) == ({}, {replacement})
+
+
+@pytest.mark.parametrize("fresh", [True, False])
+async def test_inherited_pods_that_fill_the_tenant_make_way_for_the_trial(monkeypatch, fresh):
+    """A spare does so at once, and a game's sandbox only once the trial has waited its full time."""
+
+    async def dial(*_, **__):
+        return SimpleNamespace(fresh=fresh, detach=lambda: None)
+
+    monkeypatch.setattr(sandboxes.remote, "dial", dial)
+    monkeypatch.setattr(sandboxes, "ADMISSION_SECONDS", 0.05)
+    grants, pods = Grants(lambda: None), {"left": Grant("uid", "", "")}
+    grants.hear(pods)
+    preparing = asyncio.create_task(sandboxes.PodSandboxes(grants, "").prepare())
+    while not grants.wanted:
+        await asyncio.sleep(0)
+    grants.hear(pods | dict.fromkeys(grants.wanted, Pending("", queued=True)))
+
+    assert bool(grants.held) != fresh
+    await asyncio.sleep(0.1)
+    assert not (grants.held or preparing.done())
+    preparing.cancel()
 
 
 def test_a_spare_gets_only_a_place_that_nobody_waits_for():
