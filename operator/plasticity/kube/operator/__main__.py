@@ -1,6 +1,7 @@
 """Starts the operator. Kopf only watches: it keeps no progress, writes no status and adds no finalizer."""
 
 import asyncio
+import gc
 import json
 import os
 from typing import Any
@@ -64,4 +65,5 @@ async def operate() -> None:
 
 if __name__ == "__main__":
     log_as_json()
+    gc.set_threshold(50_000)  # The cache is large, and a full collection holds up every reconcile.
     asyncio.run(operate())

@@ -4,15 +4,17 @@ import asyncio
 import logging
 import random
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import cycle
 
 from prometheus_client import Histogram
 
 from plasticity.kube.operator.api import Api
 from plasticity.kube.operator.cache import Cache, Key, key_of
 from plasticity.kube.operator.crowding import Crowding
-from plasticity.kube.operator.objects import LINEAGES, POLICIES, WATCHED, Kind, Object
+from plasticity.kube.operator.objects import CHECKPOINTS, LINEAGES, POLICIES, WATCHED, Kind, Object
 from plasticity.kube.operator.reconciling import Reconciler
 from plasticity.kube.operator.refusals import refusal_of
 from plasticity.kube.operator.settings import Settings
@@ -21,6 +23,8 @@ from plasticity.kube.operator.tenancy import Tenancy
 logger = logging.getLogger(__name__)
 
 RESYNC_SECONDS = 120
+CHECKPOINT_RESYNCS = 15
+"""Checkpoints are most of a listing, and the operator alone writes them, so they join one in this many."""
 LONGEST_BACKOFF_SECONDS = 30
 
 
@@ -37,9 +41,9 @@ class Controller:
             "plasticity_operator_reconcile_duration_seconds", "How long reconciles take.", registry=None
         )
 
-    async def resync(self) -> None:
+    async def resync(self, kinds: Sequence[Kind] = WATCHED) -> None:
         """Lists everything, since a watch can fall silent. Nothing is reconciled before the first listing."""
-        missed = [(kind, key) for kind in WATCHED for key in await self._api.resync(kind)]
+        missed = [(kind, key) for kind in kinds for key in await self._api.resync(kind)]
         # Oldest first, so that a restart keeps the order of a queue. Those with a task wake by themselves.
         lineages = sorted(
             (key for key in self._cache.keys(LINEAGES) if key not in self._alarms), key=self._created
@@ -52,10 +56,12 @@ class Controller:
         self.resynced_at = time.monotonic()
 
     async def keep_resyncing(self) -> None:
-        while True:
+        for turn in cycle(range(1, CHECKPOINT_RESYNCS + 1)):
             await asyncio.sleep(RESYNC_SECONDS)
             try:
-                await self.resync()
+                await self.resync(
+                    [kind for kind in WATCHED if kind != CHECKPOINTS or turn == CHECKPOINT_RESYNCS]
+                )
             except Exception:
                 self.errors += 1
                 logger.exception("Listing failed.")
@@ -63,8 +69,8 @@ class Controller:
     def observe(self, kind: Kind, item: Object, *, deleted: bool) -> None:
         if deleted:
             self._cache.remove(kind, item)
-        else:
-            self._cache.put(kind, item)
+        elif not self._cache.put(kind, item) and kind == CHECKPOINTS:
+            return  # The echo of a write, or the watch's own first listing. There are thousands.
         self._wake(kind, key_of(kind, item))
 
     async def close(self) -> None:
