@@ -44,7 +44,7 @@ store:
 
 bundledStore:
   # Any image with minio, mc and bash.
-  image: quay.io/minio/minio:RELEASE.2025-01-20T14-49-07Z
+  image: minio/minio:RELEASE.2025-01-20T14-49-07Z
   size: 50Gi
   storageClassName: ""
   resources:

@@ -2,10 +2,10 @@
 
 from plasticity.agent.acting import Actor
 from plasticity.agent.context import Context
-from plasticity.agent.referee import follow, started_game
+from plasticity.agent.referee import follow
 from plasticity.agent.shell_acting import ShellActor
 from plasticity.files import Files
-from plasticity.games.interface import Game, GameSetup, ShellGame
+from plasticity.games.interface import Game, GameSetup, ShellGame, started_game
 from plasticity.store.records import EpisodeKey, Forfeit
 from plasticity.store.transcript import transcript_of
 

@@ -1,24 +1,13 @@
 """Stands between an actor and the real game. Moves that the journal holds always stand."""
 
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from plasticity.agent.workbench import CannotRebuild
-from plasticity.games.interface import Environment, Game, GameSetup, IllegalMove, Task
+from plasticity.games.interface import Environment, Game, GameSetup, IllegalMove, Task, started_game
 from plasticity.sandbox.interface import NO_EVIDENCE, BoardCode, Evidence, Verdict
 from plasticity.store.events import Moved
-
-
-@asynccontextmanager
-async def started_game(environment: Environment, setup: GameSetup) -> AsyncIterator[Game]:
-    game = environment.new_game(setup)
-    try:
-        await game.start()
-        yield game
-    finally:
-        await game.close()
 
 
 async def opening_position(environment: Environment, setup: GameSetup) -> list[str]:

@@ -3,9 +3,9 @@
 from plasticity.agent import tools
 from plasticity.agent.context import Context
 from plasticity.agent.conversation import argument
-from plasticity.agent.referee import Referee, started_game
+from plasticity.agent.referee import Referee
 from plasticity.agent.workbench import CannotRebuild
-from plasticity.games.interface import GameSetup
+from plasticity.games.interface import GameSetup, started_game
 from plasticity.sandbox.interface import Sandbox
 from plasticity.store.transcript import Transcript
 

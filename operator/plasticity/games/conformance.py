@@ -10,8 +10,8 @@ import random
 import re
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -25,6 +25,7 @@ from plasticity.games.interface import (
     IllegalMove,
     Outcome,
     Preset,
+    started_game,
 )
 from plasticity.sandbox.guest import board as guest_board
 from plasticity.sandbox.guest.limits import MOVE_CHARACTERS
@@ -91,7 +92,7 @@ async def _check(preset: Preset, attempts: Sequence[str]) -> None:
         positions = []
         for setup in _setups(preset, levels[0]):
             try:
-                async with _started(playing, setup) as game:
+                async with started_game(playing, setup) as game:
                     positions.append(game.position(board))
                     sights = await _play(game, preset, random.Random(setup.seed), attempts)
                     positions.append(game.position(board))
@@ -111,16 +112,6 @@ def _setups(preset: Preset, level: int) -> Iterator[GameSetup]:
         split = splits[number % len(splits)]
         index = number % min(len(preset.sides), preset.splits[split].games)
         yield GameSetup(split, index, level, preset.sides[index], seed=number)
-
-
-@asynccontextmanager
-async def _started(environment: Environment, setup: GameSetup) -> AsyncIterator[Game]:
-    game = environment.new_game(setup)
-    try:
-        await game.start()
-        yield game
-    finally:
-        await game.close()
 
 
 def _as_json(value: object, name: str) -> Any:
@@ -193,7 +184,7 @@ async def _check_feedback(game: Game, environment: Environment) -> None:
 async def _check_replays(
     environment: Environment, preset: Preset, setup: GameSetup, sights: Sequence[_Sight]
 ) -> None:
-    async with _started(environment, setup) as game:
+    async with started_game(environment, setup) as game:
         if part := await _difference(game, sights, _Sight._fields):
             raise Nonconforming(f"a replay differs in {part}")
     levels = {max(plan.levels) for plan in preset.splits.values()}
@@ -204,7 +195,7 @@ async def _check_replays(
         if split != setup.split and plan.games > setup.index
     ]
     for secret, other in others:
-        async with _started(environment, other) as game:
+        async with started_game(environment, other) as game:
             _require(
                 not _names(sights[0].state, _sight(game).state, setup, other), f"the state names the {secret}"
             )

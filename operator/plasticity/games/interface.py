@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -291,3 +292,13 @@ class Preset:
 def is_plugin(name: str) -> bool:
     """So no plug-in can take a built-in preset's place, and a cluster can tell one from a typing error."""
     return "." in name
+
+
+@asynccontextmanager
+async def started_game(environment: Environment, setup: GameSetup) -> AsyncIterator[Game]:
+    game = environment.new_game(setup)
+    try:
+        await game.start()
+        yield game
+    finally:
+        await game.close()

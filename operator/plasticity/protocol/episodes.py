@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from plasticity.agent.context import Context
 from plasticity.agent.playing import play
-from plasticity.agent.referee import opening_position, started_game
+from plasticity.agent.referee import opening_position
 from plasticity.agent.reflecting import Brief, Rejected, reflect
 from plasticity.agent.templates import render_opening
 from plasticity.agent.workbench import CannotRebuild, LostInCall
 from plasticity.errors import Stalled
 from plasticity.files import File, Files
-from plasticity.games.interface import OpponentFailed
+from plasticity.games.interface import OpponentFailed, started_game
 from plasticity.inventory.validation import protocol_files
 from plasticity.protocol import evidence
 from plasticity.protocol.setups import game_setup, setup_of

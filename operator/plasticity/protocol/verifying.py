@@ -9,9 +9,8 @@ from itertools import chain
 
 from msgspec.structs import asdict
 
-from plasticity.agent.referee import started_game
 from plasticity.errors import Stalled
-from plasticity.games.interface import IllegalMove, OpponentFailed, Outcome
+from plasticity.games.interface import IllegalMove, OpponentFailed, Outcome, started_game
 from plasticity.inventory import contents
 from plasticity.protocol.evidence import episodes_shown
 from plasticity.protocol.setups import setup_of
