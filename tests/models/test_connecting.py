@@ -117,11 +117,12 @@ def test_profiles_are_imported_only_when_needed_and_sdks_never():
     program = """
 import sys
 sys.modules |= dict.fromkeys(["anthropic", "openai", "google.genai"])
+from plasticity.api.lineage import ModelSpec
 from plasticity.models import prices, providers
 def connect(effort, **names):
     for provider, name in names.items():
         fields = {"provider": provider, "name": name, "baseUrl": "http://lab", "reasoningEffort": effort}
-        providers.connect(prices.ModelSpec.model_validate(fields), "key", 1000)
+        providers.connect(ModelSpec.model_validate(fields), "key", 1000)
     print(bool({"pydantic_ai", "genai_prices"} & set(sys.modules)))
 connect(None, anthropic="claude-opus-5", google="gemini-2.5-pro", **{"openai-compatible": "local-model"})
 connect("high", anthropic="claude-opus-5", google="gemini-2.5-pro", openai="gpt-5.5")
