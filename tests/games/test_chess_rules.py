@@ -75,7 +75,7 @@ def test_endings(fen, ending):
 async def test_the_analysis_board_follows_the_referee_to_the_move_limit(chess_environment):
     board = load_board(chess_environment.board_code())
     api = board.functions()
-    outcomes = set()
+    outcomes = []
     for seed in range(6):
         chance = random.Random(seed)
         game = await game_after(chess_environment, [])
@@ -86,7 +86,7 @@ async def test_the_analysis_board_follows_the_referee_to_the_move_limit(chess_en
             api["make_move"](move)
             await game.play(move)
             assert (api["get_fen"](), api["turn"]()) == (game.state()["fen"], game.state()["turn"])
-        outcomes.add((game.outcome(), len(game.moves)))
+        outcomes.append((game.outcome(), len(game.moves)))
     assert (Outcome(0, "move limit"), 300) in outcomes
 
 
