@@ -75,3 +75,20 @@ async def test_the_cpu_quota_holds(open_sandbox):
     output = await bash(sandbox, "while :; do :; done", 1)
     assert output.timed_out
     assert output.cpu_seconds < 0.4
+
+
+async def test_the_guest_holds_the_cpu_share_where_no_cgroup_does(open_sandbox, monkeypatch):
+    monkeypatch.setattr(bubblewrap, "writable_cgroup", lambda: None)
+    provider = bubblewrap.BubblewrapSandboxes(SandboxSpec(cpu=0.2))
+    sandbox = await open_sandbox(provider=provider, allow_imports=True)
+    spinning = await python(sandbox, "kept = 1\nwhile True: pass", 2)
+    assert spinning.timed_out
+    assert 0.2 < spinning.cpu_seconds < 0.8
+
+    ticking = "def tick():\n    global ticks\n    while True: time.sleep(0.01); ticks += 1\n"
+    start = "threading.Thread(target=tick, daemon=True).start()"
+    await python(sandbox, f"import threading, time\nticks = 0\n{ticking}{start}")
+    short_lived = await bash(sandbox, "while :; do seq 100000 > /dev/null; done", 2)
+    assert short_lived.timed_out
+    assert 0.2 < short_lived.cpu_seconds < 0.8
+    assert (await python(sandbox, "kept, ticks < 20")).text == "(1, True)\n"

@@ -171,7 +171,7 @@ class BubblewrapSandboxes:
             reader, writer = await asyncio.open_unix_connection(sock=bubble.socket.dup())
             connection = Connection(reader, writer, bubble.explain)
             sandbox = GuestSandbox(connection, await connection.greet(), release)
-            confinement = sandbox_command.confinement(self._spec, request, bubble.cgroup is not None)
+            confinement = sandbox_command.confinement(self._spec, request, bubble.cgroup)
             await sandbox.set_up(request, confinement, sidecar=False)
         except BaseException:
             if connection:

@@ -26,14 +26,14 @@ def given_bytes(request: SandboxRequest) -> int:
     )
 
 
-def confinement(spec: SandboxSpec, request: SandboxRequest, has_cgroup: bool) -> Confinement:
+def confinement(spec: SandboxSpec, request: SandboxRequest, cgroup: Cgroup | None) -> Confinement:
     rlimits = {"RLIMIT_NPROC": MAX_PROCESSES, "RLIMIT_NOFILE": 1024, "RLIMIT_MSGQUEUE": 0}
-    if has_cgroup:
-        return Confinement(spec.cpu, rlimits)
+    if cgroup:
+        return Confinement(spec.cpu, rlimits, throttle_cores=None if "cpu" in cgroup.folders else spec.cpu)
     memory = spec.memory_bytes + given_bytes(request)
     # These only slow a runaway between two looks of the watchdog, which must be the one to stop it.
     brakes = {"RLIMIT_DATA": 4 * memory + (1 << 30), "RLIMIT_FSIZE": memory}
-    return Confinement(spec.cpu, rlimits | brakes, watchdog_bytes=memory)
+    return Confinement(spec.cpu, rlimits | brakes, watchdog_bytes=memory, throttle_cores=spec.cpu)
 
 
 def launcher(cgroup: Cgroup | None, setpriv: str | None) -> list[str]:

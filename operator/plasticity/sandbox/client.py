@@ -42,6 +42,7 @@ class Confinement(Struct, frozen=True):
     """The sandbox's share of a machine, where waiting for a core does not count towards a time-out."""
     rlimits: dict[str, int] = {}
     watchdog_bytes: int | None = None
+    throttle_cores: float | None = None
 
 
 class GuestSandbox:

@@ -15,6 +15,7 @@ from .wire import Channel
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .ports import Ports
+    from .throttle import Throttle
     from .witness import Witness
 
 TICK_SECONDS = 0.1
@@ -45,6 +46,7 @@ class Call:
         self.exit_status: int | None = None
         self.ports: Ports | None = None
         self.witness: Witness | None = None
+        self.throttle: Throttle | None = None
         self.clock = Clock(shared_cores, running=False)
         self._memory = memory
         self._shared_cores = shared_cores
@@ -102,6 +104,8 @@ class Call:
         self._ticked = now
         self.clock.sample()
         self._memory.check()
+        if self.throttle:
+            self.throttle.check()
         if self.witness:
             self.witness.look()
         if now - self._beat >= HEARTBEAT_SECONDS:

@@ -113,6 +113,9 @@ class Interpreter:
 
     def _interrupt(self, call: Call, after: float) -> bool:
         """Asks the code to stop, again and again. No move gets out from here on."""
+        if call.throttle:  # Paused code could not answer.
+            call.throttle.release()
+            call.throttle = None
         call.restart_clock()
         next_signal = time.monotonic() + after
         while self.alive() and not call.has_used(SECONDS_TO_STOP):

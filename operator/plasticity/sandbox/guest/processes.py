@@ -29,6 +29,11 @@ def read_kernel_file(path: str) -> bytes:
         return b""
 
 
+def status_fields(pid: int) -> list[bytes]:
+    """Those of proc_pid_stat(5) from the state on, or none if the process has gone."""
+    return read_kernel_file(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+
+
 def send_signal(pid: int, number: int) -> None:
     try:
         os.kill(pid, number)
@@ -112,5 +117,5 @@ class Processes:
 
 
 def _is_zombie(pid: int) -> bool:
-    fields = read_kernel_file(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+    fields = status_fields(pid)
     return not fields or (fields[0] == b"Z" and fields[17] == b"1")  # state, and threads left

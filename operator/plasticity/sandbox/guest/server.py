@@ -14,6 +14,7 @@ from .memory import KernelLimit, MachineOutOfMemory, OutOfMemory, Watchdog
 from .processes import Processes
 from .shell import run_bash
 from .snapshots import Snapshots
+from .throttle import Throttle
 from .wire import Channel, Disconnected
 from .witness import KeptFiles, Witness
 
@@ -32,6 +33,7 @@ class Server:
         self._processes = Processes()
         self._memory: KernelLimit | Watchdog = KernelLimit()
         self._shared_cores: float | None = None
+        self._throttle_cores: float | None = None
         self._name: str | None = None
         self._last_step: int | None = 0
         self._kept: KeptFiles | None = None
@@ -124,6 +126,7 @@ class Server:
 
     def _confine(self, confinement: Message, writable: tuple[str, ...]) -> None:
         self._shared_cores = confinement["shared_cores"]
+        self._throttle_cores = confinement["throttle_cores"]
         for name, value in {"RLIMIT_CORE": 0, **confinement["rlimits"]}.items():
             _, hard = resource.getrlimit(getattr(resource, name))
             lowest = value if hard == resource.RLIM_INFINITY else min(value, hard)
@@ -155,6 +158,8 @@ class Server:
         self._snapshots.let_clock_tick()
         cpu_before = self._processes.cpu_seconds()
         call = Call(self._engine, self._processes, self._memory, self._shared_cores, request["seconds"])
+        if self._throttle_cores:
+            call.throttle = Throttle(self._throttle_cores)
         if self._kept:
             can_read = request["tool"] == "bash" or self._interpreter_settings[0]["allow_imports"]
             call.witness = Witness(self._kept, can_read)
