@@ -43,6 +43,31 @@ def test_any_text_is_a_legal_move_or_an_error(text):
         assert board.fen() in str(error)
 
 
+@pytest.mark.parametrize(
+    "fen",
+    [
+        chess.STARTING_FEN,
+        "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1",
+        "5k2/8/8/8/8/8/8/R3K2R w KQ - 0 1",  # castling checks
+        "r3k2r/8/8/8/8/8/8/3K4 b kq - 0 1",
+        "8/8/8/k2pP2R/8/8/8/4K3 w - d6 0 1",  # en passant clears two squares of a line
+        "k7/8/8/3pP3/8/8/6B1/4K3 w - d6 0 1",
+        "n1n5/PPPk4/8/8/8/8/4Kppp/5N1N b - - 0 1",  # promotions
+        "6k1/8/8/8/Q6Q/8/8/K6Q w - - 0 1",  # told apart by file, by rank and by both
+        "4r1k1/8/8/8/8/8/4N3/1N2K3 w - - 0 1",  # a pinned knight is no rival
+        "4k3/8/8/1N6/B7/4K3/8/4R3 w - - 0 1",  # uncovered and double checks
+    ],
+)
+def test_legal_moves_are_written_and_ordered_as_python_chess_does(fen):
+    chance = random.Random(fen)
+    for _ in range(8):
+        board = chess.Board(fen)
+        while not rules.ending(board) and len(board.move_stack) < 100:
+            moves = list(board.legal_moves)
+            assert rules.legal_moves(board) == list(map(board.san, moves)), board.fen()
+            board.push(chance.choice(moves))
+
+
 @pytest.mark.parametrize(("side", "score"), [("white", 0), ("black", 1)])
 async def test_checkmate_is_scored_for_the_actor(chess_environment, side, score):
     game = await game_after(chess_environment, ["f3", "e5", "g4", "Qh4"], side)
@@ -101,3 +126,22 @@ def test_the_analysis_board_undoes_only_its_own_moves(chess_environment):
     assert api["get_fen"]() == before
     with pytest.raises(ValueError, match="undo"):
         api["undo_move"]()
+
+
+def test_the_analysis_board_takes_no_move_that_was_listed_in_another_line(chess_environment):
+    board = load_board(chess_environment.board_code())
+    api = board.functions()
+    api["make_move"]("e4")
+    api["make_move"]("e5")
+    assert "Bc4" in api["get_legal_moves"]()
+    api["undo_move"]()
+    api["undo_move"]()
+    api["make_move"]("d4")
+    api["make_move"]("d5")
+    with pytest.raises(ValueError, match="not a legal move"):
+        api["make_move"]("Bc4")
+    assert "Bf4" in api["get_legal_moves"]()
+    board.reset(["e4", "e5"])
+    for move in ("Bf4", ["Bc4"], None):
+        with pytest.raises(ValueError, match="not a legal move"):
+            api["make_move"](move)

@@ -8,6 +8,8 @@ import chess
 MOST_PLIES = 300
 MOVE_LIMIT = "move limit"
 
+_LETTERS = {chess.KNIGHT: "N", chess.BISHOP: "B", chess.ROOK: "R", chess.QUEEN: "Q", chess.KING: "K"}
+
 
 def _ending_by_rule(board: chess.Board) -> str | None:
     """The endings that need no move generation, so that an analysis board can check at every move."""
@@ -26,8 +28,58 @@ def ending(board: chess.Board) -> str | None:
     return "checkmate" if board.is_check() else "stalemate"
 
 
+def _special_targets(board: chess.Board, king: chess.Square) -> dict[chess.PieceType, chess.Bitboard]:
+    """Where each kind of piece may check this king, promote, capture en passant or castle."""
+    occupied = board.occupied
+    diagonal = chess.BB_DIAG_ATTACKS[king][chess.BB_DIAG_MASKS[king] & occupied]
+    straight = chess.BB_RANK_ATTACKS[king][chess.BB_RANK_MASKS[king] & occupied]
+    straight |= chess.BB_FILE_ATTACKS[king][chess.BB_FILE_MASKS[king] & occupied]
+    en_passant = 0 if board.ep_square is None else chess.BB_SQUARES[board.ep_square]
+    return {
+        chess.PAWN: chess.BB_PAWN_ATTACKS[not board.turn][king] | chess.BB_BACKRANKS | en_passant,
+        chess.KNIGHT: chess.BB_KNIGHT_ATTACKS[king],
+        chess.BISHOP: diagonal,
+        chess.ROOK: straight,
+        chess.QUEEN: diagonal | straight,
+        chess.KING: chess.BB_C1 | chess.BB_G1 | chess.BB_C8 | chess.BB_G8,
+    }
+
+
+def _screens(board: chess.Board, king: chess.Square) -> chess.Bitboard:
+    """The pieces that may uncover a check of this king by moving."""
+    sliders = (board.bishops | board.rooks | board.queens) & board.occupied_co[board.turn]
+    screens = 0
+    for slider in chess.scan_forward(sliders):
+        if (between := chess.between(king, slider) & board.occupied).bit_count() == 1:
+            screens |= between
+    return screens
+
+
+def _moves_by_san(board: chess.Board) -> dict[str, chess.Move]:
+    """`board.san` plays each move to look for a check, so it gets only those that need more than a glance."""
+    if _ending_by_rule(board):
+        return {}
+    king = chess.msb(board.kings & board.occupied_co[not board.turn])
+    special_targets, screens = _special_targets(board, king), _screens(board, king)
+    moves, names, doubtful = list(board.generate_legal_moves()), [], set()
+    for move in moves:
+        start, end = move.from_square, move.to_square
+        kind, target = board.piece_type_at(start), chess.BB_SQUARES[end]
+        assert kind
+        if target & board.occupied:
+            name = f"{_LETTERS.get(kind) or chess.SQUARE_NAMES[start][0]}x{chess.SQUARE_NAMES[end]}"
+        else:
+            name = _LETTERS.get(kind, "") + chess.SQUARE_NAMES[end]
+        if name in names or target & special_targets[kind] or chess.BB_SQUARES[start] & screens:
+            doubtful.add(name)
+        names.append(name)
+    return {
+        board.san(move) if name in doubtful else name: move for name, move in zip(names, moves, strict=True)
+    }
+
+
 def legal_moves(board: chess.Board) -> list[str]:
-    return [] if _ending_by_rule(board) else list(map(board.san, list(board.generate_legal_moves())))
+    return list(_moves_by_san(board))
 
 
 def parse(board: chess.Board, text: str) -> chess.Move:
@@ -51,8 +103,11 @@ class Board:
     def __init__(self) -> None:
         self._board = chess.Board()
         self._real_plies = 0
+        self._listed: dict[int, dict[str, chess.Move]] = {}
+        """The moves that were listed at each ply of the current line, which need no parsing."""
 
     def reset(self, moves: Iterable[str]) -> None:
+        self._listed.clear()
         self._board.reset()
         for move in moves:
             self._board.push_san(move)
@@ -62,11 +117,21 @@ class Board:
         board = self._board
         return {
             "get_fen": lambda: board.fen(),
-            "get_legal_moves": lambda: legal_moves(board),
-            "make_move": lambda move: board.push(parse(board, move)),
+            "get_legal_moves": self.get_legal_moves,
+            "make_move": self.make_move,
             "undo_move": self.undo_move,
             "turn": lambda: chess.COLOR_NAMES[board.turn],
         }
+
+    def get_legal_moves(self) -> list[str]:
+        moves = self._listed[len(self._board.move_stack)] = _moves_by_san(self._board)
+        return list(moves)
+
+    def make_move(self, move: str) -> None:
+        ply = len(self._board.move_stack)
+        found = self._listed.get(ply, {}).get(str(move)) or parse(self._board, move)
+        self._listed.pop(ply + 1, None)
+        self._board.push(found)
 
     def undo_move(self) -> None:
         if len(self._board.move_stack) == self._real_plies:
