@@ -4,10 +4,11 @@ import json
 from collections.abc import Collection
 
 from msgspec import to_builtins
+from msgspec.structs import replace
 
 from plasticity.files import File, Files
-from plasticity.inventory.tracking import read_artifacts
-from plasticity.inventory.validate_tracking import ARTIFACTS, relative
+from plasticity.inventory.tracking import Artifact, read_artifacts
+from plasticity.inventory.validate_tracking import ARTIFACTS, names_a_file, relative
 
 
 def files_by_artifact(files: Files) -> dict[str, set[str]]:
@@ -43,7 +44,16 @@ def without(files: Files, removed: Collection[str]) -> Files:
     if not removed:
         return files
     gone = {path for artifact in removed for path in owned[artifact]} - staying
-    listed = [artifact for artifact in read_artifacts(files) if artifact.id not in removed]
-    tracking = {"schema_version": ARTIFACTS.version, ARTIFACTS.name: to_builtins(listed)}
     remaining = {path: file for path, file in files.items() if path not in gone}
+    listed = [
+        _within(artifact, remaining) for artifact in read_artifacts(files) if artifact.id not in removed
+    ]
+    tracking = {"schema_version": ARTIFACTS.version, ARTIFACTS.name: to_builtins(listed)}
     return remaining | {ARTIFACTS.path: File(json.dumps(tracking, indent=2).encode() + b"\n")}
+
+
+def _within(artifact: Artifact, files: Files) -> Artifact:
+    """An entrypoint may lie in another artifact's file, and one that is left dangling fails validation."""
+    if artifact.status != "active":
+        return artifact
+    return replace(artifact, entrypoints=[each for each in artifact.entrypoints if names_a_file(each, files)])

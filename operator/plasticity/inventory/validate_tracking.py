@@ -116,6 +116,12 @@ def split_entrypoint(entrypoint: str) -> tuple[str, str]:
     return (relative(file), function) if colon else (relative(entrypoint), "")
 
 
+def names_a_file(entrypoint: str, files: Collection[str]) -> bool:
+    """As `file.py:function`, as a script's path, or as a word of a command."""
+    words = map(relative, (entrypoint, *entrypoint.split()))
+    return split_entrypoint(entrypoint)[0] in files or any(word in files for word in words)
+
+
 def parse(data: bytes) -> Any:
     # No field is a number, and unlike `int`, `float` takes any count of digits.
     return json.loads(data.decode("utf-8-sig"), object_pairs_hook=_without_duplicates, parse_int=float)
@@ -301,7 +307,7 @@ def _existence_errors(artifacts: Entries, files: set[str]) -> Iterator[str]:
             if file in files:
                 if file.endswith(".py") and function and not all(map(str.isidentifier, function.split("."))):
                     yield f"{name}: the entrypoint {_quote(entrypoint)} must read file.py:function."
-            elif not any(relative(word) in files for word in (entrypoint, *entrypoint.split())):
+            elif not names_a_file(entrypoint, files):
                 yield f"{name}: the entrypoint {_quote(entrypoint)} names no file inside {ROOT}."
 
 
