@@ -81,7 +81,7 @@ class Outcome(Struct, frozen=True):
 
 
 class Game(ABC):
-    """The real game, on the trusted side. Only `opponent_move` and `feedback` may need an engine."""
+    """The real game, on the trusted side."""
 
     moves: list[str]
     """Both sides' moves in canonical form, starting with any fixed opening."""
@@ -219,7 +219,7 @@ class Environment(ABC):
 
     @abstractmethod
     def new_game(self, setup: GameSetup) -> Game:
-        """Works without `prepare`, so that records can be replayed where no engine is installed."""
+        """Works without `prepare`, so that a replay needs no engine that only opposes or gives feedback."""
 
     def board_code(self) -> BoardCode | None:
         """None if its games are `ShellGame`s, whose actors have Bash alone."""

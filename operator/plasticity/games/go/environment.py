@@ -110,6 +110,3 @@ class GoEnvironment(Environment):
 
     def baseline_tool(self, strength: int) -> str:
         return tool_source(__package__, _LADDER, strength)
-
-    async def close(self) -> None:
-        """No process outlives the question that it was started for."""

@@ -66,6 +66,3 @@ class NetHackEnvironment(Environment):
 
     def baseline_tool(self, strength: int) -> str:
         return tool_source(__package__, _LADDER, strength)
-
-    async def close(self) -> None:
-        """Each game closes its own process."""
