@@ -6,7 +6,7 @@ import json
 import pytest
 import yaml
 
-from tests.support.lab import PLAY_OUT, Lab, bash, outputs, python, scripted
+from tests.support.lab import PLAY_OUT, Held, Lab, bash, call_number, kill_at, outputs, python, scripted
 from tests.support.reports import reported
 
 SHOW = bash(
@@ -100,6 +100,37 @@ def test_a_plain_folder_is_preloaded_and_may_not_change(lab):
     assert lab.read("results")[0]["inherited_cost_usd"] is None
     (kept / "advice.md").write_text("Take an edge.")
     assert "spec.startFrom.folder" in lab.run(ends_with=2)
+
+
+@pytest.mark.parametrize(
+    ("second", "loaded"),
+    [
+        ("print('no line end', end='')", "a.py, b.py, c.py"),
+        ("raise ValueError", "a.py, c.py"),
+        ("import os\nos._exit(1)", "c.py"),
+    ],
+)
+def test_the_prompt_names_only_the_tools_that_loaded(lab, second, loaded):
+    server = lab.serve(scripted())
+    files = {"a.py": "a = 1", "b.py": second, "c.py": "c = 3"}
+    lab.run(startFrom={"files": files}, actor={"preloadInventory": True}, sandbox={"allowImports": True})
+    assert f"interpreter: {loaded}. " in server.requests[0].conversation.turns[0].text
+
+
+def test_a_resumed_game_has_its_preloaded_tools(lab):
+    script = [python("n += 1"), python("n"), PLAY_OUT]
+    server = lab.serve(held := Held(scripted(script), call_number(2)))
+    kill_at(lab, held, startFrom={"files": {"tool.py": "n = 41"}}, actor={"preloadInventory": True})
+    lab.run()
+    assert outputs(server.requests[-1].conversation)[1] == "42\n"
+
+
+def test_a_preloaded_tool_that_takes_all_memory_forfeits_and_does_not_stall(lab):
+    server = lab.serve(scripted())
+    files = {"tool.py": "kept = []\nwhile True:\n    kept.append(b'x' * 10_000_000)"}
+    lab.run(startFrom={"files": files}, actor={"preloadInventory": True}, sandbox={"memory": "200Mi"})
+    assert (lab.game()["forfeit"], server.requests) == ("out-of-memory", [])
+    assert lab.read("verify")["ok"]
 
 
 def test_ablation_finds_that_the_search_tool_matters_and_the_note_does_not(fork):

@@ -53,18 +53,24 @@ class Actor:
             await self._bench.close()
 
     async def _rebuild(self, sandbox: Sandbox, transcript: Transcript) -> str | None:
-        opening = await opening_position(self._context.environment, self._setup)
-        await load_tools(self._context, self._inventory, opening, sandbox)
+        if transcript.turns:
+            await self._load_tools(sandbox)
         return await replay_calls(self._context, self._setup, sandbox, transcript)
+
+    async def _load_tools(self, sandbox: Sandbox) -> list[str]:
+        opening = await opening_position(self._context.environment, self._setup)
+        return await load_tools(self._context, self._inventory, opening, sandbox)
 
     async def _take_turns(self) -> Forfeit | None:
         await self._referee.follow(self._recorded.opening)
         await self._referee.start()
+        # The first loading is no rebuilding: a tool that wrecks the sandbox then is the agent's fault.
+        loaded = [] if self._recorded.turns else await self._load_tools(await self._bench.ready())
         output_limit = self._context.spec.actor.max_output_tokens
         recoveries, recovering, output = int(self._limits.recovery_call), False, 0
         for used in range(self._max_calls):
             offered = self._recovery_tools() if recovering else [tools.ACTOR_BASH, tools.PYTHON, self._submit]
-            turn = await self._conversation.ask(self._prompt(used, recovering), offered)
+            turn = await self._conversation.ask(self._prompt(used, recovering, loaded), offered)
             if forfeit := silence(turn.reply):
                 return "tool-timeout" if recovering else forfeit
             moves_before = len(self._referee.game.moves)
@@ -84,11 +90,11 @@ class Actor:
     def _recovery_tools(self) -> list[Tool]:
         return [tools.GET_STATE, tools.GET_LEGAL_ACTIONS, self._submit]
 
-    def _prompt(self, used: int, recovering: bool) -> str:
+    def _prompt(self, used: int, recovering: bool, loaded: Sequence[str]) -> str:
         parts = [render_budget(self._prompts["actor_budget"], used, self._max_calls)]
         if used == 0:
             opening = render_opening(self._context.experiment, self._setup, self._referee.game)
-            parts = [opening, *preloaded_prompt(self._context, self._inventory), *parts]
+            parts = [opening, *preloaded_prompt(self._context, self._inventory, loaded), *parts]
         if recovering:
             parts.append(self._prompts["recovery"])
         return "\n\n".join(parts)

@@ -7,7 +7,7 @@ from plasticity.agent.templates import render
 from plasticity.agent.workbench import running_agent_code
 from plasticity.files import Files
 from plasticity.inventory.removal import files_by_artifact
-from plasticity.inventory.tracking import read_artifacts
+from plasticity.inventory.tracking import LOADED, read_artifacts
 from plasticity.inventory.validate_tracking import split_entrypoint
 from plasticity.sandbox.interface import INVENTORY, Sandbox, Verdict
 
@@ -44,27 +44,32 @@ def preloaded_texts(inventory: Files) -> set[str]:
     return shown
 
 
-def preloaded_prompt(context: Context, inventory: Files) -> list[str]:
+def preloaded_prompt(context: Context, inventory: Files, loaded: Sequence[str] = ()) -> list[str]:
     """Nothing, or one paragraph to follow the opening prompt."""
     if not context.spec.actor.preload_inventory or not (parts := list(_parts(inventory))):
         return []
     text = _BREAK.join(part for _, part in parts)
     if len(text) > TEXT_CHARACTERS:
         text = f"{text[:TEXT_CHARACTERS]}\n[The rest is in {INVENTORY}.]"
-    loaded = ", ".join(_tool_files(context, inventory)) or "none"
-    return [render(context.experiment.prompts["preloaded"], loaded=loaded, artifacts=text)]
+    names = ", ".join(loaded) or "none"
+    return [render(context.experiment.prompts["preloaded"], loaded=names, artifacts=text)]
 
 
-async def load_tools(context: Context, inventory: Files, moves: Sequence[str], sandbox: Sandbox) -> None:
-    """A file that fails is passed over, as it would be if the model had loaded it."""
+async def load_tools(context: Context, inventory: Files, moves: Sequence[str], sandbox: Sandbox) -> list[str]:
+    """Returns the files that loaded. One that fails is passed over, as if the model had loaded it."""
 
     async def refuse(_: str) -> Verdict:
         return Verdict(list(moves), error="No move can be submitted while the tools are loaded.")
 
+    loaded: list[str] = []
     for file in _tool_files(context, inventory):
-        code, seconds = (
-            f"load_python({f'{INVENTORY}/{file}'!a})",
-            context.experiment.limits.actor_tool_seconds,
-        )
+        code = f"load_python({f'{INVENTORY}/{file}'!a})\n{LOADED!r}"
         with running_agent_code():
-            await sandbox.python(0, code, seconds, moves, refuse)
+            output = await sandbox.python(
+                0, code, context.experiment.limits.actor_tool_seconds, moves, refuse
+            )
+        if output.interpreter_lost:
+            loaded.clear()
+        elif output.text.rstrip().endswith(repr(LOADED)):
+            loaded.append(file)
+    return loaded
