@@ -96,6 +96,7 @@ def show_a_held_out_game(record, events, head):
 def test_a_sound_store_passes_even_when_repacked(lab, folder):
     audit = lab.read("verify")
     assert (audit["ok"], audit["games"], audit["reflections"], audit["inventories"]) == (True, 34, 1, 2)
+    assert "34 games, 1 reflection, " in lab.command("verify", "trial").stdout
     forge(folder, "id", lambda *_: None)
     assert lab.read("verify") == audit
 

@@ -30,7 +30,13 @@ def verify(name: str, store: str, form: str) -> None:
         click.echo(plain("\n".join([*audit.problems, f"{name} fails verification."])))
     else:
         click.echo(
-            f"{name} is sound: {audit.games} games, {audit.reflections} reflections, "
-            f"{audit.calls} model calls and {audit.inventories} inventories were checked."
+            f"{name} is sound: {_counted(audit.games, 'game', 'games')}, "
+            f"{_counted(audit.reflections, 'reflection', 'reflections')}, "
+            f"{_counted(audit.calls, 'model call', 'model calls')} and "
+            f"{_counted(audit.inventories, 'inventory', 'inventories')} were checked."
         )
     raise SystemExit(1 if audit.problems else 0)
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"
