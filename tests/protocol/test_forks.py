@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from pathlib import Path
 
 import pytest
 import yaml
@@ -47,6 +48,24 @@ def test_inherited_cost_adds_up_over_generations(fork, parent):
     fork.run(startFrom={"lineage": child, "checkpoint": 1}, rounds=0)
     assert fork.read("results")[0]["inherited_cost_usd"] == pytest.approx(parent.cost + own)
     assert "strength: 5" in fork.command("inventory", "show", "grandchild", "notes.md").stdout
+
+
+def test_repeats_count_the_games_that_an_inherited_inventory_learned_from(lab):
+    lab.games(train=1, id=1)
+    lab.serve(scripted())
+    lab.run(rounds=1)
+    path = Path(lab.store, "trial", "lineage.json")
+    head = json.loads(path.read_text())
+    splits = head["checkpoints"][0]["splits"]
+    splits["train"]["sequences"] = splits["id"]["sequences"]  # Hex's own openings never let them meet.
+    path.write_text(json.dumps(head))
+
+    lab.games(id=1)
+    forks = [("before", "trial", 0, 0), ("child", "trial", 1, 1), ("grandchild", "child", 0, 1)]
+    for lab.name, parent, checkpoint, repeats in forks:
+        lab.run(rounds=0, startFrom={"lineage": parent, "checkpoint": checkpoint})
+        assert lab.read("results")[0]["repeats"] == repeats
+    assert "sequences" not in lab.read("describe")["origin"]
 
 
 def test_a_fork_is_not_given_the_fresh_games_that_its_inventory_learned_from(lab):

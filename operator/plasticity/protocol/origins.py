@@ -10,7 +10,7 @@ from plasticity.models.ledger import Spend
 from plasticity.store.interface import Store
 from plasticity.store.reading import StoredLineage
 from plasticity.store.records import Origin
-from plasticity.store.summary import learning_costs
+from plasticity.store.summary import Tally, learning_costs
 
 
 def find_origin(start: StartFrom | None, store: Store) -> tuple[Origin | None, Files]:
@@ -19,10 +19,11 @@ def find_origin(start: StartFrom | None, store: Store) -> tuple[Origin | None, F
         return None, contents.empty_inventory()
     inherited: Spend | None = None
     rounds = 0
+    sequences: list[str] = []
     field = "lineage" if start.lineage else "folder" if start.folder else "files"
     try:
         if start.lineage:
-            files, inherited, rounds = _from_lineage(store, start.lineage, start.checkpoint or 0)
+            files, inherited, rounds, sequences = _from_lineage(store, start.lineage, start.checkpoint or 0)
         else:
             written = {
                 path: File(text.encode(), text.startswith("#!")) for path, text in (start.files or {}).items()
@@ -34,11 +35,11 @@ def find_origin(start: StartFrom | None, store: Store) -> tuple[Origin | None, F
         files = removal.without(files, start.without or ())
     except ValueError as error:
         raise BadInput("InvalidOrigin", f"spec.startFrom.{field}: {error}") from None
-    without = sorted(start.without or ())
-    return Origin(contents.digest(files), start.lineage, start.checkpoint, without, inherited, rounds), files
+    digest, without = contents.digest(files), sorted(start.without or ())
+    return Origin(digest, start.lineage, start.checkpoint, without, inherited, rounds, sequences), files
 
 
-def _from_lineage(store: Store, name: str, checkpoint: int) -> tuple[Files, Spend | None, int]:
+def _from_lineage(store: Store, name: str, checkpoint: int) -> tuple[Files, Spend | None, int, list[str]]:
     try:
         parent = StoredLineage.open(store, name)
         files = parent.inventory_at(checkpoint)
@@ -49,7 +50,10 @@ def _from_lineage(store: Store, name: str, checkpoint: int) -> tuple[Files, Spen
     earlier = parent.head.experiment.origin
     before = earlier.inherited if earlier else Spend()
     cost = before + learning_costs(parent.head.checkpoints)[checkpoint] if before else None
-    return files, cost, checkpoint + (earlier.rounds if earlier else 0)
+    sequences = set(earlier.sequences if earlier else ())
+    for each in parent.head.checkpoints[:checkpoint]:
+        sequences.update(each.splits.get("train", Tally()).sequences)
+    return files, cost, checkpoint + (earlier.rounds if earlier else 0), sorted(sequences)
 
 
 def check_same_folder(start: StartFrom | None, origin: Origin | None, store: Store) -> None:

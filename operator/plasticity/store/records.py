@@ -33,6 +33,8 @@ class Origin(Struct, frozen=True):
     """What it cost to learn, as billed, through every ancestor."""
     rounds: int = 0
     """The rounds of learning that it has been through, in every ancestor."""
+    sequences: list[str] = []
+    """Those of the training games in these rounds, as `Tally` hashes them."""
 
 
 class Experiment(Struct, frozen=True):

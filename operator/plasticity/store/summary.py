@@ -8,7 +8,7 @@ from msgspec import Struct
 from plasticity.api.splits import Split
 from plasticity.models.ledger import Accounts, Spend, book, learning
 from plasticity.store.gate import Trial
-from plasticity.store.records import EpisodeKey, EpisodeRecord, Experiment, Forfeit, GameResult, Reuse
+from plasticity.store.records import EpisodeKey, EpisodeRecord, Experiment, Forfeit, GameResult, Origin, Reuse
 
 
 class Tally(Struct):
@@ -102,9 +102,9 @@ def learning_costs(checkpoints: list[CheckpointSummary]) -> list[Spend]:
     return list(accumulate((learning(earlier.accounts) for earlier in checkpoints[:-1]), initial=Spend()))
 
 
-def repeats(checkpoints: list[CheckpointSummary]) -> dict[tuple[int, Split], int]:
-    """How many held-out games repeat, move for move, a training game of any checkpoint up to their own."""
-    trained: set[str] = set()
+def repeats(checkpoints: list[CheckpointSummary], origin: Origin | None) -> dict[tuple[int, Split], int]:
+    """How many held-out games repeat, move for move, a training game so far, an ancestor's included."""
+    trained = set(origin.sequences if origin else ())
     counts: dict[tuple[int, Split], int] = {}
     for checkpoint in checkpoints:
         trained.update(checkpoint.splits.get("train", Tally()).sequences)

@@ -51,7 +51,7 @@ def priced_checkpoints(lineage: StoredLineage, prices: PriceList | None) -> list
 def result_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list[Row]:
     """Finished splits alone: the games that end first are no fair sample of the rest."""
     experiment, checkpoints = lineage.head.experiment, priced_checkpoints(lineage, prices)
-    repeated, origin = repeats(checkpoints), experiment.origin
+    repeated, origin = repeats(checkpoints, experiment.origin), experiment.origin
     return [
         {
             "lineage": experiment.name,
@@ -180,6 +180,7 @@ def departures(head: Head) -> list[str]:
 
 def description(lineage: StoredLineage) -> Row:
     head, experiment = lineage.head, lineage.head.experiment
+    origin = to_builtins(experiment.origin, builtin_types=[Decimal])
     return {
         "lineage": experiment.name,
         "model": experiment.model_label,
@@ -190,7 +191,7 @@ def description(lineage: StoredLineage) -> Row:
         "seed": experiment.spec["seed"],
         "started": experiment.started,
         "release": experiment.release,
-        "origin": to_builtins(experiment.origin, builtin_types=[Decimal]),
+        "origin": origin and {name: value for name, value in origin.items() if name != "sequences"},
         "splits": to_builtins(experiment.splits),
         "limits": to_builtins(experiment.limits),
         "max_output_tokens": experiment.max_output_tokens,
