@@ -17,9 +17,9 @@ COVERAGE_TRIALS, COVERAGE_RESAMPLES = 200, 200
 
 
 def played(truth: Curve, random: np.random.Generator) -> Curve:
-    if truth.nethack:
+    if not truth.bounded:
         return curve_of(
-            COST, random.normal(truth.score, truth.score / np.sqrt(truth.games)), 10, nethack=True
+            COST, random.normal(truth.score, truth.score / np.sqrt(truth.games)), 10, scale="nethack"
         )
     games = int(truth.games[0])
     return curve_of(COST, 100 * random.binomial(games, truth.score / 100) / games, games)
@@ -57,7 +57,7 @@ def false_rises() -> None:
         for score in (5, 20, 50, 80):
             power = simulate(curve_of(COST, np.full(21, score), games), trials=2000)
             print(f"flat at {score}, {games} games: {power.detected:.1%} show a rise")
-    power = simulate(curve_of(COST, np.full(21, 30), 10, nethack=True), spread=100, trials=2000)
+    power = simulate(curve_of(COST, np.full(21, 30), 10, scale="nethack"), spread=100, trials=2000)
     print(f"flat NetHack: {power.detected:.1%} show a rise")
 
 
@@ -68,11 +68,11 @@ def coverage() -> None:
         "60 points, saturated, 12 games": curve_of(COST, hill(COST, 20, 60, 80, 2)),
         "60 points, extrapolated, 40 games": curve_of(COST, hill(COST, 20, 60, 300, 2), 40),
         "60 points, to date, 40 games": curve_of(COST, hill(COST, 20, 60, 400, 1), 40),
-        "70 points, NetHack, 10 games": curve_of(COST, hill(COST, 30, 70, 80, 2), 10, nethack=True),
+        "70 points, NetHack, 10 games": curve_of(COST, hill(COST, 30, 70, 80, 2), 10, scale="nethack"),
     }
     for name, truth in truths.items():
         true, random = (
-            simulate(truth, trials=1, spread=1 if truth.nethack else None),
+            simulate(truth, trials=1, spread=None if truth.bounded else 1),
             np.random.default_rng(0),
         )
         fits = [

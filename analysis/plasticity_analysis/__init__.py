@@ -4,7 +4,8 @@
     result = fit(curve, resamples=1000, seed=0)
 
 - `curves` gives a `Curve` for each lineage: `checkpoints`, and arrays of `cost`, `games` and `score`.
-  `unit="tokens"` reads `learning_tokens`. NetHack's scores come out `normalised`, with `curve.nethack` set.
+  `unit="tokens"` reads `learning_tokens`. NetHack's scores come out `normalised`, and other raw points as
+  they are: `curve.scale` says which.
 - `fit` gives a `Fit`: `status`, `p_sat`, `p_to_date`, `plasticity` (whichever of those two applies), `s0`,
   `a`, `c50`, `h`, `c_star`, `p_value`, `ci_low`, `ci_high`, `outcomes`, `predict(costs)`, `band(costs)` and
   `row()`. Rates are in points per $1,000, or per million tokens.
@@ -26,7 +27,7 @@ lineages at one price list and says how their protocols differ.
 from plasticity_analysis.combining import combine, combine_presets
 from plasticity_analysis.comparing import Difference, ScoreDifference, compare_plasticity, compare_scores
 from plasticity_analysis.csv_files import read_csv
-from plasticity_analysis.curve import Curve, Unit, curves, normalised
+from plasticity_analysis.curve import Curve, Scale, Unit, curves, normalised
 from plasticity_analysis.errors import AnalysisError, Unfittable
 from plasticity_analysis.fitting import Fit, Interval, fit
 from plasticity_analysis.gains import average_plasticity, early_to_late_gain
@@ -45,6 +46,7 @@ __all__ = [
     "Grouping",
     "Interval",
     "Power",
+    "Scale",
     "ScoreDifference",
     "Status",
     "Table",

@@ -19,7 +19,7 @@ def combine(name: str, games: Sequence[Sequence[Curve]]) -> Curve:
     weighted = [(1 / len(games) / len(game), curve) for game in games for curve in game]
     first = weighted[0][1]
     for _, curve in weighted:
-        if curve.nethack or curve.parts:
+        if not curve.bounded or curve.parts:
             raise AnalysisError(f"{curve.lineage} cannot be combined: its scores are not wins out of games")
         if (curve.unit, curve.split) != (first.unit, first.split):
             raise AnalysisError(f"{curve.lineage} and {first.lineage} differ in their split or unit of cost")

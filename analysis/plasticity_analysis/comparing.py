@@ -81,7 +81,7 @@ def _games(table: Table, raw: bool) -> dict[tuple[str, ...], tuple[str, float]]:
 
 def compare_plasticity(first: Fit, other: Fit) -> Difference:
     """The interval comes from the fits' own resamples, taken as independent."""
-    if (first.curve.unit, first.curve.nethack) != (other.curve.unit, other.curve.nethack):
+    if (first.curve.unit, first.curve.scale) != (other.curve.unit, other.curve.scale):
         raise AnalysisError(f"{first.curve.lineage} and {other.curve.lineage} differ in their units")
     low = high = None
     notes = []

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from plasticity_analysis.tables import MAX_NUMBER, Row, Table, rows_of
 
 Floats = NDArray[np.float64]
 Unit = Literal["usd", "tokens"]
+Scale = Literal["percent", "nethack", "points"]
+"""Wins out of 100; NetHack's points, which are normalised; or any other points, which stay as they are."""
 
 COST_COLUMNS = {"usd": "learning_cost_usd", "tokens": "learning_tokens"}
 PER = {"usd": 1_000, "tokens": 1_000_000}
@@ -19,11 +21,12 @@ NETHACK_ZERO, NETHACK_HUNDRED = 213.6, 6526.98
 MAX_CHECKPOINTS = 1_001
 MAX_LINEAGES = 1_000
 MIN_COST = 1e-12
+OWN_POINTS = "Its points are the environment's own, so its plasticity compares with no other environment's."
 
 
-def normalised(raw: Floats) -> Floats:
-    """NetHack's points on the paper's scale, which is not bounded by 0 or 100."""
-    return (raw - NETHACK_ZERO) / (NETHACK_HUNDRED - NETHACK_ZERO) * 100
+def normalised(scores: Floats, scale: Scale) -> Floats:
+    """Only NetHack has anchors. On the paper's scale its points are not bounded by 0 or 100."""
+    return (scores - NETHACK_ZERO) / (NETHACK_HUNDRED - NETHACK_ZERO) * 100 if scale == "nethack" else scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +37,9 @@ class Curve:
     cost: Floats
     games: Floats
     score: Floats
-    """From 0 to 100, or normalised if `nethack`."""
+    """Already `normalised`."""
     unit: Unit = "usd"
-    nethack: bool = False
+    scale: Scale = "percent"
     notes: tuple[str, ...] = ()
     """What was left out or assumed."""
     played: tuple[Floats, ...] = field(default=(), repr=False)
@@ -51,17 +54,23 @@ class Curve:
         """Plasticity is in points per $1,000, or per million tokens."""
         return PER[self.unit]
 
+    @property
+    def bounded(self) -> bool:
+        return self.scale == "percent"
+
 
 def curves(
-    table: Table, *, split: str | None = None, unit: Unit = "usd", nethack: bool | None = None
+    table: Table, *, split: str | None = None, unit: Unit = "usd", scale: Scale | None = None
 ) -> list[Curve]:
     """One for each lineage, in the table's order.
 
-    Scores are NetHack's raw points if `nethack` says so or, by default, if the rows have a `maximum` and an
-    empty `wins`, as Plasticity writes them. `split` defaults to `id`, or `train` in NetHack.
+    `scale` defaults to the rows' `score_scale`, or else to percent. `split` defaults to `id`, or `train` in
+    NetHack.
     """
     if unit not in PER:
         raise AnalysisError(f"unit is {unit!r}, not usd or tokens")
+    if scale and scale not in get_args(Scale):
+        raise AnalysisError(f"scale is {scale!r}, not percent, nethack or points")
     lineages: dict[str, list[Row]] = {}
     for row in rows_of(table):
         lineages.setdefault(row.required("lineage"), []).append(row)
@@ -69,15 +78,23 @@ def curves(
             raise row.fault(f"the table has more than {MAX_LINEAGES:,} lineages")
     if not lineages:
         raise AnalysisError("the table has no rows")
-    return [_curve(name, rows, split, unit, nethack) for name, rows in lineages.items()]
+    return [_curve(name, rows, split, unit, scale or _scale(rows)) for name, rows in lineages.items()]
 
 
-def _curve(name: str, rows: list[Row], split: str | None, unit: Unit, nethack: bool | None) -> Curve:
-    if nethack is None:
-        nethack = all("wins" in row.cells and not row.text("wins") and row.text("maximum") for row in rows)
-    notes = []
+def _scale(rows: list[Row]) -> Scale:
+    named = {row.text("score_scale").casefold(): row for row in rows if row.text("score_scale")}
+    for place, (name, row) in enumerate(named.items()):
+        if name not in get_args(Scale):
+            raise row.fault(f"score_scale is {name!r:.40}, not percent, nethack or points")
+        if place:
+            raise row.fault(f"score_scale is {name}, but {next(iter(named))} elsewhere in this lineage")
+    return cast(Scale, next(iter(named), "percent"))
+
+
+def _curve(name: str, rows: list[Row], split: str | None, unit: Unit, scale: Scale) -> Curve:
+    notes = [OWN_POINTS] if scale == "points" else []
     if split or any(row.text("split") for row in rows):
-        split = (split or ("train" if nethack else "id")).casefold()
+        split = (split or ("train" if scale == "nethack" else "id")).casefold()
         present = dict.fromkeys(row.required("split").casefold() for row in rows)
         rows = [row for row in rows if row.text("split").casefold() == split]
         if not rows:
@@ -86,18 +103,19 @@ def _curve(name: str, rows: list[Row], split: str | None, unit: Unit, nethack: b
         notes.append(f"Left out for having no games: {', '.join(unplayed):.100}.")
     ordered = _by_checkpoint(name, [row for row in rows if not _unplayed(row)])
     rows = list(ordered.values())
-    limits = (-MAX_NUMBER, MAX_NUMBER) if nethack else (0, 100)
+    limits = (0, 100) if scale == "percent" else (-MAX_NUMBER, MAX_NUMBER)
     score = np.array([row.number("score", *limits) for row in rows])
     games = np.array([row.whole("games") for row in rows], dtype=float)
-    if rows and not nethack and 0 < score.max() <= 1 and (score * games).max() < 49:
+    if rows and scale == "percent" and 0 < score.max() <= 1 and (score * games).max() < 49:
         raise rows[score.argmax()].fault(
             f"{name}'s best score is {score.max():g}, which is less than one draw. Scores run from 0 to 100"
         )
     if len(rows) > 1 and games[-1] < games[:-1].min():
         notes.append(f"The last checkpoint has only {games[-1]:g} games. If it is unfinished, remove it.")
     cost = _costs(ordered, COST_COLUMNS[unit])
-    scaled = normalised(score) if nethack else score
-    return Curve(name, split, tuple(ordered), cost, games, scaled, unit, nethack, tuple(notes))
+    return Curve(
+        name, split, tuple(ordered), cost, games, normalised(score, scale), unit, scale, tuple(notes)
+    )
 
 
 def _unplayed(row: Row) -> bool:

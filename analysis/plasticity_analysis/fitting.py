@@ -101,7 +101,7 @@ def fit(curve: Curve, *, resamples: int = 1000, seed: int = 0, interval: Interva
 
 def _point(curve: Curve) -> Estimates:
     # Least squares needs one more, to estimate the noise.
-    needed, finished = PARAMETERS + curve.nethack, len(curve.checkpoints)
+    needed, finished = PARAMETERS + (not curve.bounded), len(curve.checkpoints)
     if finished < needed:
         raise Unfittable(f"A fit needs {needed} finished checkpoints, and {curve.lineage} has {finished}.")
     if not curve.cost.any():

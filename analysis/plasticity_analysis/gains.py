@@ -25,7 +25,7 @@ def early_to_late_gain(
 
     By default they are the last five, and the first one (three in NetHack). None if the two overlap.
     """
-    first = curve.checkpoints[: NETHACK_EARLY if curve.nethack else 1]
+    first = curve.checkpoints[: NETHACK_EARLY if curve.scale == "nethack" else 1]
     before = _places(curve, first if early is None else early)
     after = _places(curve, curve.checkpoints[-LATE:] if late is None else late)
     if not before or not after or set(before) & set(after):

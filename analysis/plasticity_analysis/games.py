@@ -14,18 +14,18 @@ _ROUNDING = 0.51
 
 
 def with_games(curve: Curve, table: Table) -> Curve:
-    """Rows need `checkpoint` and `score` (0 to 1, or NetHack's points), and `game` or `seed` to say which
+    """Rows need `checkpoint` and `score` (0 to 1, or raw points), and `game` or `seed` to say which
     game each is. Rows of another `lineage`, `split` or checkpoint are passed over."""
     found: dict[int, dict[tuple[str, ...], float]] = {checkpoint: {} for checkpoint in curve.checkpoints}
     for row in rows_of(table):
         if _belongs(row, curve) and (games := found.get(row.whole("checkpoint"))) is not None:
             if (game := _identity(row)) in games:
                 raise row.fault(f"game {' '.join(game).strip()} is in this checkpoint twice")
-            games[game] = row.number("score", high=MAX_NUMBER if curve.nethack else 1)
+            games[game] = row.number("score", high=1 if curve.bounded else MAX_NUMBER)
     played, times = [], Counter(game for games in found.values() for game in games)
     for (checkpoint, games), count, score in zip(found.items(), curve.games, curve.score, strict=True):
         raw = np.array([games[game] for game in sorted(games, key=lambda game: (-times[game], game))])
-        played.append(normalised(raw) if curve.nethack else 100 * raw)
+        played.append(100 * raw if curve.bounded else normalised(raw, curve.scale))
         if len(games) != count or abs(played[-1].mean() - score) > _ROUNDING:
             raise AnalysisError(
                 f"checkpoint {checkpoint} of {curve.lineage} scores {score:g} in {count:g} games, "

@@ -21,7 +21,7 @@ def pool_replicates(fits: Sequence[Fit]) -> dict[str, Any]:
     """A row of their mean plasticity, its interval, and how many ended in each status."""
     if len(fits) < 2:
         raise AnalysisError("pooling needs at least two fits")
-    if len({(each.curve.unit, each.curve.split, each.curve.nethack) for each in fits}) > 1:
+    if len({(each.curve.unit, each.curve.split, each.curve.scale) for each in fits}) > 1:
         raise AnalysisError("replicates must share their split and units")
     values = np.array([each.plasticity for each in fits])
     ends = student_interval(values)

@@ -1,6 +1,6 @@
 """Equation 5 and its four outcomes, for many curves at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -35,14 +35,24 @@ class Estimates:
 
 
 def noise_of(curve: Curve) -> Noise:
-    return Normal(curve.games) if curve.nethack else Binomial(curve.games)
+    return Binomial(curve.games) if curve.bounded else Normal(curve.games)
+
+
+def _span(curve: Curve) -> float:
+    """What stands for 100 points in the search, whose tolerances would not suit points of any size."""
+    if curve.scale != "points":
+        return 100
+    # The floor keeps rounding errors from passing for a rise.
+    return float(max(np.ptp(curve.score), 1e-6 * np.abs(curve.score).max())) or 1
 
 
 def estimate(curve: Curve, scores: Floats, starts: int) -> Estimates:
     """Treats each row of `scores` as if it had been the curve's own."""
-    cost, noise, observed = curve.cost, noise_of(curve), scores / 100
-    hills = fit_hills(cost, scores, noise, starts)
-    loss = noise.loss(observed, hills.at(cost) / 100)
+    cost, noise, span = curve.cost, noise_of(curve), _span(curve)
+    observed, stretch = scores / span, 100 / span
+    hills = fit_hills(cost, scores * stretch, noise, starts)
+    hills = replace(hills, s0=hills.s0 / stretch, a=hills.a / stretch)
+    loss = noise.loss(observed, hills.at(cost) / span)
     flat = np.average(observed, axis=1, weights=curve.games)[:, None]
     p_value = noise.p_value(noise.loss(observed, flat), loss)
 
@@ -54,7 +64,9 @@ def estimate(curve: Curve, scores: Floats, starts: int) -> Estimates:
     gain = hills.a * np.where(saturated, risen[np.arange(len(risen)), first], SATURATED_SHARE)
     p_to_date = curve.per * hills.a * risen[:, -1] / cost[-1]
 
-    no_rise = (p_value >= SIGNIFICANCE) | (SATURATED_SHARE * hills.a < MIN_RISE)
+    # Ten of an environment's own points could be anything, so there the test alone decides.
+    least = 0 if curve.scale == "points" else MIN_RISE
+    no_rise = (p_value >= SIGNIFICANCE) | (SATURATED_SHARE * hills.a < least)
     too_far = c_star > MAX_EXTRAPOLATION * cost[-1]
     status = np.select([no_rise, too_far, saturated], ["no-rise", "to-date", "saturated"], "extrapolated")
     plasticity = np.select([no_rise, too_far], [0, p_to_date], curve.per * gain / c_star)

@@ -23,12 +23,12 @@ class Power:
 def simulate(truth: Curve, *, spread: float | None = None, trials: int = 1000, seed: int = 0) -> Power:
     """Plays `truth`'s games again and again, with its scores as the true ones, and fits each trial.
 
-    NetHack needs `spread`: the standard deviation of one game, in normalised points.
+    Raw points need `spread`: the standard deviation of one game, on the scale of `truth.score`.
     """
     if not 1 <= trials <= MAX_RESAMPLES:
         raise AnalysisError(f"trials is {trials}, outside 1 to {MAX_RESAMPLES:,}")
-    if truth.nethack != (spread is not None):
-        raise AnalysisError("spread is needed for NetHack, and for NetHack alone")
+    if truth.bounded != (spread is None):
+        raise AnalysisError("spread is needed for raw points, and for them alone")
     # With so many games, any true rise passes the test.
     exact = fit(replace(truth, games=truth.games * 1e6), resamples=0)
     random = np.random.default_rng(seed)

@@ -42,10 +42,10 @@ def test_known_curves_give_their_known_plasticity(truth, status, c_star, p_sat):
     assert found.ci_low is found.ci_high is None
 
 
-@pytest.mark.parametrize("nethack", [False, True])
+@pytest.mark.parametrize("scale", ["percent", "nethack", "points"])
 @pytest.mark.parametrize("score", [np.zeros(21), np.full(21, 50), np.full(21, 100), np.linspace(90, 10, 21)])
-def test_flat_and_falling_curves_have_no_rise(score, nethack):
-    found = fit(curve_of(COST, score, nethack=nethack), resamples=20)
+def test_flat_and_falling_curves_have_no_rise(score, scale):
+    found = fit(curve_of(COST, score, scale=scale), resamples=20)
     assert (found.status, found.p_sat, found.p_value) == ("no-rise", 0, pytest.approx(1, abs=0.01))
 
 
@@ -64,7 +64,7 @@ def test_the_papers_nethack_case():
         {"lineage": "opus", "checkpoint": t, "learning_cost_usd": cost[t], "games": 10, "score": raw}
         for t, raw in enumerate(213.6 + points / 100 * (6526.98 - 213.6))
     ]
-    found = fit(curves(rows, nethack=True)[0], resamples=0)
+    found = fit(curves(rows, scale="nethack")[0], resamples=0)
     assert (found.status, found.c_star) == ("saturated", pytest.approx(1072.73))
     assert (found.a, found.predict(1072.73) - found.s0) == pytest.approx((68.95, 66.25), abs=0.001)
     # The gain is printed to 0.005, and the result to 0.005 more.
@@ -73,11 +73,27 @@ def test_the_papers_nethack_case():
 
 def test_nethack_is_unbounded_and_has_an_f_test():
     score = hill(COST, -3, 250, 150, 3) + np.random.default_rng(0).normal(0, 40, 21)
-    found = fit(curve_of(COST, score, nethack=True), resamples=200)
+    found = fit(curve_of(COST, score, scale="nethack"), resamples=200)
     residual, total = np.sum((score - found.predict(COST)) ** 2), 21 * score.var()
     assert found.p_value == pytest.approx(stats.f.sf((total - residual) / 3 / (residual / 17), 3, 17))
     assert found.a > 200
     assert 0 < found.ci_low < found.plasticity < found.ci_high
+
+
+@pytest.mark.parametrize("size", [1e-6, 0.01, 1e9])
+def test_an_environments_own_points_give_the_same_fit_at_any_size(size):
+    score = hill(COST, 30, 60, 150, 3) + np.random.default_rng(0).normal(0, 5, 21)
+    usual = fit(curve_of(COST, score, scale="nethack"), resamples=50)
+    found = fit(curve_of(COST, score * size, scale="points"), resamples=50)
+    assert (found.status, found.c_star) == (usual.status, pytest.approx(usual.c_star))
+    for name in ("s0", "a", "plasticity", "ci_low", "ci_high"):
+        assert getattr(found, name) == pytest.approx(getattr(usual, name) * size, rel=1e-3)
+
+
+@pytest.mark.parametrize(("last", "message"), [("elo", "row 2: .* not percent"), ("nethack", "but points")])
+def test_a_lineage_has_one_known_scale(last, message):
+    with pytest.raises(AnalysisError, match=message):
+        curves([{"lineage": "a", "score_scale": scale} for scale in ("Points", last)])
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -89,14 +105,14 @@ def test_the_likelihood_is_as_good_as_scipys(seed):
 @settings(derandomize=True, max_examples=20, deadline=None)
 @given(
     st.lists(st.tuples(st.floats(1e-6, 1e9), st.integers(0, 24)), min_size=4, max_size=12),
-    st.booleans(),
+    st.sampled_from(["percent", "nethack", "points"]),
 )
-def test_any_curve_is_fitted_within_the_bounds(steps, nethack):
+def test_any_curve_is_fitted_within_the_bounds(steps, scale):
     cost, halves = np.transpose([(0, 3), *steps])
     cost = cost.cumsum()
-    found = fit(curve_of(cost, halves / 0.24, nethack=nethack), resamples=10)
+    found = fit(curve_of(cost, halves / 0.24, scale=scale), resamples=10)
     assert found.a >= 0
-    assert nethack or 0 <= found.s0 <= found.s0 + found.a <= 100 + 1e-9
+    assert scale != "percent" or 0 <= found.s0 <= found.s0 + found.a <= 100 + 1e-9
     assert 0.25 <= found.h <= 10
     assert cost[1] / 10.001 <= found.c50 <= cost[-1] * 100.001
     assert 0 <= found.p_value <= 1 + 1e-9
@@ -151,14 +167,14 @@ def test_the_combined_curve_weighs_games_equally():
     assert found.a == pytest.approx((45 + 20 + 70) / 3, rel=1e-3)
     assert 0 < found.ci_low < found.p_sat < found.ci_high
     with pytest.raises(AnalysisError, match="cannot be combined"):
-        combine("model", [[go], [curve_of(COST, COST, nethack=True)]])
+        combine("model", [[go], [curve_of(COST, COST, scale="nethack")]])
 
 
 def test_average_plasticity_and_gains_need_no_fit():
     curve = curve_of(COST[:8], [40, 30, 50, 50, 60, 60, 70, 60])
     assert [average_plasticity(curve, at) for at in (0, 1, 4, None)] == [None, -400, 200, 20_000 / 175]
     assert (early_to_late_gain(curve), early_to_late_gain(curve, [1, 2], [6, 7])) == (20, 25)
-    assert early_to_late_gain(curve_of(COST[:8], curve.score + np.eye(8)[1] * 3, nethack=True)) == 19
+    assert early_to_late_gain(curve_of(COST[:8], curve.score + np.eye(8)[1] * 3, scale="nethack")) == 19
     assert early_to_late_gain(curve_of(COST[:5], curve.score[:5])) is None
     with pytest.raises(AnalysisError, match="no finished checkpoint 8"):
         average_plasticity(curve, 8)

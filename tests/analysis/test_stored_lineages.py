@@ -15,6 +15,7 @@ from plasticity.api.lineage import ModelSpec
 from plasticity.cli.main import main
 from plasticity.models.prices import freeze_prices
 from tests.support.lab import Lab
+from tests.support.reports import reported
 
 OPUS = Path(__file__).parents[2] / "examples" / "opus-chess.yaml"
 
@@ -62,9 +63,10 @@ def test_a_store_and_its_csv_files_give_the_same_fit(learned):
     assert [by_game] == fitted(learned, "trial", "--interval", "games")[0]
 
 
-def test_raw_scores_are_normalised_from_a_store_and_from_its_csv(learned):
+def test_nethack_is_normalised_from_a_store_and_from_its_csv(learned):
     def as_nethack(head):
         head["experiment"]["raw_scores"] = True
+        head["experiment"]["spec"]["environment"]["preset"] = "nethack"
         head["experiment"]["splits"]["id"]["games"] = 0
         for checkpoint, raw in zip(head["checkpoints"], [213.6, 900, 3000, 6000, 6526.98], strict=True):
             checkpoint["splits"] = {"train": {"games": 1, "points": raw, "raw": [raw]}}
@@ -73,6 +75,25 @@ def test_raw_scores_are_normalised_from_a_store_and_from_its_csv(learned):
     assert row == through_csv(learned, "raw")
     cost = learned.read("results")[-1]["learning_cost_usd"]
     assert (row["split"], row["p_average"]) == ("train", pytest.approx(100_000 / cost))
+
+
+def test_a_plug_ins_raw_points_are_its_own_wherever_they_are_shown(learned):
+    def as_plug_in(head):
+        head["experiment"]["raw_scores"] = True
+        head["experiment"]["spec"]["environment"]["preset"] = "acme.darts"
+        for checkpoint, raw in zip(head["checkpoints"], [1, 3.5, 5.8, 6, 6], strict=True):
+            checkpoint["splits"]["id"] = {"games": 2, "points": 2 * raw, "raw": [raw, raw]}
+            checkpoint["splits"]["train"] = {"games": 1, "points": 9, "raw": [9]}
+
+    [row], notes = fitted(learned, copy(learned, "darts", as_plug_in))
+    cost = learned.read("results")[-1]["learning_cost_usd"]
+    assert (row["split"], row["status"], row["p_average"]) == ("id", "saturated", pytest.approx(5000 / cost))
+    assert (row["s0"], row["a"]) == pytest.approx((1, 5), abs=0.05)
+    assert "the environment's own" in notes
+    assert row == through_csv(learned, "darts")
+    tables, page, _ = reported(learned, "darts")
+    assert float(tables["fits"][0]["p_sat"]) == pytest.approx(row["p_sat"])
+    assert "6,526.98" not in page and "Normalised" not in page
 
 
 def test_lineages_shown_together_have_one_named_price_list(learned):

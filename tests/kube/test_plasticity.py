@@ -59,11 +59,12 @@ async def test_the_fit_runs_off_the_loop_and_only_when_a_split_finishes(monkeypa
     assert threading.current_thread() not in threads
 
 
-async def test_nethack_shows_its_training_score():
+@pytest.mark.parametrize(("scale", "gain"), [("nethack", 100), ("points", 6526.98 - 213.6)])
+async def test_raw_points_show_their_training_score_and_only_nethacks_are_normalised(scale, gain):
     found = structs.replace(
-        progress(checkpoints=2), games={"train": 1, "id": 0, "ood": 0}, main_split="train", raw_scores=True
+        progress(checkpoints=2), games={"train": 1, "id": 0, "ood": 0}, main_split="train", scale=scale
     )
     for checkpoint, points in zip(found.checkpoints, [213.6, 6526.98], strict=True):
         checkpoint.splits = {"train": Tally(1, points=points, raw=[points])}
     status = (await reported(found)).status
-    assert (status.held_out_score, status.plasticity.average) == (6527, pytest.approx(100_000))
+    assert (status.held_out_score, status.plasticity.average) == (6527, pytest.approx(1000 * gain))

@@ -139,7 +139,7 @@ def _file_curves(
 
     with refusing_bad_tables(path):
         rows, column = read_csv(path), "inherited_cost_usd"
-        found = curves(rows, split=split, unit=unit, nethack=nethack or None)
+        found = curves(rows, split=split, unit=unit, scale="nethack" if nethack else None)
         inherited = {
             row.text("lineage"): {column: row.number(column)} for row in rows_of(rows) if row.text(column)
         }
@@ -181,6 +181,7 @@ def _stored_curves(
 def stored_curve(priced: "Priced", split: str | None = None, unit: "Unit" = "usd") -> "Curve":
     from plasticity.store.tables import result_rows
     from plasticity_analysis import curves
+    from plasticity_analysis.curve import OWN_POINTS
 
     experiment = priced.experiment
     split = split or experiment.main_split
@@ -188,9 +189,10 @@ def stored_curve(priced: "Priced", split: str | None = None, unit: "Unit" = "usd
     rows = result_rows(priced.lineage, priced.prices) or [
         {"lineage": experiment.name, "split": split, "games": 0}
     ]
-    [curve] = curves(rows, split=split, unit=unit, nethack=experiment.raw_scores)
+    [curve] = curves(rows, split=split, unit=unit, scale=experiment.scale)
     if priced.lineage.head.state != "complete":
-        curve = replace(curve, notes=("It is not complete, so its unfinished checkpoints are left out.",))
+        unfinished = "It is not complete, so its unfinished checkpoints are left out."
+        curve = replace(curve, notes=(unfinished, *(each for each in curve.notes if each == OWN_POINTS)))
     origin = origin_in_words(experiment)
     return replace(curve, notes=(origin, *curve.notes)) if origin else curve
 

@@ -16,11 +16,13 @@ if TYPE_CHECKING:
     from plasticity.models.prices import PriceList
     from plasticity.protocol.estimating import Estimate
     from plasticity.store.reading import StoredLineage
+    from plasticity.store.records import Scale
     from plasticity.store.summary import CheckpointSummary
 
 MORE_GAMES = (1, 2, 4, 8)
 STEEPNESS = 2
 
+_CEILINGS = {"percent": 100, "nethack": 10_000, "points": 10**12}
 _RANGES = ("calls_low", "calls_high", "low_usd", "high_usd")
 _TOTALS = (
     "{games:,} games and {reflections} reflections; "
@@ -34,7 +36,7 @@ class _Truth(NamedTuple):
     start: float
     rise: float
     saturates_at: int
-    nethack: bool
+    scale: "Scale"
 
 
 @click.command()
@@ -85,14 +87,16 @@ def _plan(
     from plasticity.models.prices import freeze_prices
     from plasticity.protocol.estimating import assumed, episodes, piloted
     from plasticity.protocol.freezing import plan_limits, plan_splits
+    from plasticity.store.records import scale_of
 
     spec = lineage.spec
     preset = find_preset(spec.environment.preset, spec.environment.options)
     splits, limits, prices = plan_splits(spec, preset), plan_limits(spec, preset), freeze_prices(spec.model)
-    ceiling = 10_000 if preset.raw_scores else 100
+    scale = scale_of(spec.environment.preset, preset.raw_scores)
+    ceiling = _CEILINGS[scale]
     if not 0 <= start <= start + rise <= ceiling:
         raise BadInput(
-            "InvalidArguments", f"--start and --rise must be 0 or more, and add up to {ceiling} at most"
+            "InvalidArguments", f"--start and --rise must be 0 or more, and add up to {ceiling:,} at most"
         )
 
     notes: list[str] = []
@@ -122,7 +126,7 @@ def _plan(
         verb = "will probably" if spec.budget.max_usd < total["low_usd"] else "may"
         notes.append(f"The run {verb} pause at its budget of ${spec.budget.max_usd:,.2f}.")
 
-    truth = _Truth(start, rise, saturates_at or max(1, spec.rounds // 2), preset.raw_scores)
+    truth = _Truth(start, rise, saturates_at or max(1, spec.rounds // 2), scale)
     games = {split: plan.games for split, plan in splits.items()}
     gate = counts["gate"] // max(1, spec.rounds)
     return {
@@ -203,7 +207,7 @@ def _precision(
     # 90% comes just before the checkpoint, so that rounding cannot move C* to the next.
     risen = 9 * (steps / (truth.saturates_at - 0.5)) ** STEEPNESS
     scores = truth.start + truth.rise * risen / (1 + risen)
-    spread = float(scores[-1] - normalised(np.zeros(1))[0]) if truth.nethack else None
+    spread = None if truth.scale == "percent" else float(scores[-1] - normalised(np.zeros(1), truth.scale)[0])
     middle = {phase: math.sqrt(estimate.usd.low * estimate.usd.high) for phase, estimate in each.items()}
     rows = []
     for times in MORE_GAMES:
@@ -211,9 +215,7 @@ def _precision(
         round_usd = ((train if held_out else games) + gate) * middle["train"] + middle["reflection"]
         cost, counts = steps * (round_usd or 1), np.full(len(steps), float(games))
         try:
-            curve = Curve(
-                "the plan", None, tuple(range(len(steps))), cost, counts, scores, nethack=truth.nethack
-            )
+            curve = Curve("the plan", None, tuple(range(len(steps))), cost, counts, scores, scale=truth.scale)
             power = simulate(curve, spread=spread)
         except Unfittable as why:
             notes.append(str(why))

@@ -5,6 +5,7 @@ import logging
 from typing import Any
 
 from plasticity.protocol.progress import Plasticity, Progress
+from plasticity.store.records import Scale
 from plasticity.store.summary import Tally, learning_costs
 
 logger = logging.getLogger(__name__)
@@ -20,7 +21,7 @@ class Gauge:
         """The latest result, at once. If that is out of date, the next is begun."""
         if (rows := _curve_rows(progress)) != self._rows and (not self._fitting or self._fitting.done()):
             self._rows = rows
-            self._fitting = asyncio.create_task(self._fit(rows, progress.raw_scores))
+            self._fitting = asyncio.create_task(self._fit(rows, progress.scale))
         return self._latest
 
     async def catch_up(self, progress: Progress) -> None:
@@ -29,9 +30,9 @@ class Gauge:
             await self._fitting
             self.read(progress)
 
-    async def _fit(self, rows: list[dict[str, Any]], raw_scores: bool) -> None:
+    async def _fit(self, rows: list[dict[str, Any]], scale: Scale) -> None:
         try:
-            self._latest = await asyncio.to_thread(_measure, rows, raw_scores)
+            self._latest = await asyncio.to_thread(_measure, rows, scale)
         except Exception:
             # A figure in status is never worth a run.
             logger.exception("The plasticity could not be fitted.")
@@ -49,10 +50,10 @@ def _curve_rows(progress: Progress) -> list[dict[str, Any]]:
     ]
 
 
-def _measure(rows: list[dict[str, Any]], raw_scores: bool) -> Plasticity:
+def _measure(rows: list[dict[str, Any]], scale: Scale) -> Plasticity:
     from plasticity_analysis import Unfittable, average_plasticity, curves, fit
 
-    [curve] = curves(rows, nethack=raw_scores)
+    [curve] = curves(rows, scale=scale)
     checkpoint, average = curve.checkpoints[-1], average_plasticity(curve)
     try:
         found = fit(curve, resamples=0)

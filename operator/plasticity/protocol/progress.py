@@ -10,6 +10,7 @@ from plasticity.api.splits import Split
 from plasticity.models.ledger import Accounts, committed_usd, merge
 from plasticity.protocol.planning import forecast
 from plasticity.store.layout import Head
+from plasticity.store.records import Scale
 from plasticity.store.summary import CheckpointSummary
 
 Ending = Literal["complete", "budget", "suspended"]
@@ -52,7 +53,7 @@ class Progress(Struct, frozen=True):
     """Why work is waiting or has paused, in plain words."""
     main_split: Split = "id"
     """The split that plasticity is measured on."""
-    raw_scores: bool = False
+    scale: Scale = "percent"
     plasticity: Plasticity | None = None
     """Added by an engine, once its first fit is done."""
     diagnosis: DiagnosisProgress | None = None
@@ -81,6 +82,6 @@ def progress_of(head: Head, accounts: Accounts, running: int) -> Progress:
         provider_errors={},
         notice=None,
         main_split=head.experiment.main_split,
-        raw_scores=head.experiment.raw_scores,
+        scale=head.experiment.scale,
         more_games=head.experiment.more_games,
     )

@@ -20,7 +20,7 @@ def has_saturated(checkpoints: Sequence[CheckpointSummary], experiment: Experime
         for checkpoint, cost in zip(checkpoints, costs, strict=True)
     ]
     try:
-        found = fit(curves(rows, nethack=experiment.raw_scores)[0], resamples=0)
+        found = fit(curves(rows, scale=experiment.scale)[0], resamples=0)
     except Unfittable:
         return False
     return found.status == "saturated" and sum(cost > (found.c_star or 0) for cost in costs) >= PLATEAU

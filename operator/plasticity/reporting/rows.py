@@ -22,6 +22,7 @@ def lineage_row(lineage: StoredLineage) -> Row:
     return {name: described[name] for name in names} | {
         "baseline": experiment.spec["model"]["provider"] == "baseline",
         "raw_scores": experiment.raw_scores,
+        "score_scale": experiment.scale,
         "split": experiment.main_split,
         "versions": ", ".join(f"{name} {version}" for name, version in experiment.versions.items()),
         **origin_row(experiment),

@@ -20,6 +20,14 @@ Forfeit = Literal[
     "no-tool-call",
     "refusal",
 ]
+Scale = Literal["percent", "nethack", "points"]
+
+
+def scale_of(preset: str, raw_scores: bool) -> Scale:
+    """The paper's anchors for raw points are NetHack's, and mean nothing elsewhere."""
+    if not raw_scores:
+        return "percent"
+    return "nethack" if preset == "nethack" else "points"
 
 
 class Origin(Struct, frozen=True):
@@ -80,6 +88,10 @@ class Experiment(Struct, frozen=True):
     @property
     def preset(self) -> str:
         return str(self.spec["environment"]["preset"])
+
+    @property
+    def scale(self) -> Scale:
+        return scale_of(self.preset, self.raw_scores)
 
     @property
     def options(self) -> dict[str, Any]:

@@ -70,6 +70,7 @@ def result_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list
         }
         | ({"inherited_cost_usd": origin.inherited and origin.inherited.usd} if origin else {})
         | ({"median": float(median(tally.raw)), "maximum": float(max(tally.raw))} if tally.raw else {})
+        | ({"score_scale": experiment.scale} if tally.raw else {})
         for checkpoint, cost in zip(checkpoints, learning_costs(checkpoints), strict=True)
         for split in SPLITS
         if (tally := checkpoint.splits.get(split)) and checkpoint.finished(split, experiment)

@@ -106,11 +106,12 @@ def _median_and_depth(study: Study, environment: str, lineages: Sequence[Row]) -
 
 def _costs(study: Study, environment: str, lineages: Sequence[Row]) -> Chart:
     figure, panels = drawing.panels(len(UNITS), 3.8)
+    scale = lineages[0]["score_scale"]
     for axes, unit in zip(panels, UNITS, strict=True):
         spent = [_draw_curve(axes, study, lineage, unit) for lineage in lineages]
         cost_axis(axes, unit, [paid for costs in spent if (paid := [cost for cost in costs if cost])])
     if lineages[0]["raw_scores"]:
-        drawing.points_axis(panels[0], "Normalised score")
+        drawing.points_axis(panels[0], "Normalised score" if scale == "nethack" else "Mean score")
     else:
         drawing.percent_axis(panels[0])
     drawing.add_legend(figure, study, lineages)
@@ -120,7 +121,7 @@ def _costs(study: Study, environment: str, lineages: Sequence[Row]) -> Chart:
         "Points are checkpoints, the line is the Hill fit, and the band is its 95% interval. A star marks "
         "saturation, and is hollow if extrapolated. The line is dotted where no rise is supported."
     )
-    if lineages[0]["raw_scores"]:
+    if scale == "nethack":
         caption += f" On this scale {NETHACK_ZERO:,} points are 0, and {NETHACK_HUNDRED:,} are 100."
     return Chart(f"cost-{environment}", figure, caption)
 
@@ -129,7 +130,7 @@ def _draw_curve(axes: Axes, study: Study, lineage: Row, unit: Unit) -> list[floa
     """Returns the costs of its checkpoints."""
     rows, pen = study.curve_rows(lineage), drawing.pen(study, lineage)
     costs, scores = _column(rows, COST_COLUMNS[unit]), np.array(_column(rows, "score"))
-    axes.plot(costs, normalised(scores) if lineage["raw_scores"] else scores, ls="", alpha=0.7, **pen)
+    axes.plot(costs, normalised(scores, lineage["score_scale"]), ls="", alpha=0.7, **pen)
     if isinstance(found := study.fits[lineage["lineage"], unit], Fit):
         draw_fit(axes, found, pen["color"], 0.16 if len(study.lineages) < 5 else 0.09)
     return costs

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from plasticity_analysis import Fit
+from plasticity_analysis.curve import OWN_POINTS
 from plasticity_analysis.report.blocks import (
     LINEAGE,
     Block,
@@ -55,6 +56,8 @@ def plasticity(study: Study) -> Section:
         name = lineage["lineage"]
         if lineage["rounds"] and lineage.get("origin"):
             notes.append(f"{name} starts from {lineage['origin']}.")
+        if lineage["rounds"] and lineage["score_scale"] == "points":
+            notes.append(f"{name}: {OWN_POINTS}")
         if lineage["state"] != "complete":
             notes.append(f"{name} is unfinished ({lineage['state']}). Only its finished splits count.")
         if lineage["rounds"] and isinstance(reason := study.fits[name, "usd"], str):

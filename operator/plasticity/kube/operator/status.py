@@ -151,7 +151,7 @@ def _figures(progress: Progress) -> Object:
         if tally.games >= progress.planned(checkpoint.index, split) > 0
     }
     accounts = merge([progress.accounts, progress.diagnosis.accounts if progress.diagnosis else {}])
-    unseen = scores.get(progress.main_split if progress.raw_scores else "id")
+    unseen = scores.get("id" if progress.scale == "percent" else progress.main_split)
     return {
         "checkpoint": len(progress.checkpoints) - 1 if progress.checkpoints else None,
         "scores": scores,
