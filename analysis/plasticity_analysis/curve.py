@@ -60,12 +60,17 @@ class Curve:
 
 
 def curves(
-    table: Table, *, split: str | None = None, unit: Unit = "usd", scale: Scale | None = None
+    table: Table,
+    *,
+    split: str | None = None,
+    unit: Unit = "usd",
+    scale: Scale | None = None,
+    finished: bool = False,
 ) -> list[Curve]:
     """One for each lineage, in the table's order.
 
     `scale` defaults to the rows' `score_scale`, or else to percent. `split` defaults to `id`, or `train` in
-    NetHack.
+    NetHack. `finished` vouches that every row has all its games.
     """
     if unit not in PER:
         raise AnalysisError(f"unit is {unit!r}, not usd or tokens")
@@ -78,7 +83,9 @@ def curves(
             raise row.fault(f"the table has more than {MAX_LINEAGES:,} lineages")
     if not lineages:
         raise AnalysisError("the table has no rows")
-    return [_curve(name, rows, split, unit, scale or _scale(rows)) for name, rows in lineages.items()]
+    return [
+        _curve(name, rows, split, unit, scale or _scale(rows), finished) for name, rows in lineages.items()
+    ]
 
 
 def _scale(rows: list[Row]) -> Scale:
@@ -91,7 +98,7 @@ def _scale(rows: list[Row]) -> Scale:
     return cast(Scale, next(iter(named), "percent"))
 
 
-def _curve(name: str, rows: list[Row], split: str | None, unit: Unit, scale: Scale) -> Curve:
+def _curve(name: str, rows: list[Row], split: str | None, unit: Unit, scale: Scale, finished: bool) -> Curve:
     notes = [OWN_POINTS] if scale == "points" else []
     if split or any(row.text("split") for row in rows):
         split = (split or ("train" if scale == "nethack" else "id")).casefold()
@@ -110,7 +117,7 @@ def _curve(name: str, rows: list[Row], split: str | None, unit: Unit, scale: Sca
         raise rows[score.argmax()].fault(
             f"{name}'s best score is {score.max():g}, which is less than one draw. Scores run from 0 to 100"
         )
-    if len(rows) > 1 and games[-1] < games[:-1].min():
+    if not finished and len(rows) > 1 and games[-1] < games[:-1].min():
         notes.append(f"The last checkpoint has only {games[-1]:g} games. If it is unfinished, remove it.")
     cost = _costs(ordered, COST_COLUMNS[unit])
     return Curve(

@@ -146,6 +146,16 @@ def test_an_unfinished_checkpoint_enters_no_fit(learned):
     assert (row["checkpoints"], "not complete" in notes) == (4, True)
 
 
+def test_games_added_to_earlier_checkpoints_do_not_make_the_last_look_unfinished(learned):
+    def enlarged(head):
+        head["experiment"]["more_games"] = {str(index): {"id": 3} for index in range(4)}
+        for checkpoint in head["checkpoints"][:4]:
+            checkpoint["splits"]["id"]["games"] = 3
+
+    [row], _ = fitted(learned, copy(learned, "enlarged", enlarged))
+    assert (row["checkpoints"], row["note"]) == (5, None)
+
+
 def test_a_plan_counts_games_and_shows_what_more_would_give():
     result = CliRunner().invoke(main, ["plan", str(OPUS), "--format", "json"], env={"PATH": ""})
     plan = json.loads(result.stdout)

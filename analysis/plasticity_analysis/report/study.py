@@ -112,7 +112,7 @@ class Study:
 
     def _curve(self, lineage: Row, unit: Unit) -> Curve:
         rows = self.curve_rows(lineage)
-        return curves(rows, split=lineage["split"], unit=unit, scale=lineage["score_scale"])[0]
+        return curves(rows, split=lineage["split"], unit=unit, scale=lineage["score_scale"], finished=True)[0]
 
     def _fit(self, lineage: Row, unit: Unit) -> Fit | str:
         if not self.curve_rows(lineage):

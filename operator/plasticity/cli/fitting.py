@@ -189,7 +189,7 @@ def stored_curve(priced: "Priced", split: str | None = None, unit: "Unit" = "usd
     rows = result_rows(priced.lineage, priced.prices) or [
         {"lineage": experiment.name, "split": split, "games": 0}
     ]
-    [curve] = curves(rows, split=split, unit=unit, scale=experiment.scale)
+    [curve] = curves(rows, split=split, unit=unit, scale=experiment.scale, finished=True)
     if priced.lineage.head.state != "complete":
         unfinished = "It is not complete, so its unfinished checkpoints are left out."
         curve = replace(curve, notes=(unfinished, *(each for each in curve.notes if each == OWN_POINTS)))
