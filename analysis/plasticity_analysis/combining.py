@@ -14,9 +14,19 @@ def combine(name: str, games: Sequence[Sequence[Curve]]) -> Curve:
 
     It has the checkpoints that all have finished, and as many games as would give the average's variance.
     """
-    if not games or not all(games):
+    return _average(name, [[[curve] for curve in game] for game in games])
+
+
+def _average(name: str, games: Sequence[Sequence[Sequence[Curve]]]) -> Curve:
+    """By game, then preset, then replicate."""
+    if not games or not all(game and all(game) for game in games):
         raise AnalysisError(f"{name}: every game needs at least one curve")
-    weighted = [(1 / len(games) / len(game), curve) for game in games for curve in game]
+    weighted = [
+        (1 / len(games) / len(game) / len(preset), curve)
+        for game in games
+        for preset in game
+        for curve in preset
+    ]
     first = weighted[0][1]
     for _, curve in weighted:
         if not curve.bounded or curve.parts:
@@ -41,12 +51,15 @@ def combine(name: str, games: Sequence[Sequence[Curve]]) -> Curve:
     )
 
 
-def combine_presets(name: str, presets: Mapping[str, Curve]) -> Curve:
-    """Presets of one game share their first word, as in chess-hard. A plug-in's, with a dot, stands alone."""
-    games: dict[str, list[Curve]] = {}
-    for preset, curve in presets.items():
-        games.setdefault(preset if "." in preset else preset.partition("-")[0], []).append(curve)
-    combined = combine(name, list(games.values()))
+def combine_presets(name: str, presets: Mapping[str, Sequence[Curve]]) -> Curve:
+    """Presets of one game share their first word, as in chess-hard. A plug-in's, with a dot, stands alone.
+
+    A preset's replicates share its weight equally.
+    """
+    games: dict[str, list[Sequence[Curve]]] = {}
+    for preset, replicates in presets.items():
+        games.setdefault(preset if "." in preset else preset.partition("-")[0], []).append(replicates)
+    combined = _average(name, list(games.values()))
     shares = ", ".join(f"{part.lineage} ({weight:.0%})" for weight, part in combined.parts)
     return replace(combined, notes=(f"It averages {shares}.", *combined.notes))
 

@@ -115,3 +115,14 @@ def test_the_report_pools_replicates_names_forks_and_has_the_combined_curve_that
     assert "combined" in figures
     for column in ("p_sat", "ci_low", "ci_high"):
         assert float(tables["fits"][-1][column]) == combined[column]
+
+
+def test_replicates_share_their_presets_weight_in_the_combined_curve(study):
+    (*own, combined), _ = rows_of(study, "fit", "fast", "seeded", "chess", "--combine")
+    assert "fast (25%), seeded (25%), chess (50%)" in combined["note"]
+    fast, seeded, chess = (row["p_average"] for row in own)
+    assert combined["p_average"] == pytest.approx((fast + seeded) / 4 + chess / 2)
+    tables, _, _ = reported(study, "fast", "seeded", "chess")
+    assert float(tables["fits"][-1]["p_sat"]) == combined["p_sat"]
+    unlike = ["fast", "control", "chess", "--combine", "--allow-differences"]
+    assert "are not replicates" in study.command("fit", *unlike, ends_with=2).stderr

@@ -92,13 +92,15 @@ class Study:
                 rows.append(shared | pool_replicates(fits) | self.origin(names[0]))
         return rows
 
-    def combined_presets(self) -> dict[str, dict[str, Row]]:
-        """By the name of a combined curve, its lineage for each preset."""
-        groups = [[self.lineage(name) for name in names] for names in self.combinable]
-        return {
-            f"{group[0]['model']}, combined": {each["environment"]: each for each in group}
-            for group in groups
-        }
+    def combined_presets(self) -> dict[str, dict[str, list[Row]]]:
+        """By the name of a combined curve, its lineages for each preset."""
+        combined = {}
+        for names in self.combinable:
+            presets: dict[str, list[Row]] = {}
+            for lineage in map(self.lineage, names):
+                presets.setdefault(lineage["environment"], []).append(lineage)
+            combined[f"{self.lineage(names[0])['model']}, combined"] = presets
+        return combined
 
     @cached_property
     def combined_fits(self) -> list[Fit]:
@@ -106,7 +108,9 @@ class Study:
         fits = []
         for name, presets in self.combined_presets().items():
             with suppress(AnalysisError):
-                parts = {preset: self._curve(lineage, "usd") for preset, lineage in presets.items()}
+                parts = {
+                    preset: [self._curve(each, "usd") for each in own] for preset, own in presets.items()
+                }
                 fits.append(fit(combine_presets(name, parts), resamples=RESAMPLES))
         return fits
 

@@ -153,6 +153,7 @@ def _file_curves(
 def _stored_curves(
     together: "Together", split: str | None, unit: "Unit", by_game: bool, combining: bool
 ) -> list[tuple["Curve", dict[str, Any]]]:
+    from plasticity.cli.together import are_replicates, by_task
     from plasticity.reporting.kinship import origin_row
     from plasticity.store.tables import game_rows
     from plasticity_analysis import combine_presets, with_games
@@ -166,13 +167,14 @@ def _stored_curves(
             found[curve.lineage] = curve, {"prices": priced.source} | origin_row(priced.experiment)
         combined = []
         for group in together.by_model if combining else ():
-            presets: dict[str, Curve] = {}
-            for priced in group:
-                curve, _ = found[priced.experiment.name]
-                other = presets.setdefault(priced.experiment.task, curve)
+            presets: dict[str, list[Curve]] = {}
+            for task, own in by_task(group).items():
+                names = [priced.experiment.name for priced in own]
                 _refuse(
-                    other is not curve, f"--combine: {other.lineage} and {curve.lineage} play the same preset"
+                    not are_replicates(own),
+                    f"--combine: {' and '.join(names)} play the same preset, and are not replicates",
                 )
+                presets[task] = [found[name][0] for name in names]
             name = f"{group[0].experiment.model_label}, combined"
             combined.append((combine_presets(name, presets), {"prices": group[0].source}))
     return [*found.values(), *combined]

@@ -11,6 +11,7 @@ from plasticity.cli.options import chosen_prices, open_lineage
 from plasticity.cli.output import flattened
 from plasticity.errors import BadInput
 from plasticity.models.prices import PriceList
+from plasticity.reporting.kinship import replicate_groups
 from plasticity.store.reading import StoredLineage
 from plasticity.store.records import Experiment
 from plasticity.store.tables import description
@@ -54,7 +55,7 @@ class Together:
 
     @property
     def combinable(self) -> list[list[str]]:
-        """For each model that played several games once each, from nothing and by one protocol."""
+        """For each model that played several presets, from nothing and by one protocol."""
         groups = [
             [each for each in group if not each.experiment.raw_scores and not each.experiment.origin]
             for group in self.by_model
@@ -62,9 +63,21 @@ class Together:
         return [
             [each.experiment.name for each in group]
             for group in groups
-            if 1 < len(group) == len({each.experiment.task for each in group})
+            if len(by_task(group)) > 1
+            and all(map(are_replicates, by_task(group).values()))
             and not any(protocol_differences([each.lineage for each in group]))
         ]
+
+
+def by_task(lineages: Sequence[Priced]) -> dict[str, list[Priced]]:
+    tasks: dict[str, list[Priced]] = {}
+    for priced in lineages:
+        tasks.setdefault(priced.experiment.task, []).append(priced)
+    return tasks
+
+
+def are_replicates(lineages: Sequence[Priced]) -> bool:
+    return len(lineages) == 1 or [len(names) for names in replicate_groups(lineages)] == [len(lineages)]
 
 
 def open_together(store: str, names: Sequence[str], prices: str | None = None) -> Together:

@@ -59,8 +59,9 @@ def combined(study: Study) -> Section:
     drawing.percent_axis(axes)
     figure.legend(loc="outside lower center", ncols=2)
     caption = (
-        "Each model's score against its learning cost, both averaged at each checkpoint: first over the "
-        "presets of a game, then equally over games. Lines, bands and stars are as in the figures above."
+        "Each model's score against its learning cost, both averaged at each checkpoint: first over any "
+        "replicates, then over the presets of a game, then equally over games. Lines, bands and stars are as "
+        "in the figures above."
     )
     if len({tuple(sorted(presets)) for presets in study.combined_presets().values()}) > 1:
         caption += " These models did not all play the same games, so their curves are not like for like."
