@@ -33,6 +33,7 @@ def test_each_planted_cause_lands_in_its_class_and_a_bar_leads_to_its_decisions(
         page.locator("#decisions tbody a").first.click()
         expect(page.locator("#game-title")).to_have_text(f"used/{failed[0]['game']}")
         expect(page.locator("#position b")).to_have_text(failed[0]["move"])
+        expect(page.locator("#verdict")).to_contain_text("The diagnosis's engine prefers")
 
 
 def test_a_manifest_asks_for_a_diagnosis_which_leaves_the_lineage_as_it_was(lab):

@@ -12,6 +12,7 @@ from plasticity.games.interface import Display, IllegalMove, OpponentFailed, Out
 from plasticity.reporting.calls import arguments_of, call_rows
 from plasticity.reporting.detail import Detail
 from plasticity.reporting.inventories import runs_tool
+from plasticity.reporting.labels import ReviewedMarks
 from plasticity.shortening import shortened, thinned
 from plasticity.store.events import Annotated
 from plasticity.store.reading import StoredLineage
@@ -35,7 +36,12 @@ class PackedGame:
 
 
 def pack_game(
-    lineage: StoredLineage, record: EpisodeRecord, display: Display, detail: Detail, tools: Set[str]
+    lineage: StoredLineage,
+    record: EpisodeRecord,
+    display: Display,
+    detail: Detail,
+    tools: Set[str],
+    reviewed: ReviewedMarks,
 ) -> PackedGame:
     """`tools` are the names by which a shell command would run one of the inventory's."""
     result, experiment = record.result, lineage.head.experiment
@@ -43,7 +49,11 @@ def pack_game(
     events = standing(lineage.events(record.key, record.transcript))
     transcript = transcript_of(events)
     feedback = next((event.rows for event in reversed(events) if isinstance(event, Annotated)), None)
-    marks = [{"ply": row["ply"], **asdict(mark)} for row in feedback or () if (mark := display.mark(row))]
+    if feedback is None:
+        found = reviewed(record.key)
+    else:
+        found = [(row["ply"], mark) for row in feedback if (mark := display.mark(row))]
+    marks = [{"ply": ply, **asdict(mark)} for ply, mark in found or ()]
     marked = [mark["ply"] for mark in marks]
 
     moves, stops = result.moves, list(range(len(result.moves) + 1))
@@ -63,7 +73,7 @@ def pack_game(
         "moves": moves,
         "marks": shown_marks,
         "more_marks": len(marks) - len(shown_marks),
-        "reviewed": feedback is not None,
+        "reviewed": found is not None,
         "calls": call_rows(transcript, len(result.moves), marked, detail.characters),
         "call_count": len(transcript.turns),
         "export": (export := display.export(played)),
@@ -73,7 +83,7 @@ def pack_game(
         game |= _screens(display, result, transcript, stops) if detail.screens else _unreplayed(title)
     commands = [arguments_of(step) for step in transcript.steps() if step.call.name.lower() == "bash"]
     counts = {
-        "marked_errors": None if feedback is None else sum(mark["severity"] == "error" for mark in marks),
+        "marked_errors": None if found is None else sum(mark["severity"] == "error" for mark in marks),
         "shell_commands": len(commands),
         "tool_commands": sum(runs_tool(command, tools) for command in commands),
     }

@@ -12,7 +12,7 @@ from plasticity.reporting.ablations import artifact_rows
 from plasticity.reporting.detail import Detail, name_of, share_out
 from plasticity.reporting.games import PackedGame, pack_game
 from plasticity.reporting.kinship import Priced, replicate_groups
-from plasticity.reporting.labels import pack_decisions
+from plasticity.reporting.labels import ReviewedMarks, pack_decisions, reviewed_marks
 from plasticity.store.diagnoses import tables as diagnosis_tables
 from plasticity.store.diagnoses.reading import chosen_diagnosis
 from plasticity.store.presets import preset_of
@@ -29,6 +29,7 @@ class _Parts:
     tables: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
     packs: dict[str, str] = field(default_factory=dict)
     exports: dict[str, str] = field(default_factory=dict)
+    reviewed: dict[str, ReviewedMarks] = field(default_factory=dict)
 
     def add(self, table: str, lineage: StoredLineage, new: Sequence[Row]) -> None:
         self.tables[table] += [{"lineage": lineage.keys.name} | row for row in new]
@@ -100,8 +101,9 @@ def _add_summaries(parts: _Parts, priced: Priced) -> None:
 
 
 def _add_labels(parts: _Parts, lineage: StoredLineage, judges: Sequence[str]) -> None:
-    if diagnosis := chosen_diagnosis(lineage, judges):
-        name = lineage.keys.name
+    name, diagnosis = lineage.keys.name, chosen_diagnosis(lineage, judges)
+    parts.reviewed[name] = reviewed_marks(lineage, diagnosis)
+    if diagnosis:
         parts.add("labels", lineage, diagnosis_tables.game_rows(name, diagnosis))
         parts.packs[f"decisions:{name}"] = pack_decisions(name, diagnosis)
 
@@ -131,9 +133,8 @@ def _add_games(
     games, exports = parts.own("games", lineage), []
 
     def packed(game: Row) -> PackedGame:
-        return pack_game(
-            lineage, records[game["id"]], display, details[name_of(game)], tools[game["checkpoint"]]
-        )
+        detail, reviewed = details[name_of(game)], parts.reviewed[lineage.keys.name]
+        return pack_game(lineage, records[game["id"]], display, detail, tools[game["checkpoint"]], reviewed)
 
     with ThreadPoolExecutor(READERS) as pool:
         for game, done in zip(games, pool.map(packed, games), strict=True):
