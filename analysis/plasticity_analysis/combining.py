@@ -51,14 +51,16 @@ def _average(name: str, games: Sequence[Sequence[Sequence[Curve]]]) -> Curve:
     )
 
 
-def combine_presets(name: str, presets: Mapping[str, Sequence[Curve]]) -> Curve:
-    """Presets of one game share their first word, as in chess-hard. A plug-in's, with a dot, stands alone.
+def game_of(preset: str) -> str:
+    """Presets of one game share their first word, as in chess-hard. A plug-in's, with a dot, stands alone."""
+    return preset if "." in preset else preset.partition("-")[0]
 
-    A preset's replicates share its weight equally.
-    """
+
+def combine_presets(name: str, presets: Mapping[str, Sequence[Curve]]) -> Curve:
+    """Each preset has its replicates, which share its weight equally."""
     games: dict[str, list[Sequence[Curve]]] = {}
     for preset, replicates in presets.items():
-        games.setdefault(preset if "." in preset else preset.partition("-")[0], []).append(replicates)
+        games.setdefault(game_of(preset), []).append(replicates)
     combined = _average(name, list(games.values()))
     shares = ", ".join(f"{part.lineage} ({weight:.0%})" for weight, part in combined.parts)
     return replace(combined, notes=(f"It averages {shares}.", *combined.notes))

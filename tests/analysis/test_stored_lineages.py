@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from msgspec import to_builtins
 
 from plasticity.api.lineage import ModelSpec
 from plasticity.cli.main import main
+from plasticity.games import catalog
 from plasticity.models.prices import freeze_prices
 from tests.support.lab import Lab
 from tests.support.reports import reported
@@ -198,6 +200,21 @@ def test_a_pilots_range_holds_its_own_cost(learned):
     assert (
         "plays hex, not chess-hard" in learned.command("plan", OPUS, "--pilot", "trial", ends_with=2).stderr
     )
+
+
+def test_a_plug_in_is_planned_in_its_own_points_and_has_no_other_for_a_pilot(learned, tmp_path, monkeypatch):
+    def as_quiz(head):
+        head["experiment"]["spec"]["environment"]["preset"] = "acme.word-quiz"
+
+    preset = replace(catalog.find_preset("chess-hard"), raw_scores=True)
+    monkeypatch.setattr(catalog, "find_preset", lambda *_: preset)
+    (path := tmp_path / "own.yaml").write_text(OPUS.read_text().replace("chess-hard", "acme.word-hunt"))
+    arguments = ["plan", str(path), "--store", str(learned.store), "--format", "json"]
+    plan = json.loads(CliRunner().invoke(main, [*arguments, "--start", "0.2", "--rise", "0.6"]).stdout)
+    most = plan["precision"][-1]
+    assert 0 < most["ci_low"] < most["true_p_sat"] < most["ci_high"]
+    refusal = CliRunner().invoke(main, [*arguments, "--pilot", copy(learned, "quiz", as_quiz)])
+    assert "plays acme.word-quiz, not acme.word-hunt" in refusal.stderr
 
 
 @pytest.mark.parametrize("form", ["table", "csv"])

@@ -149,10 +149,11 @@ def _pilot_checkpoints(
     from msgspec.structs import replace
 
     from plasticity.store.tables import repriced, summarise
+    from plasticity_analysis.combining import game_of
 
     experiment = pilot.head.experiment
     model = experiment.spec["model"]
-    if experiment.preset.partition("-")[0] != spec.environment.preset.partition("-")[0]:
+    if game_of(experiment.preset) != game_of(spec.environment.preset):
         problem = f"plays {experiment.preset}, not {spec.environment.preset}"
     elif model["provider"] == "baseline" != spec.model.provider:
         problem = "is a script, which says nothing of what a language model costs"
