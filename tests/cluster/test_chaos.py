@@ -22,7 +22,7 @@ def uids(lineage, role):
 
 def start(name, model):
     lineage = namespace.lineage(
-        name, model.spec(namespace), hex_games(1, 1), rounds=1, parallelism=PARALLELISM
+        name, model.spec(namespace, secret=name), hex_games(1, 1), rounds=1, parallelism=PARALLELISM
     )
     return SimpleNamespace(lineage=lineage, model=model)
 
