@@ -6,9 +6,10 @@ import pytest
 from plasticity.kube.link import Report
 from plasticity.kube.operator.metrics import lineage_metrics
 from plasticity.kube.operator.observing import ending_of
-from plasticity.kube.operator.status import checkpoint_statuses
+from plasticity.kube.operator.status import checkpoint_statuses, only_counts_moved
 from tests.kube.scenes import (
     deleting,
+    edited,
     later,
     new_view,
     progress,
@@ -121,3 +122,20 @@ def test_only_its_own_limits_are_the_agents_fault(state, cause):
 
 def test_a_deleted_pod_is_never_the_agents_fault():
     assert ending_of(deleting(with_sandbox(new_view(), "a", state=OOM).sandboxes["a"])).cause == "removed"
+
+
+def test_only_the_counts_of_a_running_lineage_may_wait_to_be_written():
+    view = running()
+
+    def may_wait(changed):
+        return only_counts_moved(view.status, reconcile(changed)[1].status)
+
+    def reporting(progress):
+        return replace(view, report=Report(progress=progress))
+
+    spent = progress()
+    spent.accounts["train"] += spent.accounts["unconfirmed"]
+    assert may_wait(reporting(spent))
+    assert not may_wait(view)
+    assert not may_wait(edited(reporting(spent), rounds=2))
+    assert not may_wait(reporting(progress(checkpoints=2)))

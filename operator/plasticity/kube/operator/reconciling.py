@@ -56,6 +56,8 @@ logger = logging.getLogger(__name__)
 RECHECK_SECONDS = 3
 ENDPOINT_SECONDS = 60
 REFUSED_SPARE_SECONDS = 15
+FIGURES_SECONDS = 5
+"""Between writes that only count calls and dollars. Each costs the API server far more than it costs us."""
 
 
 class Reconciler:
@@ -72,7 +74,7 @@ class Reconciler:
         self._key, self._namespace = key, key[0]
         self._settings, self._api, self._cache, self._wake = settings, api, cache, wake
         self._tenancy, self._crowding = tenancy, crowding
-        self._spares_resume = 0.0
+        self._spares_resume = self._written_at = 0.0
         self._had_engine = False
         self._checkpoints_written: object = None
         self._link: Link | None = None
@@ -113,12 +115,18 @@ class Reconciler:
 
         await self._write_checkpoints(view)
         now = status.standing(view, last, problem)
-        await self._write_status(lineage, view.status, status.lineage_status(view, last, now), now)
+        news = status.lineage_status(view, last, now)
+        early = self._written_at + FIGURES_SECONDS - time.monotonic()
+        deferred = early > 0 and not plan.delete_engine and status.only_counts_moved(view.status, news)
+        if not deferred:
+            await self._write_status(lineage, view.status, news, now)
         # Only now, with its last report safe in status.
         if plan.delete_engine and view.engine:
             await self._delete([view.engine])
         if (problem and problem.reason != WAITING_FOR_TURN) or (self._link and view.report is None):
             return RECHECK_SECONDS
+        if deferred:
+            return early
         return planning.seconds_to_retry(view, last) or (ENDPOINT_SECONDS if view.engine else float("inf"))
 
     def close(self) -> None:
@@ -297,6 +305,7 @@ class Reconciler:
         if new == old:
             return
         await self._api.replace(LINEAGES, lineage, "status", new.model_dump(exclude_none=True))
+        self._written_at = time.monotonic()
         # Under a quota a running lineage waits for room before every game, which is no event.
         if old.state != now.state or (now.state != "Running" and old.conditions[0].reason != now.reason):
             facts = {

@@ -25,6 +25,7 @@ from plasticity.store.summary import Tally, learning_costs
 
 UNLINKED_SECONDS = 90
 
+_COUNTS = {"spend_usd", "accounts_usd", "forecast_usd", "running", "totals"}
 _HOLDS: dict[str, tuple[State, ...]] = {
     "Ready": ("Running", "Complete"),
     "Reconciling": ("Queued", "Starting", "Running", "Pausing"),
@@ -128,6 +129,12 @@ def lineage_status(view: View, last: EngineExit | None, now: Standing) -> Lineag
     if now.state not in ("Running", "Pausing"):
         status["running"] = 0
     return LineageStatus.model_validate(status)
+
+
+def only_counts_moved(old: LineageStatus, new: LineageStatus) -> bool:
+    """Whether they differ, and only in what every call of a running lineage changes."""
+    moved = {field for field, value in new if value != getattr(old, field)}
+    return new.state == "Running" and bool(moved) and moved <= _COUNTS
 
 
 def _to_freeze(view: View) -> Object:
