@@ -31,6 +31,7 @@ COMMANDS = {
     "inventory": "inventory diff made-up 19 20",
     "ablate": "ablate made-up",
     "fit": "fit made-up",
+    "compare": "compare made-up other",
     "plan": "plan {folder}/manifest.yaml",
     "diagnose": "diagnose made-up --provider anthropic --model claude-sonnet-4-5 --max-usd 100 --estimate",
     "export": "export made-up {folder}/copy",
@@ -68,7 +69,8 @@ async def write_store(store: Path, scale: int) -> None:
         return [inventory_of({"tools/engine.py": f"DEPTH = {checkpoint}\n" * 1000})]
 
     games = {split: count * scale for split, count in GAMES.items()}
-    await record_lineage(store, "made-up", "chess-hard", games, play, reflect, rounds=ROUNDS)
+    for name in "made-up", "other":
+        await record_lineage(store, name, "chess-hard", games, play, reflect, rounds=ROUNDS)
 
 
 def store_at(scale: int) -> Path:
