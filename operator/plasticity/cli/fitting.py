@@ -273,6 +273,8 @@ def plasticity_in_words(lineage: "StoredLineage") -> str:
 
 
 def _plasticity_in_words(lineage: "StoredLineage") -> str:
+    if len(lineage.head.checkpoints) < 2:
+        return "No plasticity yet. That takes more than one checkpoint."
     import plasticity_analysis as analysis
     from plasticity.cli.together import Priced
 

@@ -81,6 +81,8 @@ class ChessGame(Game):
 class ChessEnvironment(Environment):
     def __init__(self) -> None:
         self._pool = StockfishPool(usable_cores(MOST_PROCESSES))
+        modules = {"chess": inspect.getsource(chess), "chess_rules": inspect.getsource(rules)}
+        self._board_code = BoardCode("board_api", "submit_move", modules)
 
     async def prepare(self, splits: Mapping[Split, SplitPlan]) -> dict[str, str]:
         try:
@@ -93,8 +95,7 @@ class ChessEnvironment(Environment):
         return ChessGame(setup, self._pool)
 
     def board_code(self) -> BoardCode:
-        modules = {"chess": inspect.getsource(chess), "chess_rules": inspect.getsource(rules)}
-        return BoardCode("board_api", "submit_move", modules)
+        return self._board_code
 
     def display(self) -> ChessDisplay:
         return ChessDisplay()
