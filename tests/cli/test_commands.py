@@ -88,6 +88,14 @@ def test_a_wrong_name_says_what_there_is(learned, arguments, message):
     assert message in learned.command(*arguments, ends_with=2).stderr
 
 
+def test_a_wrong_store_does_not_offer_its_folders_as_lineages(learned, monkeypatch):
+    store = learned.store
+    monkeypatch.setattr(learned, "store", f"{store}/trial")
+    assert "the store is the folder above it" in learned.command("results", "trial", ends_with=2).stderr
+    monkeypatch.setattr(learned, "store", str(learned.folder))
+    assert "It has: none" in learned.command("results", "trial", ends_with=2).stderr
+
+
 def test_the_random_baseline_never_learns(lab):
     lab.run(model={"provider": "baseline", "name": "random"}, rounds=1)
     assert len({row["digest"] for row in lab.read("inventory list")}) == 1

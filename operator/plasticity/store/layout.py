@@ -11,6 +11,7 @@ from plasticity.store.records import EpisodeKey, EpisodeRecord, Experiment
 from plasticity.store.summary import CheckpointSummary
 
 FORMAT = 1
+HEAD = "lineage.json"
 
 State = Literal["running", "complete", "budget", "suspended", "stalled"]
 
@@ -46,7 +47,7 @@ class Keys(Struct, frozen=True):
 
     @property
     def head(self) -> str:
-        return f"{self.name}/lineage.json"
+        return f"{self.name}/{HEAD}"
 
     @property
     def lease(self) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 
 from msgspec import DecodeError, Struct, json
 
@@ -16,8 +17,8 @@ from plasticity.errors import BadInput, Stalled
 from plasticity.files import Files
 from plasticity.inventory import contents
 from plasticity.store.events import Event
-from plasticity.store.interface import Store
-from plasticity.store.layout import FORMAT, Head, Keys, Segment
+from plasticity.store.interface import Store, Stored
+from plasticity.store.layout import FORMAT, HEAD, Head, Keys, Segment
 from plasticity.store.records import EpisodeKey, EpisodeRecord
 
 READERS = 16
@@ -83,6 +84,18 @@ def unfinished_episodes(
     return episodes
 
 
+def _stored_head(store: Store, name: str) -> Stored | None:
+    return store.get(Keys(name).head) if re.fullmatch(r"[a-z0-9][-a-z0-9.]*", name) else None
+
+
+def _contents(store: Store) -> str:
+    """What to tell someone who has named the wrong lineage, or the wrong store."""
+    if store.get(HEAD):
+        return "It is one lineage's own folder: the store is the folder above it."
+    lineages = islice((name for name in store.folders()[:100] if _stored_head(store, name)), 20)
+    return f"It has: {', '.join(lineages) or 'none'}"
+
+
 @dataclass
 class StoredLineage:
     store: Store
@@ -92,10 +105,9 @@ class StoredLineage:
     @classmethod
     def open(cls, store: Store, name: str) -> "StoredLineage":
         keys = Keys(name)
-        stored = store.get(keys.head) if re.fullmatch(r"[a-z0-9][-a-z0-9.]*", name) else None
+        stored = _stored_head(store, name)
         if stored is None:
-            others = ", ".join(store.folders()[:20]) or "none"
-            raise BadInput("UnknownLineage", f"{store.location} has no lineage {name!r}. It has: {others}")
+            raise BadInput("UnknownLineage", f"{store.location} has no lineage {name!r}. {_contents(store)}")
         return cls(store, keys, decode_head(keys.head, stored.data))
 
     def reload(self) -> None:
