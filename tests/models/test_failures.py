@@ -88,6 +88,12 @@ async def test_a_refused_request_names_its_cause(server, start, provider, fault,
     assert (caught.value.reason, len(server.requests)) == (reason, 1)
 
 
+async def test_a_server_that_wants_a_key_and_got_none_says_where_to_put_it(start, provider):
+    with pytest.raises(BadInput, match=r"no API key was sent.*PLASTICITY_API_KEY") as caught:
+        await start(provider, key=None).step()
+    assert caught.value.reason == "BadKey"
+
+
 async def test_context_overflow(server, start, provider):
     server.fail("overflow")
     with pytest.raises(ContextOverflow):

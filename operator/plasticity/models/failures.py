@@ -9,6 +9,10 @@ from plasticity.errors import BadInput, Stalled
 from plasticity.models.interface import CallFailed, ContextOverflow
 
 MAX_DETAIL = 600
+NO_KEY = (
+    "The server refused the call, and no API key was sent. For a baseUrl, set PLASTICITY_API_KEY, "
+    "or apiKeySecretRef on a cluster."
+)
 OVERFLOW = (
     r"prompt is too long|exceed context limit|request_too_large"  # Anthropic
     r"|context_length_exceeded|exceeds the context window"  # OpenAI
@@ -68,7 +72,7 @@ def http_failure(status: int, headers: Mapping[str, str], body: str, key: str) -
     if _says(OVERFLOW, body):
         return ContextOverflow(detail)
     if status in (401, 403) or _says(BAD_KEY, body):
-        return BadInput("BadKey", f"The provider refused the API key. {detail}")
+        return BadInput("BadKey", f"{'The provider refused the API key.' if key else NO_KEY} {detail}")
     if status == 404:
         return BadInput("UnknownModel", f"Not found: check spec.model.name and spec.model.baseUrl. {detail}")
     if status < 400:
