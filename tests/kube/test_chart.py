@@ -74,6 +74,12 @@ def test_another_s3_with_workload_identity_and_placement(render):
     assert "serviceAccountName" not in sandbox
 
 
+def test_the_clusters_ranges_reach_the_operator(render):
+    ranges = ["100.64.0.0/10", "198.51.100.255/32", "2001:db8::/32"]
+
+    assert settings_in(render(clusterCidrs=ranges)).cluster_cidrs == ranges
+
+
 @pytest.mark.parametrize(
     ("values", "complaint"),
     [
@@ -85,6 +91,10 @@ def test_another_s3_with_workload_identity_and_placement(render):
         ({"store": {"endpoint": "http://minio:9000"}}, "set store.location too"),
         ({"sandbox": {"image": "a", "placement": {"hostNetwork": True}}}, "hostNetwork"),
         ({"engine": {"image": ""}}, "Set engine.image"),
+        ({"tenantDefaults": {"models": None}}, "models"),
+        ({"imagePullSecrets": None}, "imagePullSecrets"),
+        ({"clusterCidrs": ["100.64.0.1/10"]}, "100.64.0.1/10 is not a range"),
+        ({"clusterCidrs": ["300.0.0.0/8"]}, "300.0.0.0/8 is not a range"),
     ],
 )
 def test_bad_values_are_refused_by_name(render, values, complaint):

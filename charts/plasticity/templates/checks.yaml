@@ -19,6 +19,22 @@
 {{- fail "store.endpoint and workload identity are for an S3 of your own, so set store.location too." }}
 {{- end }}
 
+{{- range $cidr := .Values.clusterCidrs }}
+{{- if not (contains ":" $cidr) }}
+{{- $sound := regexMatch `^((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)/(3[0-2]|[12]?\d)$` $cidr }}
+{{- if $sound }}
+{{- $address := 0 }}
+{{- range splitList "." (dir $cidr) }}{{ $address = add (mul $address 256) (atoi .) }}{{ end }}
+{{- $size := 1 }}
+{{- range until (sub 32 (atoi (base $cidr)) | int) }}{{ $size = mul $size 2 }}{{ end }}
+{{- $sound = not (mod $address $size) }}
+{{- end }}
+{{- if not $sound }}
+{{- fail (printf "clusterCidrs: %s is not a range's first address and its length, such as 100.64.0.0/10." $cidr) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{- /* With its Role gone, the operator could not remove a tenant's pods or finalizers. */}}
 {{- if .Release.IsUpgrade }}
 {{- range (lookup "plasticity.dev/v1alpha1" "Lineage" "" "").items }}
