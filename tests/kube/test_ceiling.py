@@ -148,3 +148,10 @@ def test_periods_are_named_by_the_calendar():
     moment = datetime(2027, 1, 1, tzinfo=UTC)
     names = [period_of(moment, period) for period in ("day", "week", "month", "quarter", "year")]
     assert names == ["2027-01-01", "2026-W53", "2027-01", "2027-Q1", "2027"]
+
+
+def test_an_engine_that_held_nothing_leaves_a_plain_zero():
+    settled = Holding("lineage", Decimal("0.0221412"), Decimal("0.0037341"), Decimal("0.0184071"))
+    spend = booked(TenantSpend("2030-01", engines={"pod": settled}), {}, lambda _: False, "2030-01")
+
+    assert str(spend.lost_usd) == "0"

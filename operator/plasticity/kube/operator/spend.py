@@ -26,7 +26,7 @@ class Holding(Struct, frozen=True):
 
     @property
     def held(self) -> Decimal:
-        return max(self.granted - self.spent - self.returned, _ZERO)
+        return max(_ZERO, self.granted - self.spent - self.returned)  # On a tie 0, and not 0E-7.
 
 
 class TenantSpend(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
