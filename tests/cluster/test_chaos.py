@@ -20,6 +20,12 @@ def uids(lineage, role):
     return {pod["metadata"]["uid"] for pod in lineage.pods(role).values()}
 
 
+def wait_for_only(lineage, actors):
+    """A new engine may start a spare for a game that it then reattaches, which takes a moment to go."""
+    assert uids(lineage, "actor") >= actors
+    until(lambda: uids(lineage, "actor") == actors, 30)
+
+
 def start(name, model):
     lineage = namespace.lineage(
         name, model.spec(namespace, secret=name), hex_games(1, 1), rounds=1, parallelism=PARALLELISM
@@ -59,7 +65,7 @@ def test_a_deleted_engine_lands_its_calls_and_hands_over_its_sandboxes(stormy):
     model.wait_for_held(2)
 
     assert uids(lineage, "engine") != engine
-    assert uids(lineage, "actor") == actors
+    wait_for_only(lineage, actors)
     assert sum(not request.answered for request in model.requests) == 2
     log.communicate()
 
@@ -74,7 +80,7 @@ def test_a_killed_engine_is_replaced_and_reattaches(stormy):
     model.answer_held()
     model.wait_for_held(2)
 
-    assert uids(lineage, "actor") == actors
+    wait_for_only(lineage, actors)
     assert namespace.kubectl("logs", "stormy-engine").count("Reattached") == 2
 
 
