@@ -21,7 +21,7 @@ def uids(lineage, role):
 
 
 def wait_for_only(lineage, actors):
-    """A new engine may start a spare for a game that it then reattaches, which takes a moment to go."""
+    """A pod that the new engine started, such as its trial sandbox, takes a moment to go."""
     assert uids(lineage, "actor") >= actors
     until(lambda: uids(lineage, "actor") == actors, 30)
 

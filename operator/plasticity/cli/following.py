@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 POLL_SECONDS = 1
 STOPPED = {
     "budget": (3, "is paused at its budget"),
-    "suspended": (3, "is suspended"),
+    "suspended": (3, "is paused"),
     "stalled": (1, "has stalled"),
     "running": (1, "has no live runner"),
 }
