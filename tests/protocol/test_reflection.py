@@ -28,7 +28,7 @@ def test_an_accepted_inventory_reaches_the_next_checkpoint(lab):
 
 
 def test_reflection_is_shown_moves_feedback_traces_and_session_files(lab):
-    lab.games("chess-hard", level=1, train=1)
+    lab.games("chess-hard", level=20, train=1)  # Lower skills answer at random, and g4 may then be sound.
     play = python('board_api["submit_move"]("f3")\nboard_api["submit_move"]("g4")')
     scratch = bash("mkdir -p a/b; echo kept > a/b/note; echo gone > old; ln -s /etc/passwd link")
     show = bash(
