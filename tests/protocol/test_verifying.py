@@ -35,7 +35,9 @@ def forge(folder, part, change):
     ]
     head["recent"] = [json.loads(line) for batch in batches for line in batch.splitlines()] + head["recent"]
     head["batches"] = []
-    record = next(record for record in head["recent"] if record["key"]["part"] == part)
+    # By key, since games end in any order and their openings differ in length.
+    of_part = [record for record in head["recent"] if record["key"]["part"] == part]
+    record = min(of_part, key=lambda record: (record["key"]["checkpoint"], record["key"]["number"]))
     (path,) = folder.glob(f"transcripts/*.{record['transcript'][:16]}.*")
     events = [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
     change(record, events, head)
