@@ -118,18 +118,24 @@ async def test_a_killed_runners_sandbox_dies_and_the_next_runner_clears_up():
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="every other test runs as an ordinary user")
-def test_works_for_an_ordinary_user_on_the_systems_python():
+def test_works_for_an_ordinary_user_on_the_systems_python(pytestconfig):
     system_python = "/usr/bin/python{}.{}".format(*sys.version_info)
     if not os.path.exists(system_python):
         pytest.skip(
             "root's Python may be out of an ordinary user's reach, and the system has no such version"
         )
     hog = "python3 -c 'import time; x = b\"x\" * (200 << 20); time.sleep(20)'"
-    with tempfile.TemporaryDirectory(dir="/tmp") as home:
+    with tempfile.TemporaryDirectory(dir="/tmp") as home, tempfile.TemporaryDirectory(dir="/tmp") as view:
         shutil.chown(home, 54321)
-        environment = {"PATH": "/usr/bin", "HOME": home, "TMPDIR": home, "PYTHONPATH": ":".join(sys.path)}
-        user = {"user": 54321, "group": 54321, "extra_groups": [], "cwd": home, "env": environment}
-        run = subprocess.run([system_python, "-c", RUNNER], input=hog, capture_output=True, text=True, **user)
+        # The checkout may lie in a folder that only root can enter, so the user sees it mounted elsewhere.
+        checkout = pytestconfig.rootpath
+        inside = [Path(entry) for entry in sys.path if Path(entry).is_relative_to(checkout)]
+        imports = ":".join(str(view / entry.relative_to(checkout)) for entry in inside)
+        environment = {"PATH": "/usr/bin", "HOME": home, "TMPDIR": home, "PYTHONPATH": imports}
+        mounted = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" "$1" && shift && exec "$@"']
+        as_user = ["setpriv", "--reuid=54321", "--regid=54321", "--clear-groups"]
+        command = [*mounted, checkout, view, *as_user, system_python, "-c", RUNNER]
+        run = subprocess.run(command, input=hog, capture_output=True, text=True, cwd=home, env=environment)
         assert (run.stdout, run.stderr) == ("agent\nout-of-memory\n", "")
         assert os.listdir(home) == [".cache"]
 
