@@ -129,8 +129,10 @@ def test_works_for_an_ordinary_user_on_the_systems_python(pytestconfig):
         shutil.chown(home, 54321)
         # The checkout may lie in a folder that only root can enter, so the user sees it mounted elsewhere.
         checkout = pytestconfig.rootpath
-        inside = [Path(entry) for entry in sys.path if Path(entry).is_relative_to(checkout)]
-        imports = ":".join(str(view / entry.relative_to(checkout)) for entry in inside)
+        imports = ":".join(
+            str(view / path.relative_to(checkout) if path.is_relative_to(checkout) else path)
+            for path in map(Path, sys.path)
+        )
         environment = {"PATH": "/usr/bin", "HOME": home, "TMPDIR": home, "PYTHONPATH": imports}
         mounted = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" "$1" && shift && exec "$@"']
         as_user = ["setpriv", "--reuid=54321", "--regid=54321", "--clear-groups"]
