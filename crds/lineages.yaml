@@ -109,12 +109,18 @@ spec:
                     type: object
                     description: Where a cluster run finds its key. A local run reads the provider's usual variable
                       instead.
+                  apiKeyEnv:
+                    maxLength: 100
+                    pattern: ^PLASTICITY_[A-Z0-9_]+$
+                    type: string
+                    description: The variable in which a local run finds its key, in place of the usual one. It
+                      begins `PLASTICITY_`.
                   baseUrl:
                     maxLength: 2000
-                    pattern: ^https?://[^\s@/?#]+(/[^\s?#]*)?$
+                    pattern: ^https?://[^\s@/?#]+([/?][^\s#]*)?$
                     type: string
-                    description: Another endpoint, without credentials. A local run sends it `PLASTICITY_API_KEY`
-                      and no other key.
+                    description: Another endpoint, without credentials. A local run sends it `PLASTICITY_API_KEY`,
+                      or `apiKeyEnv`.
                   maxOutputTokens:
                     maximum: 2000000
                     minimum: 16
@@ -131,6 +137,39 @@ spec:
                     - max
                     type: string
                     description: How hard the model thinks. Defaults to the provider's own default.
+                  temperature:
+                    maximum: 2
+                    minimum: 0
+                    type: number
+                    description: The sampling temperature. Defaults to the provider's own default.
+                  topP:
+                    exclusiveMinimum: true
+                    maximum: 1
+                    type: number
+                    description: The share of probability that sampling draws from. Defaults to the provider's own
+                      default.
+                    minimum: 0
+                  serviceTier:
+                    type: string
+                    description: Asks for the slower, cheaper tier. Each call is priced as the tier that its reply
+                      names.
+                    enum:
+                    - flex
+                  extraBody:
+                    maxProperties: 64
+                    type: object
+                    description: More fields for each request's body. Those that the budget or the sealing rests
+                      on are refused.
+                    x-kubernetes-preserve-unknown-fields: true
+                  headers:
+                    additionalProperties:
+                      maxLength: 1000
+                      pattern: ^[!-~]([ -~]*[!-~])?$
+                      type: string
+                    maxProperties: 16
+                    type: object
+                    description: More headers for each request. They are stored with the results, so they are not
+                      for secrets.
                   textToolCalls:
                     default: false
                     description: Also accept a tool call written as text after `FINAL_TOOL_CALL_JSON:`.
@@ -175,7 +214,7 @@ spec:
                 - provider
                 - name
                 type: object
-                description: The frozen model that plays and reflects.
+                description: The frozen model that plays. It also reflects, unless `reflection.model` names another.
                 x-kubernetes-validations:
                 - rule: self.provider != 'openai-compatible' || has(self.baseUrl)
                   message: baseUrl is required for provider openai-compatible
@@ -195,6 +234,23 @@ spec:
                     : !has(oldSelf.reasoningEffort)'
                   message: 'is immutable, as it defines the experiment: use a new Lineage'
                   fieldPath: .reasoningEffort
+                - rule: 'has(self.temperature) ? has(oldSelf.temperature) && self.temperature == oldSelf.temperature
+                    : !has(oldSelf.temperature)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .temperature
+                - rule: 'has(self.topP) ? has(oldSelf.topP) && self.topP == oldSelf.topP : !has(oldSelf.topP)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .topP
+                - rule: 'has(self.serviceTier) ? has(oldSelf.serviceTier) && self.serviceTier == oldSelf.serviceTier
+                    : !has(oldSelf.serviceTier)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .serviceTier
+                - rule: 'has(self.extraBody) ? has(oldSelf.extraBody) && self.extraBody == oldSelf.extraBody : !has(oldSelf.extraBody)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .extraBody
+                - rule: 'has(self.headers) ? has(oldSelf.headers) && self.headers == oldSelf.headers : !has(oldSelf.headers)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .headers
                 - rule: 'has(self.textToolCalls) ? has(oldSelf.textToolCalls) && self.textToolCalls == oldSelf.textToolCalls
                     : !has(oldSelf.textToolCalls)'
                   message: 'is immutable, as it defines the experiment: use a new Lineage'
@@ -570,6 +626,172 @@ spec:
                 description: Limits of one game.
               reflection:
                 properties:
+                  model:
+                    properties:
+                      provider:
+                        description: Whose API to call. `baseline` is a free scripted agent and no language model.
+                        enum: *id001
+                        type: string
+                      name:
+                        description: 'The provider''s name for the model. For `baseline`: `random` or `learner`,
+                          or on tasks `reference`.'
+                        maxLength: 200
+                        minLength: 1
+                        type: string
+                      apiKeySecretRef:
+                        properties:
+                          name:
+                            description: A Secret in the Lineage's namespace.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          key:
+                            default: api-key
+                            description: The entry of that Secret that holds the key.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                        required: *id002
+                        type: object
+                        description: Where a cluster run finds its key. A local run reads the provider's usual variable
+                          instead.
+                      apiKeyEnv:
+                        maxLength: 100
+                        pattern: ^PLASTICITY_[A-Z0-9_]+$
+                        type: string
+                        description: The variable in which a local run finds its key, in place of the usual one.
+                          It begins `PLASTICITY_`.
+                      baseUrl:
+                        maxLength: 2000
+                        pattern: ^https?://[^\s@/?#]+([/?][^\s#]*)?$
+                        type: string
+                        description: Another endpoint, without credentials. A local run sends it `PLASTICITY_API_KEY`,
+                          or `apiKeyEnv`.
+                      maxOutputTokens:
+                        maximum: 2000000
+                        minimum: 16
+                        type: integer
+                        description: The output limit of one call. Defaults to the model's maximum.
+                      reasoningEffort:
+                        enum: *id003
+                        type: string
+                        description: How hard the model thinks. Defaults to the provider's own default.
+                      temperature:
+                        maximum: 2
+                        minimum: 0
+                        type: number
+                        description: The sampling temperature. Defaults to the provider's own default.
+                      topP:
+                        exclusiveMinimum: true
+                        maximum: 1
+                        type: number
+                        description: The share of probability that sampling draws from. Defaults to the provider's
+                          own default.
+                        minimum: 0
+                      serviceTier:
+                        type: string
+                        description: Asks for the slower, cheaper tier. Each call is priced as the tier that its
+                          reply names.
+                        enum:
+                        - flex
+                      extraBody:
+                        maxProperties: 64
+                        type: object
+                        description: More fields for each request's body. Those that the budget or the sealing rests
+                          on are refused.
+                        x-kubernetes-preserve-unknown-fields: true
+                      headers:
+                        additionalProperties:
+                          maxLength: 1000
+                          pattern: ^[!-~]([ -~]*[!-~])?$
+                          type: string
+                        maxProperties: 16
+                        type: object
+                        description: More headers for each request. They are stored with the results, so they are
+                          not for secrets.
+                      textToolCalls:
+                        default: false
+                        description: Also accept a tool call written as text after `FINAL_TOOL_CALL_JSON:`.
+                        type: boolean
+                      prices:
+                        properties:
+                          input:
+                            description: USD per million input tokens that no cache served.
+                            maximum: 100000
+                            minimum: 0
+                            type: number
+                          output:
+                            description: USD per million output tokens, reasoning included.
+                            maximum: 100000
+                            minimum: 0
+                            type: number
+                          cacheRead:
+                            maximum: 100000
+                            minimum: 0
+                            type: number
+                            description: USD per million tokens read from the cache. A run that needs it stalls
+                              until it is added.
+                          cacheWrite:
+                            maximum: 100000
+                            minimum: 0
+                            type: number
+                            description: USD per million tokens written to the cache. A run that needs it stalls
+                              until it is added.
+                        required: *id004
+                        type: object
+                        description: Replaces the built-in price list. Required for a model that the list lacks.
+                        x-kubernetes-validations:
+                        - rule: 'has(self.input) ? has(oldSelf.input) && self.input == oldSelf.input : !has(oldSelf.input)'
+                          message: 'is immutable, as it defines the experiment: use a new Lineage'
+                          fieldPath: .input
+                        - rule: 'has(self.output) ? has(oldSelf.output) && self.output == oldSelf.output : !has(oldSelf.output)'
+                          message: 'is immutable, as it defines the experiment: use a new Lineage'
+                          fieldPath: .output
+                    required: *id005
+                    type: object
+                    description: The model that learns, with its own key and prices. Defaults to the one that plays.
+                    x-kubernetes-validations:
+                    - rule: self.provider != 'openai-compatible' || has(self.baseUrl)
+                      message: baseUrl is required for provider openai-compatible
+                    - rule: 'has(self.provider) ? has(oldSelf.provider) && self.provider == oldSelf.provider : !has(oldSelf.provider)'
+                      message: 'is immutable, as it defines the experiment: use a new Lineage'
+                      fieldPath: .provider
+                    - rule: 'has(self.name) ? has(oldSelf.name) && self.name == oldSelf.name : !has(oldSelf.name)'
+                      message: 'is immutable, as it defines the experiment: use a new Lineage'
+                      fieldPath: .name
+                    - rule: 'has(self.baseUrl) ? has(oldSelf.baseUrl) && self.baseUrl == oldSelf.baseUrl : !has(oldSelf.baseUrl)'
+                      message: 'is immutable, as it defines the experiment: use a new Lineage'
+                      fieldPath: .baseUrl
+                    - rule: 'has(self.maxOutputTokens) ? has(oldSelf.maxOutputTokens) && self.maxOutputTokens ==
+                        oldSelf.maxOutputTokens : !has(oldSelf.maxOutputTokens)'
+                      message: 'is immutable, as it defines the experiment: use a new Lineage'
+                      fieldPath: .maxOutputTokens
+                    - rule: 'has(self.reasoningEffort) ? has(oldSelf.reasoningEffort) && self.reasoningEffort ==
+                        oldSelf.reasoningEffort : !has(oldSelf.reasoningEffort)'
+                      message: 'is immutable, as it defines the experiment: use a new Lineage'
+                      fieldPath: .reasoningEffort
+                    - rule: 'has(self.temperature) ? has(oldSelf.temperature) && self.temperature == oldSelf.temperature
+                        : !has(oldSelf.temperature)'
+                      message: 'is immutable, as it defines the experiment: use a new Lineage'
+                      fieldPath: .temperature
+                    - rule: 'has(self.topP) ? has(oldSelf.topP) && self.topP == oldSelf.topP : !has(oldSelf.topP)'
+                      message: 'is immutable, as it defines the experiment: use a new Lineage'
+                      fieldPath: .topP
+                    - rule: 'has(self.serviceTier) ? has(oldSelf.serviceTier) && self.serviceTier == oldSelf.serviceTier
+                        : !has(oldSelf.serviceTier)'
+                      message: 'is immutable, as it defines the experiment: use a new Lineage'
+                      fieldPath: .serviceTier
+                    - rule: 'has(self.extraBody) ? has(oldSelf.extraBody) && self.extraBody == oldSelf.extraBody
+                        : !has(oldSelf.extraBody)'
+                      message: 'is immutable, as it defines the experiment: use a new Lineage'
+                      fieldPath: .extraBody
+                    - rule: 'has(self.headers) ? has(oldSelf.headers) && self.headers == oldSelf.headers : !has(oldSelf.headers)'
+                      message: 'is immutable, as it defines the experiment: use a new Lineage'
+                      fieldPath: .headers
+                    - rule: 'has(self.textToolCalls) ? has(oldSelf.textToolCalls) && self.textToolCalls == oldSelf.textToolCalls
+                        : !has(oldSelf.textToolCalls)'
+                      message: 'is immutable, as it defines the experiment: use a new Lineage'
+                      fieldPath: .textToolCalls
                   maxCalls:
                     maximum: 100000
                     minimum: 1
@@ -609,6 +831,26 @@ spec:
                 x-kubernetes-validations:
                 - rule: '!has(self.gate) || self.evidence != ''none'''
                   message: 'a gate is experience, so it cannot go with evidence: none'
+                - rule: has(self.model) == has(oldSelf.model)
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .model
+                - rule: 'has(self.maxCalls) ? has(oldSelf.maxCalls) && self.maxCalls == oldSelf.maxCalls : !has(oldSelf.maxCalls)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .maxCalls
+                - rule: 'has(self.toolTimeoutSeconds) ? has(oldSelf.toolTimeoutSeconds) && self.toolTimeoutSeconds
+                    == oldSelf.toolTimeoutSeconds : !has(oldSelf.toolTimeoutSeconds)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .toolTimeoutSeconds
+                - rule: 'has(self.maxAttempts) ? has(oldSelf.maxAttempts) && self.maxAttempts == oldSelf.maxAttempts
+                    : !has(oldSelf.maxAttempts)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .maxAttempts
+                - rule: 'has(self.evidence) ? has(oldSelf.evidence) && self.evidence == oldSelf.evidence : !has(oldSelf.evidence)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .evidence
+                - rule: 'has(self.gate) ? has(oldSelf.gate) && self.gate == oldSelf.gate : !has(oldSelf.gate)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .gate
               prompts:
                 properties:
                   system:
@@ -733,12 +975,18 @@ spec:
                         type: object
                         description: Where a cluster run finds its key. A local run reads the provider's usual variable
                           instead.
+                      apiKeyEnv:
+                        maxLength: 100
+                        pattern: ^PLASTICITY_[A-Z0-9_]+$
+                        type: string
+                        description: The variable in which a local run finds its key, in place of the usual one.
+                          It begins `PLASTICITY_`.
                       baseUrl:
                         maxLength: 2000
-                        pattern: ^https?://[^\s@/?#]+(/[^\s?#]*)?$
+                        pattern: ^https?://[^\s@/?#]+([/?][^\s#]*)?$
                         type: string
-                        description: Another endpoint, without credentials. A local run sends it `PLASTICITY_API_KEY`
-                          and no other key.
+                        description: Another endpoint, without credentials. A local run sends it `PLASTICITY_API_KEY`,
+                          or `apiKeyEnv`.
                       maxOutputTokens:
                         maximum: 2000000
                         minimum: 16
@@ -748,6 +996,39 @@ spec:
                         enum: *id003
                         type: string
                         description: How hard the model thinks. Defaults to the provider's own default.
+                      temperature:
+                        maximum: 2
+                        minimum: 0
+                        type: number
+                        description: The sampling temperature. Defaults to the provider's own default.
+                      topP:
+                        exclusiveMinimum: true
+                        maximum: 1
+                        type: number
+                        description: The share of probability that sampling draws from. Defaults to the provider's
+                          own default.
+                        minimum: 0
+                      serviceTier:
+                        type: string
+                        description: Asks for the slower, cheaper tier. Each call is priced as the tier that its
+                          reply names.
+                        enum:
+                        - flex
+                      extraBody:
+                        maxProperties: 64
+                        type: object
+                        description: More fields for each request's body. Those that the budget or the sealing rests
+                          on are refused.
+                        x-kubernetes-preserve-unknown-fields: true
+                      headers:
+                        additionalProperties:
+                          maxLength: 1000
+                          pattern: ^[!-~]([ -~]*[!-~])?$
+                          type: string
+                        maxProperties: 16
+                        type: object
+                        description: More headers for each request. They are stored with the results, so they are
+                          not for secrets.
                       textToolCalls:
                         default: false
                         description: Also accept a tool call written as text after `FINAL_TOOL_CALL_JSON:`.
@@ -952,9 +1233,6 @@ spec:
             - rule: 'has(self.actor) ? has(oldSelf.actor) && self.actor == oldSelf.actor : !has(oldSelf.actor)'
               message: 'is immutable, as it defines the experiment: use a new Lineage'
               fieldPath: .actor
-            - rule: 'has(self.reflection) ? has(oldSelf.reflection) && self.reflection == oldSelf.reflection : !has(oldSelf.reflection)'
-              message: 'is immutable, as it defines the experiment: use a new Lineage'
-              fieldPath: .reflection
             - rule: 'has(self.prompts) ? has(oldSelf.prompts) && self.prompts == oldSelf.prompts : !has(oldSelf.prompts)'
               message: 'is immutable, as it defines the experiment: use a new Lineage'
               fieldPath: .prompts

@@ -6,7 +6,8 @@ from dataclasses import replace as copy_of
 import pytest
 from msgspec.structs import replace
 
-from plasticity.api.lineage import ADJUSTABLE, Gate, LineageSpec, Resource
+from plasticity.api.lineage import ADJUSTABLE, Gate, LineageSpec
+from plasticity.api.resource import Resource
 from plasticity.results.kinship import protocol_differences, protocol_of
 from plasticity.store.locations import open_store
 from plasticity.store.reader import StoredLineage

@@ -12,7 +12,7 @@ import yaml
 from click.testing import CliRunner
 from msgspec import to_builtins
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.cli.main import main
 from plasticity.games import catalog
 from plasticity.models.prices import freeze_prices

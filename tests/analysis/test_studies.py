@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from tests.support.lab import Lab
 from tests.support.made_up import MadeUpGame, Said, inventory_of, priced_model, record_lineage
 from tests.support.reports import reported

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from plasticity.api.lineage import ModelSpec, Prices
+from plasticity.api.model import ModelSpec, Prices
 from plasticity.errors import BadInput
 from plasticity.kube.engine.purse import Purse
 from plasticity.kube.engine.terms import Key, TenantAllowance, check_destination, tenant_prices

@@ -1,7 +1,7 @@
 import msgspec
 import pytest
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.models.interface import Prompt, Reply, Request, Tool, ToolResult
 from plasticity.models.prices import freeze_prices
 from plasticity.models.providers import connect, output_limit

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.errors import BadInput
 from plasticity.models.interface import Prompt, Request
 from plasticity.models.providers import connect, key_variable, needs_key, output_limit
@@ -117,7 +117,7 @@ def test_profiles_are_imported_only_when_needed_and_sdks_never():
     program = """
 import sys
 sys.modules |= dict.fromkeys(["anthropic", "openai", "google.genai"])
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.models import prices, providers
 def connect(effort, **names):
     for provider, name in names.items():

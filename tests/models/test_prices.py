@@ -8,7 +8,7 @@ from genai_prices import data, types
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.errors import BadInput
 from plasticity.models.interface import Usage
 from plasticity.models.prices import PriceList, freeze_prices

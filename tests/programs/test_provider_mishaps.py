@@ -3,7 +3,7 @@ import json
 import pytest
 from aiohttp import web
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.models.relay.forwarder import Relay
 from tests.support.coding_agents import PROVIDERS, QUIT, scripted
 from tests.support.model_server import Answer, ModelServer

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.errors import Stalled
 from plasticity.models.interface import CallFailed, ContextOverflow, Usage
 from plasticity.models.relay.forwarder import Relay

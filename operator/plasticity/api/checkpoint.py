@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from plasticity.api.lineage import Resource
+from plasticity.api.resource import Resource
 from plasticity.api.splits import Split
 
 

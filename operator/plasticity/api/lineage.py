@@ -3,10 +3,10 @@
 import hashlib
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic import Field, JsonValue, model_validator
 
-from plasticity.api.baselines import SCRIPTS, is_paid
+from plasticity.api.model import ModelSpec
+from plasticity.api.resource import Resource
 from plasticity.api.splits import Split
 
 GROUP = "plasticity.dev"
@@ -26,9 +26,11 @@ ADJUSTABLE = frozenset(
         "moreGames",
         "settlements",
         "acceptChanges",
-        "model.apiKeySecretRef",
-        "model.prices.cacheRead",
-        "model.prices.cacheWrite",
+        *(
+            f"{model}.{field}"
+            for model in ("model", "reflection.model")
+            for field in ("apiKeySecretRef", "apiKeyEnv", "prices.cacheRead", "prices.cacheWrite")
+        ),
         "diagnosis",
         "study",
     }
@@ -37,73 +39,9 @@ ADJUSTABLE = frozenset(
 
 AGENT_PROVIDERS = {"claude-code": "anthropic", "codex": "openai"}
 
-Provider = Literal["anthropic", "openai", "google", "openai-compatible", "baseline"]
-Price = Annotated[float, Field(ge=0, le=100_000)]
 Seconds = Annotated[int, Field(ge=1, le=86_400)]
 Label = Annotated[str, Field(pattern=LABEL_PATTERN, max_length=63)]
 Template = Annotated[str, Field(min_length=1, max_length=65_536)]
-
-
-class Resource(BaseModel):
-    model_config = ConfigDict(
-        alias_generator=to_camel,
-        serialize_by_alias=True,
-        extra="forbid",
-        strict=True,
-        frozen=True,
-        allow_inf_nan=False,
-        use_attribute_docstrings=True,
-    )
-
-
-class SecretKeyRef(Resource):
-    name: str = Field(pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$", max_length=253)
-    """A Secret in the Lineage's namespace."""
-    key: str = Field(default="api-key", pattern=r"^[-._a-zA-Z0-9]+$", max_length=253)
-    """The entry of that Secret that holds the key."""
-
-
-class Prices(Resource):
-    input: Price
-    """USD per million input tokens that no cache served."""
-    output: Price
-    """USD per million output tokens, reasoning included."""
-    cache_read: Price | None = None
-    """USD per million tokens read from the cache. A run that needs it stalls until it is added."""
-    cache_write: Price | None = None
-    """USD per million tokens written to the cache. A run that needs it stalls until it is added."""
-
-
-class ModelSpec(Resource):
-    provider: Provider
-    """Whose API to call. `baseline` is a free scripted agent and no language model."""
-    name: str = Field(min_length=1, max_length=200)
-    """The provider's name for the model. For `baseline`: `random` or `learner`, or on tasks `reference`."""
-    api_key_secret_ref: SecretKeyRef | None = None
-    """Where a cluster run finds its key. A local run reads the provider's usual variable instead."""
-    base_url: str | None = Field(default=None, pattern=r"^https?://[^\s@/?#]+(/[^\s?#]*)?$", max_length=2000)
-    """Another endpoint, without credentials. A local run sends it `PLASTICITY_API_KEY` and no other key."""
-    max_output_tokens: int | None = Field(default=None, ge=16, le=2_000_000)
-    """The output limit of one call. Defaults to the model's maximum."""
-    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
-    """How hard the model thinks. Defaults to the provider's own default."""
-    text_tool_calls: bool = False
-    """Also accept a tool call written as text after `FINAL_TOOL_CALL_JSON:`."""
-    prices: Prices | None = None
-    """Replaces the built-in price list. Required for a model that the list lacks."""
-
-    @model_validator(mode="after")
-    def _check_provider(self) -> Self:
-        if self.provider == "openai-compatible" and self.base_url is None:
-            raise ValueError("baseUrl is required for provider openai-compatible")
-        if not self.paid and self.name not in SCRIPTS:
-            raise ValueError("name must be random, learner or reference for provider baseline")
-        return self
-
-    @property
-    def paid(self) -> bool:
-        """A script needs no key and no budget, and its prices are nominal."""
-        return is_paid(self.provider)
 
 
 class SplitSpec(Resource):
@@ -116,7 +54,7 @@ class SplitSpec(Resource):
 class EnvironmentSpec(Resource):
     preset: str = Field(min_length=1, max_length=63)
     """The game: a built-in preset, with the paper's settings, or a plug-in's, whose name has a dot."""
-    options: dict[str, JsonValue] = {}
+    options: dict[str, JsonValue] = Field(default={})
     """A plug-in's own settings, which it checks before anything is spent."""
     openings: Literal["fresh", "paper"] | None = None
     """In Go and Hex. `fresh` never repeats a training opening. It is the default in Go, and under `lean`."""
@@ -208,6 +146,8 @@ class ActorSpec(Resource):
 
 
 class ReflectionSpec(Resource):
+    model: ModelSpec | None = None
+    """The model that learns, with its own key and prices. Defaults to the one that plays."""
     max_calls: int | None = Field(default=None, ge=1, le=100_000)
     """Model calls per attempt. Defaults to the preset's."""
     tool_timeout_seconds: Seconds | None = None
@@ -322,7 +262,7 @@ class Membership(Resource):
 
 class LineageSpec(Resource):
     model: ModelSpec
-    """The frozen model that plays and reflects."""
+    """The frozen model that plays. It also reflects, unless `reflection.model` names another."""
     environment: EnvironmentSpec
     """What it plays."""
     agent: Literal["builtin", "claude-code", "codex"] = "builtin"
@@ -379,15 +319,19 @@ class LineageSpec(Resource):
     @property
     def paid_models(self) -> dict[str, ModelSpec]:
         """By their paths under `spec`."""
-        models = {"model": self.model} | ({"diagnosis.judge": self.diagnosis.judge} if self.diagnosis else {})
-        return {path: model for path, model in models.items() if model.paid}
+        judge = self.diagnosis.judge if self.diagnosis else None
+        models = {"model": self.model, "reflection.model": self.reflection.model, "diagnosis.judge": judge}
+        return {path: model for path, model in models.items() if model and model.paid}
+
+    def model_of(self, role: str) -> ModelSpec:
+        return self.reflection.model if role == "reflection" and self.reflection.model else self.model
 
 
 class Metadata(Resource):
     name: str = Field(pattern=NAME_PATTERN)
     namespace: str | None = None
-    labels: dict[str, str] = {}
-    annotations: dict[str, str] = {}
+    labels: dict[str, str] = Field(default={})
+    annotations: dict[str, str] = Field(default={})
 
 
 class Lineage(Resource):

@@ -16,7 +16,8 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from plasticity.api.lineage import GROUP, LABEL_PATTERN, Lineage, Prices
+from plasticity.api.lineage import GROUP, LABEL_PATTERN, Lineage
+from plasticity.api.model import Prices
 from plasticity.api.path_options import PATH_OPTIONS
 from plasticity.api.study import Study
 from plasticity.errors import BadInput
@@ -65,7 +66,8 @@ _PATTERN_ADVICE = {
     "name": "must be up to 63 of a-z, 0-9, dots and hyphens, with a letter or digit at each end",
     "memory": "must be a whole number of Mi (at least 100) or Gi, such as 512Mi or 2Gi",
     "through": "must be a time in UTC, such as 2027-01-31T18:00:00Z",
-    "baseUrl": "must be an http:// or https:// URL without credentials or a query",
+    "baseUrl": "must be an http:// or https:// URL without credentials",
+    "apiKeyEnv": "must name a variable that begins with PLASTICITY_, such as PLASTICITY_LAB_KEY",
 }
 
 Location = Sequence[str | int]

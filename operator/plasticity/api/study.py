@@ -4,15 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, JsonValue, field_validator
 
-from plasticity.api.lineage import (
-    LABEL_PATTERN,
-    MAX_REPLICATES,
-    Budget,
-    Metadata,
-    Replicates,
-    Resource,
-    SettlementSpec,
-)
+from plasticity.api.lineage import LABEL_PATTERN, MAX_REPLICATES, Budget, Metadata, Replicates, SettlementSpec
+from plasticity.api.resource import Resource
 
 
 class Arm(Resource):

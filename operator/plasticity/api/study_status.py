@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from plasticity.api.lineage import Replicates, Resource
+from plasticity.api.lineage import Replicates
+from plasticity.api.resource import Resource
 from plasticity.api.status import Condition, State
 
 

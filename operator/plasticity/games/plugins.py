@@ -6,8 +6,8 @@ from dataclasses import replace
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from plasticity.api.lineage import Resource
 from plasticity.api.manifest import read_options
+from plasticity.api.resource import Resource
 from plasticity.api.splits import SPLITS
 from plasticity.errors import BadInput
 from plasticity.games.interface import PACKAGE, Preset, SplitPlan, is_plugin

@@ -2,7 +2,8 @@
 
 from urllib.parse import urlsplit
 
-from plasticity.api.lineage import ModelSpec, Prices, Resource
+from plasticity.api.model import ModelSpec, Prices
+from plasticity.api.resource import Resource
 
 
 class Tariff(Resource):

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.errors import BadInput, Stalled
 from plasticity.models.interface import (
     CallFailed,

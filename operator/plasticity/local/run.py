@@ -7,7 +7,8 @@ from contextlib import closing
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
-from plasticity.api.lineage import Lineage, ModelSpec
+from plasticity.api.lineage import Lineage
+from plasticity.api.model import ModelSpec
 from plasticity.api.study import Study
 from plasticity.errors import BadInput, Stalled
 from plasticity.local.sandbox_choice import LocalSandboxes

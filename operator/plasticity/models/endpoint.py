@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec.structs import astuple, replace
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.errors import Stalled
 from plasticity.models.doubts import Doubts
 from plasticity.models.failures import names_token_counts, printable, stream_failure

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from genai_prices.types import MatchLogic, ModelInfo, ModelPrice
 
     # Every command that reads a store imports this module, and pydantic would double its time.
-    from plasticity.api.lineage import ModelSpec, Prices
+    from plasticity.api.model import ModelSpec, Prices
 
 MILLION = 1_000_000
 NOMINAL = {"input": 1, "cacheRead": 1, "cacheWrite": 1, "output": 5}
@@ -86,7 +86,7 @@ def freeze_prices(spec: "ModelSpec", on: date | None = None) -> PriceList:
     if spec.prices is not None:
         return _flat("manifest", spec.prices)
     if not spec.paid:
-        from plasticity.api.lineage import Prices
+        from plasticity.api.model import Prices
 
         return _flat("nominal", Prices.model_validate(NOMINAL))
     if spec.provider == "openai-compatible":

@@ -4,7 +4,7 @@ import re
 
 import msgspec
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.errors import BadInput
 from plasticity.models.endpoint import Endpoint
 from plasticity.models.history import LEAST_COUNTED, NO_NATIVE_CALL, counted_before, to_native

@@ -3,7 +3,7 @@
 import re
 from importlib import import_module
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.errors import BadInput
 from plasticity.models.interface import Model
 from plasticity.models.wires.wire import Wire, profile_of

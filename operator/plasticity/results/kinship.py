@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import asdict
 from pydantic_core import to_jsonable_python
 
-from plasticity.api.lineage import ADJUSTABLE, Resource
+from plasticity.api.lineage import ADJUSTABLE
+from plasticity.api.resource import Resource
 from plasticity.api.splits import SPLITS
 from plasticity.results.price_lists import model_of
 from plasticity.results.tables import prompt_hashes

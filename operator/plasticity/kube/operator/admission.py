@@ -1,6 +1,7 @@
 """What stops a lineage that can be told from its manifest and the admin's settings alone."""
 
-from plasticity.api.lineage import ModelSpec, SandboxSpec
+from plasticity.api.lineage import SandboxSpec
+from plasticity.api.model import ModelSpec
 from plasticity.games.interface import is_plugin
 from plasticity.kube.operator.objects import Problem
 from plasticity.kube.operator.pod_plan import View

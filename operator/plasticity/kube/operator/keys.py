@@ -14,7 +14,8 @@ from typing import Any
 
 from kubernetes.client import ApiClient, ApiException, CoreV1Api
 
-from plasticity.api.lineage import GROUP, Resource
+from plasticity.api.lineage import GROUP
+from plasticity.api.resource import Resource
 from plasticity.errors import BadInput
 from plasticity.kube.operator.api import in_cluster
 from plasticity.kube.operator.objects import ROLE

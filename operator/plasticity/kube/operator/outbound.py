@@ -4,7 +4,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
-from plasticity.api.lineage import Resource
+from plasticity.api.resource import Resource
 from plasticity.kube.operator.objects import Object
 
 _BUNDLE = "/tmp/authorities.pem"

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, ConfigDict, Field, SecretStr
 
-from plasticity.api.lineage import Resource
+from plasticity.api.resource import Resource
 from plasticity.api.status import StoreAccess
 from plasticity.kube.operator.outbound import Outbound
 from plasticity.kube.operator.spend import Period

@@ -97,7 +97,8 @@ def spec_schema() -> Schema:
     }
     model = spec["properties"]["model"]
     judge = spec["properties"]["diagnosis"]["properties"]["judge"]
-    for each in (model, judge):
+    reflection = spec["properties"]["reflection"]
+    for each in (model, reflection["properties"]["model"], judge):
         _require(
             each,
             "self.provider != 'openai-compatible' || has(self.baseUrl)",
@@ -138,9 +139,8 @@ def spec_schema() -> Schema:
     )
     _require(start, "has(self.lineage) == has(self.checkpoint)", "lineage and checkpoint go together")
     rule = "!has(self.gate) || self.evidence != 'none'"
-    _require(
-        spec["properties"]["reflection"], rule, "a gate is experience, so it cannot go with evidence: none"
-    )
+    _require(reflection, rule, "a gate is experience, so it cannot go with evidence: none")
+    _require(reflection, "has(self.model) == has(oldSelf.model)", _IMMUTABLE, "model")
     _limit_to_presets(spec["properties"]["environment"])
     _freeze(spec)
     _require(

@@ -6,7 +6,7 @@ from typing import cast
 
 import msgspec
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.models.endpoint import Endpoint
 from plasticity.models.interface import Reply
 from plasticity.models.providers import checked_key, wire_of

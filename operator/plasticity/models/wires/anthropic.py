@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.errors import BadInput
 from plasticity.models.history import Said, encoded, said_at, schema_of, tools_changed
 from plasticity.models.interface import Reply, Request, Usage

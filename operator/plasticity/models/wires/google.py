@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.models.history import Said, encoded, schema_of
 from plasticity.models.interface import Reply, Request, ToolCall, Usage
 from plasticity.models.reply_parts import NO_REPLY, Reported, Stop, called, stop_of, text_of

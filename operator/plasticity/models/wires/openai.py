@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.models.history import Said, encoded, schema_of
 from plasticity.models.interface import Reply, Request, ToolCall, Usage
 from plasticity.models.reply_parts import NO_REPLY, Stop, called, stop_of, text_of, up_to_last

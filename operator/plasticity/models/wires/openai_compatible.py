@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.models.history import Said, encoded, said_at, schema_of
 from plasticity.models.interface import Reply, Request
 from plasticity.models.pieces import joined

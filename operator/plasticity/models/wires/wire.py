@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Protocol
 
-from plasticity.api.lineage import ModelSpec
+from plasticity.api.model import ModelSpec
 from plasticity.errors import BadInput
 from plasticity.models.interface import Reply, Request
 from plasticity.models.safe_json import Json

@@ -10,8 +10,8 @@ from typing import Annotated
 from msgspec.structs import replace
 from pydantic import AfterValidator, Field
 
-from plasticity.api.lineage import Resource
 from plasticity.api.path_options import CONTENTS
+from plasticity.api.resource import Resource
 from plasticity.api.splits import SPLITS, Split
 from plasticity.errors import BadInput
 from plasticity.games.interface import USUAL_LIMITS, Environment, Game, GameSetup, Preset, SplitPlan
