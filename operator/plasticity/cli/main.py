@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 from typing import Any
 
 import click
@@ -77,3 +78,5 @@ class _Commands(click.Group):
 def main() -> None:
     """Measure how much a frozen model improves, per dollar, when it keeps its own tools and notes."""
     atexit.register(gc.freeze)  # Or Python spends a tenth of a second taking its modules apart.
+    gc.set_threshold(20_000)  # At the default, 700, it searches for garbage all through their loading.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Our matrices are tiny, and its idle threads spin.

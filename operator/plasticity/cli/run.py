@@ -93,7 +93,6 @@ def _allow_more_files() -> None:
 
 
 def _print_all(stored: dict[str, "StoredLineage"], local: "LocalRun", store: str, form: str) -> None:
-    from plasticity.results.studies import StudyResults
     from plasticity.results.tables import result_rows
 
     if form != "table":
@@ -109,6 +108,8 @@ def _print_all(stored: dict[str, "StoredLineage"], local: "LocalRun", store: str
             click.echo(f"The model-labelled diagnosis: plasticity rates {where}", err=True)
     begun = [study for study in local.studies.values() if study.lineages.keys() & stored.keys()]
     for study in begun:
+        from plasticity.results.studies import StudyResults
+
         results = StudyResults.open(store_of(store, study.name), study.name)
         for contrast in results.contrasts() if results.learns else ():
             click.echo(f"\n{plain(contrast.sentence)}", err=form != "table")

@@ -28,7 +28,7 @@ COREUTILS = """
     unexpand uniq unlink wc whoami yes
 """
 
-_SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin"
+_SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin:/usr/sbin:/sbin"
 _VERSION = f"python{sys.version_info.major}.{sys.version_info.minor}"
 _LEFT_OUT = re.compile(
     r"(site|dist)-packages|__pycache__|tests?|config-.*|idlelib|_?tkinter.*|turtle.*|ensurepip|venv|lib2to3"
@@ -71,21 +71,23 @@ def _files_below(folder: str | Path, destination: str) -> Iterator[tuple[str, st
             yield f"{destination}/{entry.name}", entry.path
 
 
+def _program(name: str) -> str:
+    if not (program := shutil.which(name, path=_SYSTEM_PATH)):
+        raise MissingPart(f"`{name}` is not in {_SYSTEM_PATH}.")
+    return program
+
+
 def sources() -> dict[str, str]:
     """This system's files by their path in the root, apart from shared libraries."""
     found = {}
     for name in (*PROGRAMS, *COREUTILS.split()):
-        if not (program := shutil.which(name, path=_SYSTEM_PATH)):
-            raise MissingPart(f"`{name}` is not in {_SYSTEM_PATH}.")
-        found[f"usr/bin/{name}"] = program
+        found[f"usr/bin/{name}"] = _program(name)
     found["usr/bin/python3"] = os.path.realpath(sys.executable)
     if not Path(found["usr/bin/python3"]).is_relative_to(os.path.realpath(sys.base_prefix)):
         found["usr/bin/python3"] = f"{sys.base_prefix}/bin/{_VERSION}"  # A virtual environment's copy.
     found.update(_files_below(sysconfig.get_path("stdlib"), f"usr/lib/{_VERSION}"))
     found.update(_files_below(_GUEST, "opt/guest"))
     found[f"usr/lib/{_VERSION}/sitecustomize.py"] = found["opt/guest/startup.py"]
-    for locale in Path("/usr/lib/locale").glob("C.[uU][tT][fF]*8"):
-        found.update(_files_below(locale, f"usr/lib/locale/{locale.name}"))
     return found
 
 
@@ -137,6 +139,17 @@ def _place(path: Path, content: bytes, executable: bool) -> None:
     path.chmod(0o755 if executable else 0o644)
 
 
+def _index(root: Path) -> None:
+    """Without these indexes, every program would begin with a hundred searches for libraries and locales."""
+    commands: list[list[object]] = [[_program("ldconfig"), "-X", "-i", "-r", root]]
+    for locale in Path("/usr/lib/locale").glob("C.[uU][tT][fF]*8"):
+        commands.append([_program("localedef"), f"--prefix={root}", "--replace", "--add-to-archive", locale])
+    for command in commands:
+        done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, umask=0o022)
+        if done.returncode:
+            raise MissingPart(f"`{command[0]}` failed: {done.stderr.strip()}")
+
+
 def build(root: Path) -> None:
     files = sources()
     binaries = [
@@ -156,12 +169,13 @@ def build(root: Path) -> None:
             _place((root / path).with_name("__pycache__") / name, _bytecode(source, f"/{path}"), False)
     for path, text in _TEXTS.items():
         _place(root / path, text.encode(), text.startswith("#!"))
-    for folder in (*_FOLDERS, f"usr/lib/{_VERSION}/lib-dynload"):
+    for folder in (*_FOLDERS, "usr/lib/locale", f"usr/lib/{_VERSION}/lib-dynload"):
         (root / folder).mkdir(parents=True, exist_ok=True)
     for folder, _, _ in os.walk(root):
         os.chmod(folder, 0o755)
     for path, target in _LINKS.items():
         (root / path).symlink_to(target)
+    _index(root)
 
 
 if __name__ == "__main__":

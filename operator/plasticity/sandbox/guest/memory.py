@@ -46,7 +46,8 @@ class KernelLimit:
         self._harmless_hits = self._hits()
 
     def check(self) -> None:
-        hits, had_room = self._hits(), self._has_room()  # First, or the kill itself could have made the room.
+        hits = self._hits()  # These come first, or the kill itself could have made the room.
+        had_room = hits > self._harmless_hits and self._has_room()
         for version, folder in self._folders.items():
             if counted(counters := f"{folder}/{KILL_COUNTERS[version]}", {b"oom_kill"}):
                 if counted(counters, {b"oom"}) or self._hits() > self._harmless_hits:

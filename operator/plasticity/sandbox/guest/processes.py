@@ -33,8 +33,11 @@ def thread_folders() -> list[str]:
 def read_kernel_file(path: str) -> bytes:
     """Empty if it is missing, as when its process has gone."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            return file.read(4096)
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            return os.read(descriptor, 4096)
+        finally:
+            os.close(descriptor)
     except OSError:
         return b""
 
@@ -44,11 +47,13 @@ def status_fields(pid: int) -> list[bytes]:
     return read_kernel_file(f"/proc/{pid}/stat").rpartition(b")")[2].split()
 
 
-def send_signal(pid: int, number: int) -> None:
+def send_signal(pid: int, number: int) -> bool:
+    """False if there is no such process."""
     try:
         os.kill(pid, number)
     except ProcessLookupError:
-        return
+        return False
+    return True
 
 
 def cpu_seconds_of(pid: int) -> float:
@@ -102,9 +107,8 @@ class Processes:
 
     def settle(self, keep: int | None) -> None:
         """Ends every process but `keep`, which is left stopped: nothing runs between calls."""
-        while True:
-            # One signal to all at once, so that a fork bomb cannot outrun the loop.
-            send_signal(-1, signal.SIGKILL if keep is None else signal.SIGSTOP)
+        # One signal to all at once, so that a fork bomb cannot outrun the loop.
+        while send_signal(-1, signal.SIGKILL if keep is None else signal.SIGSTOP):
             strays = [pid for pid in others() if pid != keep]
             for pid in strays:
                 send_signal(pid, signal.SIGKILL)
