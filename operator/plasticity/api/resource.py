@@ -11,6 +11,7 @@ class Resource(BaseModel):
         extra="forbid",
         strict=True,
         frozen=True,
+        defer_build=True,
         allow_inf_nan=False,
         use_attribute_docstrings=True,
     )

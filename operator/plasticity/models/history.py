@@ -88,13 +88,13 @@ def encoded(
 ) -> list[object]:
     """The provider's messages. Each is encoded once, and its bytes are kept for as long as it lives."""
     written: list[object] = []
+    wire = write_prompt.__module__
     for index, message in enumerate(request.messages):
-        kept = vars(message)
-        if write_prompt.__module__ not in kept:
+        if wire not in (kept := message.__dict__):
             if isinstance(message, Reply):
                 items = write_reply(message.native["content"])
             else:
                 items = write_prompt(said_at(request, index))
-            kept[write_prompt.__module__] = [msgspec.Raw(msgspec.json.encode(item)) for item in items]
-        written += kept[write_prompt.__module__]
+            kept[wire] = [msgspec.Raw(msgspec.json.encode(item)) for item in items]
+        written += kept[wire]
     return written

@@ -59,8 +59,11 @@ class ProviderModel:
 
 
 def _check_all_was_read(request: Request, reply: Reply) -> None:
-    before, now = counted_before(request), reply.usage.all_input
-    if now < before * LEAST_COUNTED:
+    now = reply.usage.all_input
+    # Mostly no earlier count is higher at all, and then it does not matter which of them bind.
+    if all(earlier.usage.all_input <= now for earlier in request.messages if isinstance(earlier, Reply)):
+        return
+    if now < (before := counted_before(request)) * LEAST_COUNTED:
         message = (
             f"The server counted {now:,} tokens of a conversation that had {before:,} when it was shorter."
         )

@@ -127,10 +127,14 @@ class Runner:
         stack.push_async_callback(episodes.environment.close)
         agent = agent_for(spec, episodes)
         versions: dict[str, str] = {}
+        # A plan builds no sandbox, which can take minutes. A run tries one while the opponent starts.
+        if trial := asyncio.create_task(self._sandboxes.prepare()) if lacks is None else None:
+            stack.push_async_callback(asyncio.gather, trial, return_exceptions=True)
+            stack.callback(trial.cancel)
         with noting(lacks):
             versions |= await episodes.environment.prepare(largest_splits(spec, preset))
-        if lacks is None:  # A plan builds no sandbox, which can take minutes.
-            versions |= await self._sandboxes.prepare()
+        if trial:
+            versions |= await trial
             versions |= await episodes.prepare(spec, self._sandboxes)
         return episodes, agent, {**versions, **preset.versions, **agent.versions}
 

@@ -145,7 +145,9 @@ def _index(root: Path) -> None:
     for locale in Path("/usr/lib/locale").glob("C.[uU][tT][fF]*8"):
         commands.append([_program("localedef"), f"--prefix={root}", "--replace", "--add-to-archive", locale])
     for command in commands:
-        done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, umask=0o022)
+        done = subprocess.run(
+            list(map(str, command)), capture_output=True, text=True, check=False, umask=0o022
+        )
         if done.returncode:
             raise MissingPart(f"`{command[0]}` failed: {done.stderr.strip()}")
 

@@ -14,6 +14,8 @@ from plasticity.sandbox import awake
 
 NODES = 20_000
 FULL_SKILL = 20
+START_SECONDS = 0.3
+"""About what a new process costs. One is started only for a search that has waited as long."""
 STOCKFISH = Program("Stockfish", "stockfish", "PLASTICITY_STOCKFISH")
 
 
@@ -24,7 +26,7 @@ class StockfishPool:
         self.patience_seconds: float = 60
         self._idle: list[UciProtocol] = []
         self._running: set[UciProtocol] = set()
-        self._turns = asyncio.Semaphore(size)
+        self._turns, self._turns_held_back = asyncio.Semaphore(1), size - 1
         # Feedback queues here first, so that a game's move waits for at most one of its searches.
         self._feedback_turns = asyncio.Semaphore(size)
 
@@ -63,7 +65,9 @@ class StockfishPool:
 
     @asynccontextmanager
     async def _engine(self) -> AsyncIterator[UciProtocol]:
+        waiting = asyncio.get_running_loop().call_later(START_SECONDS, self._add_turn)
         async with self._turns:
+            waiting.cancel()
             engine = self._idle.pop() if self._idle else None
             try:
                 async with awake.timeout(self.patience_seconds):
@@ -77,6 +81,11 @@ class StockfishPool:
             finally:
                 if engine and engine not in self._idle:
                     await self._stop(engine)
+
+    def _add_turn(self) -> None:
+        if self._turns_held_back:
+            self._turns_held_back -= 1
+            self._turns.release()
 
     async def _start(self) -> UciProtocol:
         _, engine = await popen_uci(STOCKFISH.find(), stderr=subprocess.DEVNULL, **DETACHED)

@@ -3,9 +3,11 @@
 import asyncio
 import hashlib
 import inspect
+import sysconfig
 from collections.abc import Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from plasticity.api.splits import Split
@@ -23,6 +25,7 @@ from plasticity.sandbox.interface import BoardCode
 # Raise this whenever a change to the rules or the search could alter a move: a lineage freezes it.
 ENGINE_VERSION = "1"
 MOST_THREADS = 8
+_PYTHON = sysconfig.get_config_var("py_version_nodot")
 
 _LADDER = [
     {"SAMPLES": samples, "PROOF_NODES": nodes}
@@ -82,8 +85,9 @@ class HexEnvironment(FolderEnvironment):
         self._threads = ThreadPoolExecutor(usable_cores(MOST_THREADS), "hex-search")
 
     async def prepare(self, splits: Mapping[Split, SplitPlan]) -> dict[str, str]:
-        # Compile now, so that a broken numba shows before any money is spent.
-        await asyncio.get_running_loop().run_in_executor(self._threads, _choose, Position(), 1)
+        # A broken numba must show before any money is spent. One that has compiled here loads in play.
+        if not any(Path(__file__).parent.glob(f"__pycache__/search.*.py{_PYTHON}.*.nbc")):
+            await asyncio.get_running_loop().run_in_executor(self._threads, _choose, Position(), 1)
         return {
             "hex-engine": ENGINE_VERSION,
             "hex-openings": hashlib.sha256(BANKS.read_bytes()).hexdigest()[:12],
