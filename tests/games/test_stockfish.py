@@ -38,6 +38,16 @@ async def test_feedback_labels_the_actors_moves(pool):
     assert (mate["best_move"], mate["best_mate_in"], mate["centipawn_loss"]) == ("Qxf7#", 1, 0)
 
 
+@pytest.mark.parametrize(("start_seconds", "started"), [(1000, 1), (0, 3)])
+async def test_the_pool_grows_only_for_searches_that_have_waited(monkeypatch, start_seconds, started):
+    monkeypatch.setattr("plasticity.games.chess.stockfish.START_SECONDS", start_seconds)
+    pool = StockfishPool(3)
+    await asyncio.gather(*(pool.choose(chess.Board(), 0) for _ in range(5)))
+    running = len(engines())
+    await pool.close()
+    assert running == started
+
+
 def test_label_thresholds():
     labels = [label(loss) for loss in (49, 50, 99, 100, 199, 200)]
     assert labels == ["ok", "inaccuracy", "inaccuracy", "mistake", "mistake", "blunder"]

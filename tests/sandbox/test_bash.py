@@ -71,3 +71,7 @@ async def test_a_cancelled_call_leaves_no_step_to_trust(actor):
     assert actor.last_step is None
     with pytest.raises(SandboxLost):
         await bash(actor, "true")
+
+
+async def test_programs_count_characters_in_utf_8(actor):
+    assert (await bash(actor, "x=é; echo ${#x}; printf é | wc -m")).text == "1\n1\n"

@@ -1,16 +1,19 @@
 """Audits a stored lineage: it works every figure out again from the transcripts."""
 
+import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
+from operator import itemgetter
 
 from msgspec.structs import asdict
 
 from plasticity.episodes.catalog import episodes_of
 from plasticity.errors import Damaged, Stalled
+from plasticity.games.cores import usable_cores
 from plasticity.games.interface import OpponentFailed
 from plasticity.inventory import contents
 from plasticity.protocol.evidence import episodes_shown
@@ -80,12 +83,14 @@ class _Auditor:
                 self._lineage.inventory(digest)
             except Damaged as damage:
                 audit.problems.append(str(damage))
-        for record, events in self._with_events():
+        for record in self._records:
             audit.games += isinstance(record.result, GameResult)
             audit.reflections += isinstance(record.result, ReflectionResult)
             audit.calls += len(record.ledger)
-            audit.problems += [f"{record.key.id}: {problem}" async for problem in self._check(record, events)]
-        await self._episodes.environment.close()
+        try:
+            audit.problems += await self._check_records()
+        finally:
+            await self._episodes.environment.close()
 
     def check_prices(self, events: Sequence[Event]) -> Iterator[str]:
         served = {self._head.served_model, *accepted_models(self._head.changes)}
@@ -97,17 +102,26 @@ class _Auditor:
             if not replied.set_aside and self._head.served_model and replied.reply.model not in served:
                 yield f"reply {number} came from another model, {replied.reply.model}"
 
-    def _with_events(self) -> Iterator[tuple[EpisodeRecord, list[Event] | Damaged]]:
-        def read(record: EpisodeRecord) -> list[Event] | Damaged:
-            try:
-                return self._lineage.events(record.key, record.transcript)
-            except Damaged as damage:
-                return damage
+    async def _check_records(self) -> list[str]:
+        """A few at a time, to bound memory. A replay may need a process, so each core gets one."""
+        waiting, found = enumerate(self._records), list[tuple[int, str]]()
+        replays = asyncio.Semaphore(usable_cores(READERS))
+
+        async def work() -> None:
+            for place, record in waiting:
+                read = partial(self._lineage.events, record.key, record.transcript)
+                try:
+                    events = await asyncio.get_running_loop().run_in_executor(pool, read)
+                except Damaged as damage:
+                    problems = [str(damage)]
+                else:
+                    async with replays:
+                        problems = await self._check(record, events)
+                found.extend((place, f"{record.key.id}: {problem}") for problem in problems)
 
         with ThreadPoolExecutor(READERS) as pool:
-            for start in range(0, len(self._records), READERS):  # A few at a time, to bound memory.
-                some = self._records[start : start + READERS]
-                yield from zip(some, pool.map(read, some), strict=True)
+            await asyncio.gather(*(work() for _ in range(READERS)))
+        return [problem for _, problem in sorted(found, key=itemgetter(0))]
 
     def _check_totals(self) -> Iterator[str]:
         for key, count in Counter(record.key for record in self._records).items():
@@ -126,10 +140,7 @@ class _Auditor:
         except IndexError:
             yield "a record belongs to a checkpoint that no reflection led to"
 
-    async def _check(self, record: EpisodeRecord, events: list[Event] | Damaged) -> AsyncIterator[str]:
-        if isinstance(events, Damaged):
-            yield str(events)
-            return
+    async def _check(self, record: EpisodeRecord, events: list[Event]) -> list[str]:
         told = asdict(record_of(record.key, events, record.transcript))
         problems = [
             f"its {part} differs from its transcript" for part in told if told[part] != getattr(record, part)
@@ -144,8 +155,7 @@ class _Auditor:
             problems += await self._check_game(key, result, events)
         else:
             problems += self._check_evidence(key, result)
-        for problem in problems:
-            yield problem
+        return problems
 
     def _inventory_due(self, key: EpisodeKey) -> str | None:
         if key.part == "gate" and key.number % 2 and (games := 2 * self._experiment.gate_games):

@@ -129,7 +129,7 @@ class Runner:
         versions: dict[str, str] = {}
         # A plan builds no sandbox, which can take minutes. A run tries one while the opponent starts.
         if trial := asyncio.create_task(self._sandboxes.prepare()) if lacks is None else None:
-            stack.push_async_callback(asyncio.gather, trial, return_exceptions=True)
+            stack.push_async_callback(lambda: asyncio.gather(trial, return_exceptions=True))
             stack.callback(trial.cancel)
         with noting(lacks):
             versions |= await episodes.environment.prepare(largest_splits(spec, preset))
