@@ -9,6 +9,7 @@ from tests.support.coding_agents import PROVIDERS, QUIT, scripted
 from tests.support.model_server import Answer, ModelServer
 from tests.support.model_server.mishaps import empty_reply
 
+PATHS = {"anthropic": "/v1/messages", "openai": "/v1/responses"}
 BODIES = {
     "anthropic": {
         "messages": [{"role": "user", "content": "Hello."}],
@@ -24,14 +25,14 @@ async def test_the_relay_lowers_an_output_limit_that_does_not_fit(provider):
     with ModelServer(lambda _: Answer("Hi.")) as server:
         spec = ModelSpec.model_validate(server.model(provider))
         relay = Relay(spec, server.key, 4000)
-        checked = relay.check(
-            json.dumps({"model": spec.name, "stream": True, **BODIES[provider]}).encode(), {}
-        )
+        path, body = PATHS[provider], {"model": spec.name, **BODIES[provider]}
+        checked = relay.check(path, json.dumps(body).encode(), {})
         server.fail(web.Response(status=400, text="That exceeds the context window."))
-        reply, _ = await relay.send(json.dumps(checked.body).encode(), checked.headers)
+        reply, _ = await relay.send(checked)
         await relay.close()
     assert reply.text == "Hi."
-    assert [request.body[relay.api.LIMIT_FIELD] for request in server.requests] == [4000, 3000]
+    field = {"anthropic": "max_tokens", "openai": "max_output_tokens"}[provider]
+    assert [request.body[field] for request in server.requests] == [4000, 3000]
 
 
 def test_a_passing_refusal_and_empty_replies_end_no_programs_game(lab, agent):

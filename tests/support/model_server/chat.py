@@ -24,7 +24,7 @@ def read(body, headers):
     for message in body["messages"]:
         text = text_of(message.get("content"))
         match message["role"]:
-            case "system":
+            case "system" | "developer":
                 require(not conversation.turns, "the system message must come first")
                 conversation.system += text
             case "user":
@@ -41,7 +41,8 @@ def read(body, headers):
                     turn.calls.append(Call.parsed(function["name"], function["arguments"], call["id"]))
             case other:
                 require(False, f"unknown role {other}")
-    return Asked(conversation, [tools, *body["messages"]], body["max_tokens"])
+    limit = body.get("max_completion_tokens") or body["max_tokens"]
+    return Asked(conversation, [tools, *body["messages"]], limit)
 
 
 def events(said):
@@ -66,7 +67,7 @@ def events(said):
     if tokens:
         usage = {
             "prompt_tokens": tokens.prompt,
-            "prompt_tokens_details": {"cached_tokens": tokens.read},
+            "prompt_tokens_details": {"cached_tokens": tokens.read, "cache_write_tokens": tokens.written},
             "completion_tokens": tokens.output,
             "completion_tokens_details": {"reasoning_tokens": tokens.thought},
             "total_tokens": tokens.prompt + tokens.output,

@@ -1,13 +1,15 @@
 """Pays for a program's model calls one at a time, and journals them as an episode's turns."""
 
+from collections import defaultdict, deque
 from collections.abc import Sequence
 
-import msgspec
+from msgspec.structs import replace
 
 from plasticity.errors import BadInput
 from plasticity.models.interface import Reply
 from plasticity.models.relay.forwarder import Relay
 from plasticity.models.relay.interface import Checked, Refused
+from plasticity.models.safe_json import Json
 from plasticity.money.caller import FRAMING_TOKENS, Asked, Bounds
 from plasticity.sandbox import awake
 from plasticity.sandbox.guest.output import Output
@@ -17,6 +19,8 @@ from plasticity.store.events import Replied, ToolRan
 from plasticity.store.transcript import Turn
 
 UNREPORTED = "[The program was ended before it reported this call's output.]"
+CONTINUED = "[The last prompt again, and then:]"
+LONG_PROMPT = 200
 PROVIDER_REFUSALS = 30
 """In a row. A program drops features one by one when it is refused, and an agent may try things by hand."""
 
@@ -28,11 +32,19 @@ def _bounded(text: str) -> str:
 
 
 class Meter:
-    def __init__(self, session: Session, relay: Relay, recorded: Sequence[Turn]) -> None:
+    """A reply's `native` is its seals. For a `repeatable` program it also has a digest and the answer."""
+
+    def __init__(
+        self, session: Session, relay: Relay, recorded: Sequence[Turn], *, repeatable: bool = False
+    ) -> None:
         self.calls = self.output_tokens = 0
         self.last: Reply | None = None
         self.in_flight = False
         self._session, self._relay = session, relay
+        self._repeatable = repeatable
+        self._owed: defaultdict[str, deque[Json]] = defaultdict(deque)
+        self._systems: set[int] = set()
+        self._last_prompt = ""
         self._unanswered: dict[str, None] = {}
         self._sealed_tokens: dict[str, int] = {}
         self._refusals = 0
@@ -42,37 +54,54 @@ class Meter:
             for step in turn.steps:
                 if step.ran:
                     self._unanswered.pop(step.call.id, None)
+        self._owe(recorded)
+
+    def begin_again(self) -> None:
+        """The program starts from its beginning, and is owed each answer that it has had."""
+        self._owe(self._session.recorded().turns)
+
+    def recall(self, request: Checked) -> Json | None:
+        """An answer that is already paid for and counted. Equal requests get theirs in order."""
+        owed = self._owed.get(request.digest)
+        return owed.popleft() if owed else None
+
+    def keep(self, request: Checked, answer: Json) -> None:
+        """For a sender that has left, and may ask again."""
+        self._owed[request.digest].appendleft(answer)
 
     def note_results(self, request: Checked) -> None:
-        seconds = round(awake.seconds() - self._replied_at, 4)
-        for call in [call for call in self._unanswered if call in request.results]:
-            self._note_result(call, request.results[call], seconds)
+        seconds, results = round(awake.seconds() - self._replied_at, 4), request.results
+        by_place = enumerate(self.last.calls if self.last else ())
+        results = {call.id: results[place] for place, call in by_place if place in results} | results
+        for call in [call for call in self._unanswered if call in results]:
+            self._note_result(call, results[call], seconds)
             seconds = 0
 
     def close_calls(self) -> None:
         for call in list(self._unanswered):
             self._note_result(call, UNREPORTED, 0)
 
-    async def pay(self, request: Checked) -> tuple[Replied, bytes]:
-        experiment, content, stream = self._session.experiment, msgspec.json.encode(request.body), b""
+    async def pay(self, request: Checked) -> tuple[Replied, Json]:
+        answer: Json = {}
 
         async def send() -> Reply:
-            nonlocal stream
+            nonlocal answer
             self.in_flight = True
             try:
-                reply, stream = await self._relay.send(content, request.headers)
+                reply, answer = await self._relay.send(request)
             except BaseException:
                 self.in_flight = False
                 raise
+            seals = request.api.seals_of(reply.native)
+            whole = {"seals": seals, "request": request.digest, "answer": answer}
+            reply = replace(reply, native=whole if self._repeatable else seals)
             self._count(reply)  # Here, since the reply is journalled even if its caller is cancelled.
             return reply
 
-        most = experiment.max_output_tokens
-        sealed = sum(self._sealed_tokens.get(seal, most) for seal in request.seals)
-        bound = len(content) + sealed + FRAMING_TOKENS
-        asked = Asked(
-            _bounded("\n\n".join(filter(None, request.prompt))), request.fresh, insist=not self._refusals
-        )
+        sealed = sum(self._sealed_tokens.get(seal, self._relay.output_limit) for seal in request.seals)
+        bound = len(self._relay.content(request, request.limit)) + sealed + FRAMING_TOKENS
+        prompt = "\n\n".join(filter(None, request.prompt))
+        asked = Asked(self._news(request, prompt), request.fresh, insist=not self._refusals)
         try:
             replied = await self._session.caller.pay(self._session.key, asked, Bounds(bound, bound), send)
         except BadInput as refusal:
@@ -83,14 +112,33 @@ class Meter:
         finally:
             self.in_flight = False
         self._refusals, self._replied_at = 0, awake.seconds()
-        return replied, stream
+        self._systems.add(hash(request.system))
+        self._last_prompt = prompt
+        return replied, answer
+
+    def _news(self, request: Checked, prompt: str) -> str:
+        """What the journal lacks of a request. Some programs write their whole history as one message."""
+        last = self._last_prompt
+        if request.fresh and len(last) > LONG_PROMPT and prompt.startswith(last):
+            prompt = f"{CONTINUED}\n{prompt[len(last) :]}"
+        # Claude Code's and Codex's own instructions would crowd out the rest.
+        if self._repeatable and request.system and hash(request.system) not in self._systems:
+            return f"{_bounded(request.system)}\n\n{_bounded(prompt)}"
+        return _bounded(prompt)
+
+    def _owe(self, turns: Sequence[Turn]) -> None:
+        self._owed.clear()
+        for turn in turns:
+            if isinstance(native := turn.reply.native, dict):
+                self._owed[native["request"]].append(native["answer"])
 
     def _count(self, reply: Reply) -> None:
         self.last = reply
         self.calls += 1
         self.output_tokens += reply.usage.output
-        self._unanswered |= dict.fromkeys(call.id for call in reply.calls)
-        self._sealed_tokens |= dict.fromkeys(reply.native or (), reply.usage.output)
+        self._unanswered |= dict.fromkeys(call.id for call in reply.calls if call.id)
+        seals = reply.native["seals"] if isinstance(reply.native, dict) else reply.native
+        self._sealed_tokens |= dict.fromkeys(seals or (), reply.usage.output)
 
     def _note_result(self, call: str, text: str, seconds: float) -> None:
         del self._unanswered[call]

@@ -11,6 +11,7 @@ from plasticity.errors import Stalled
 from plasticity.models.interface import ContextOverflow
 from plasticity.models.relay.forwarder import Relay
 from plasticity.models.relay.interface import Checked, Refused
+from plasticity.models.safe_json import Json
 from plasticity.money.budget import OutOfBudget
 from plasticity.sandbox.interface import Sandbox, Service, ToolOutput
 
@@ -42,11 +43,10 @@ class Run:
         self._is_done = is_done
         self._one_at_a_time = asyncio.Lock()
         self._held = False
-        self._undelivered: dict[bytes, bytes] = {}
 
     async def to_its_end(self, command: str, services: Mapping[int, Service]) -> ToolOutput:
         """A cancellation becomes `pause`, so that the reply in flight still reaches the program's session."""
-        services = {**services, MODEL_PORT: ModelPort(self._relay.api, self._answer).serve}
+        services = {**services, MODEL_PORT: ModelPort(self._relay, self._answer).serve}
         with self._clock.set(running=True):
             running = asyncio.create_task(self._sandbox.bash(1, command, UNLIMITED_SECONDS, services))
             watching = asyncio.create_task(self._watch())
@@ -78,39 +78,39 @@ class Run:
         await asyncio.sleep(FLUSH_SECONDS if self.pause else 0)
         await self._sandbox.interrupt()
 
-    async def _answer(self, body: bytes, headers: Mapping[str, str], abandoned: Callable[[], bool]) -> bytes:
+    async def _answer(self, request: Checked, abandoned: Callable[[], bool]) -> Json:
         async with self._one_at_a_time:
-            if stream := self._undelivered.pop(body, None):
-                return stream
-            request = self._relay.check(body, headers)
             self._meter.note_results(request)
             if abandoned():
                 raise Refused("The connection was closed before the request's turn.")
+            if answer := self._meter.recall(request):
+                return answer
             await self._sandbox.snapshot()
             if not (self.pause or self._is_done(True)):
                 try:
-                    stream = await self._paid(request)
+                    answer = await self._paid(request)
                 except (OutOfBudget, Stalled) as pause:
                     self.pause = self.pause or pause
                 else:
-                    self._undelivered = {body: stream} if abandoned() else {}
-                    return stream
+                    if abandoned():
+                        self._meter.keep(request, answer)
+                    return answer
             self._held = True
-            return await asyncio.Future[bytes]()
+            return await asyncio.Future[Json]()
 
-    async def _paid(self, request: Checked) -> bytes:
+    async def _paid(self, request: Checked) -> Json:
         saving = asyncio.create_task(self._save_soon())
         self.overflow = None
         try:
             with self._clock.set(running=False):
-                replied, stream = await self._meter.pay(request)
+                replied, answer = await self._meter.pay(request)
         except ContextOverflow as overflow:
             self.overflow = overflow
             raise
         finally:
             saving.cancel()
         self._clock.add(replied.seconds)
-        return stream
+        return answer
 
     async def _save_soon(self) -> None:
         await asyncio.sleep(FLUSH_SECONDS)

@@ -1,1 +1,1 @@
-"""Model calls that a coding agent writes itself: checked, sent with the key, and metered."""
+"""Model calls that a program writes itself: checked, sent with the key, and metered."""

@@ -1,50 +1,53 @@
-"""Anthropic's Messages API, as far as Claude Code needs it. What is not listed is refused."""
+"""Anthropic's Messages API. What is not listed is refused."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from plasticity.models.relay.interface import NO_MEDIA, Checked, only, parts_of, seal
+from plasticity.api.model import ModelSpec
+from plasticity.models.relay.interface import NO_MEDIA, Checked, given, only, parts_of, seal
 from plasticity.models.reply_parts import text_of
-from plasticity.models.safe_json import Json
-from plasticity.models.wires.anthropic import VERSION
+from plasticity.models.safe_json import Json, to_json
+from plasticity.models.wires import anthropic
 
-TARGETS: tuple[str, ...] = ("/v1/messages", "/v1/messages?beta=true")
-LIMIT_FIELD = "max_tokens"
+WIRE = anthropic.WIRE
+TARGET = r"/v1/messages(?:\?beta=true)?"
 
 _FIELDS = (
-    *("model", "messages", "system", "tools", "tool_choice", "max_tokens", "stream", "metadata", "thinking"),
-    *("output_config", "context_management", "cache_control", "temperature", "stop_sequences"),
+    *("messages", "system", "tools", "tool_choice", "thinking", "output_config", "context_management"),
+    *("cache_control", "temperature", "top_p", "top_k", "stop_sequences"),
 )
 _BETAS = (
     *("claude-code-", "interleaved-thinking-", "context-management-", "context-1m-", "effort-", "thinking-"),
     *("structured-outputs-", "mid-conversation-", "extended-cache-ttl-", "redact-thinking-"),
     "per-turn-control-",
 )
+_TEXTS = ("text", "thinking", "signature")
 _EDITS = ("clear_thinking_20251015", "clear_tool_uses_20250919")
 
 
-def check(body: Json, headers: Mapping[str, str], output_limit: int) -> Checked:
+def check(request: Checked, headers: Mapping[str, str]) -> None:
+    body = request.body
+    request.lower_limit(body.pop("max_tokens"))
+    body.pop("metadata", None)
     only("field", body, _FIELDS)
-    only("kind of tool", [tool.get("type", "custom") for tool in body.get("tools", ())], ["custom"])
+    only("kind of tool", [tool.get("type") or "custom" for tool in body.get("tools", ())], ["custom"])
     only("output setting", body.get("output_config", ()), ["effort", "format"])
     only("edit", [edit["type"] for edit in body.get("context_management", {}).get("edits", ())], _EDITS)
-    body.pop("metadata", None)
-    body["max_tokens"] = min(body["max_tokens"], output_limit)
-    if "budget_tokens" in (thinking := body.get("thinking") or {}):
+    if "budget_tokens" in (thinking := body.get("thinking", {})):
         thinking["budget_tokens"] = int(thinking["budget_tokens"])
     if "system" in body:
         body["system"] = parts_of(body["system"], "text", _plain)
+        request.system = text_of(body["system"])
     betas = [name.strip() for name in headers.get("anthropic-beta", "").split(",")]
-    checked = Checked(body, dict(VERSION))
+    request.headers |= anthropic.VERSION
     if betas := [name for name in betas if name.startswith(_BETAS)]:
-        checked.headers["anthropic-beta"] = ",".join(betas)
+        request.headers["anthropic-beta"] = ",".join(betas)
     for message in body["messages"]:
         only("field of a message", message, ["role", "content", "clear_at", "output_config"])
         only("output setting", message.get("output_config", ()), ["effort"])
-        message["content"] = parts_of(message["content"], "text", lambda block: _block(block, checked))
-        checked.prompt.append(text_of(message["content"]))
+        message["content"] = parts_of(message["content"], "text", lambda block: _block(block, request))
+        request.prompt.append(text_of(message["content"]))
         if message["role"] == "assistant":
-            checked.passed_a_reply()
-    return checked
+            request.passed_a_reply()
 
 
 def _block(block: Json, checked: Checked) -> Json:
@@ -80,6 +83,43 @@ def seals_of(content: Sequence[Json]) -> list[str]:
     return [_seal(block) for block in content if block["type"].endswith("thinking")]
 
 
-def error_event(message: str, *, overflow: bool) -> Json:
+def written(body: Json, spec: ModelSpec, limit: int) -> Json:
+    body = body | {"model": spec.name, "stream": True, "max_tokens": limit}
+    if "budget_tokens" in (thinking := body.get("thinking", {})):
+        body["thinking"] = thinking | {"budget_tokens": min(thinking["budget_tokens"], limit - 1)}
+    return body
+
+
+def answer_of(events: Sequence[Json], content: list[Json]) -> Json:
+    message: Json = {}
+    counts: Json = {}
+    for event in events:
+        if event["type"] == "message_start":
+            message, counts = event["message"], event["message"].get("usage") or {}
+        elif event["type"] == "message_delta":
+            message, counts = message | event["delta"], counts | given(event.get("usage") or {})
+    return message | {"content": content, "usage": counts}
+
+
+def events_of(answer: Json, request: Json) -> Iterator[Json | str]:
+    ending = {name: value for name, value in answer.items() if name.startswith("stop_")}
+    yield {"type": "message_start", "message": answer | dict.fromkeys(ending) | {"content": []}}
+    for index, block in enumerate(answer["content"]):
+        deltas = {name: {"type": f"{name}_delta", name: block[name]} for name in _TEXTS if name in block}
+        start = block | dict.fromkeys(deltas, "")
+        if "input" in block:
+            start["input"] = {}
+            deltas["input"] = {"type": "input_json_delta", "partial_json": to_json(block["input"])}
+        yield {"type": "content_block_start", "index": index, "content_block": start}
+        yield from (
+            {"type": "content_block_delta", "index": index, "delta": each} for each in deltas.values()
+        )
+        yield {"type": "content_block_stop", "index": index}
+    yield {"type": "message_delta", "delta": ending, "usage": answer["usage"]}
+    yield {"type": "message_stop"}
+
+
+def error(status: int, message: str, *, overflow: bool) -> Json:
+    kind = {404: "not_found_error", 413: "request_too_large"}.get(status, "invalid_request_error")
     message = f"prompt is too long: {message}" if overflow else message
-    return {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
+    return {"type": "error", "error": {"type": kind, "message": message}}

@@ -1,60 +1,81 @@
-"""Checks a coding agent's request, and makes one try at sending it."""
+"""Checks a program's request, and makes one try at sending it."""
 
+import hashlib
+import re
 from collections.abc import Mapping
-from importlib import import_module
-from typing import cast
+from dataclasses import replace
+from urllib.parse import unquote
 
 import msgspec
 
 from plasticity.api.model import ModelSpec
-from plasticity.models.endpoint import Endpoint
+from plasticity.models.endpoint import MISSHAPEN, Endpoint
 from plasticity.models.interface import Reply
 from plasticity.models.providers import checked_key, wire_of
-from plasticity.models.relay.interface import Api, Checked, Refused
+from plasticity.models.relay import anthropic, chat, google, openai
+from plasticity.models.relay.interface import Api, Checked, Refused, given
 from plasticity.models.room import within_context
 from plasticity.models.safe_json import Json, cleaned
 
+APIS: dict[str, tuple[Api, ...]] = {
+    "anthropic": (anthropic,),
+    "openai": (chat, openai),
+    "openai-compatible": (chat,),
+    "google": (google,),
+}
 
-def event_bytes(event: Json) -> bytes:
-    return b"event: %s\ndata: %s\n\n" % (event["type"].encode(), msgspec.json.encode(event))
+
+class NoSuchPath(Refused):
+    pass
 
 
 class Relay:
     def __init__(self, spec: ModelSpec, api_key: str | None, output_limit: int) -> None:
-        self.api = cast(Api, import_module(f"plasticity.models.relay.{spec.provider}"))
-        self._model, self._output_limit = spec.name, output_limit
+        self.apis = APIS[spec.provider]
+        self._spec, self.output_limit = spec, output_limit
         self._key = checked_key(spec, api_key)
-        self._endpoint = Endpoint(wire_of(spec), spec, self._key, output_limit)
+        at_provider = {api: replace(api.WIRE, url=wire_of(spec).url) for api in self.apis}
+        self._endpoints = {
+            api: Endpoint(wire, spec, self._key, output_limit) for api, wire in at_provider.items()
+        }
 
-    def check(self, content: bytes, headers: Mapping[str, str]) -> Checked:
+    def check(self, target: str, content: bytes, headers: Mapping[str, str]) -> Checked:
         """What is sent is written anew from what was checked, so the provider cannot read it differently."""
+        api, in_path = self._route(target)
         try:
-            body = msgspec.json.decode(content, type=Json)
-            if body["model"] != self._model:
-                raise Refused(f"The only model here is {self._model}.")
-            if body.get("stream") is not True:
-                raise Refused("Only streamed requests are allowed here.")
-            return self.api.check(body, headers, self._output_limit)
-        except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
+            body = given(msgspec.json.decode(content, type=Json)) | in_path
+            if body.pop("model") != self._spec.name:
+                raise Refused(f"The only model here is {self._spec.name}.")
+            request = Checked(api, body, bool(body.pop("stream", False)), self.output_limit)
+            api.check(request, headers)
+            asked = msgspec.json.encode([api.TARGET, request.limit, request.body], order="sorted")
+        except (*MISSHAPEN, RecursionError, OverflowError) as error:
             raise Refused(f"The request is malformed: {type(error).__name__} {error!s:.200}") from None
+        request.digest = hashlib.sha256(asked).hexdigest()[:32]
+        return request
 
-    async def send(self, content: bytes, headers: Mapping[str, str]) -> tuple[Reply, bytes]:
-        """The reply, whose `native` lists its seals, and its whole stream. It fails as `Model.call` does."""
-        stream: list[bytes] = []
-        body = msgspec.json.decode(content, type=Json)
+    def content(self, request: Checked, limit: int) -> bytes:
+        return msgspec.json.encode(request.api.written(request.body, self._spec, limit))
 
-        def watch(event: Json) -> None:
-            stream.append(event_bytes(cleaned(event, self._key)))
+    async def send(self, request: Checked) -> tuple[Reply, Json]:
+        """The reply, and the program's answer. It fails as `Model.call` does."""
+        events: list[Json] = []
 
         async def ask(limit: int) -> Reply:
-            stream.clear()
-            body[self.api.LIMIT_FIELD] = limit
-            if "budget_tokens" in (thinking := body.get("thinking") or {}):
-                thinking["budget_tokens"] = min(thinking["budget_tokens"], limit - 1)
-            return await self._endpoint.ask(msgspec.json.encode(body), headers, limit, watch)
+            events.clear()
+            content, has_tools = self.content(request, limit), bool(request.body.get("tools"))
+            endpoint = self._endpoints[request.api]
+            return await endpoint.ask(content, request.headers, limit, events.append, has_tools=has_tools)
 
-        reply = await within_context(ask, body[self.api.LIMIT_FIELD])
-        return msgspec.structs.replace(reply, native=self.api.seals_of(reply.native)), b"".join(stream)
+        reply = await within_context(ask, request.limit)
+        return reply, cleaned(request.api.answer_of(events, reply.native), self._key)
 
     async def close(self) -> None:
-        await self._endpoint.close()
+        for endpoint in self._endpoints.values():
+            await endpoint.close()
+
+    def _route(self, target: str) -> tuple[Api, Json]:
+        for api in self.apis:
+            if found := re.fullmatch(api.TARGET, unquote(target)):
+                return api, found.groupdict()
+        raise NoSuchPath(f"Only calls that generate text are served here, and not {target:.200}.")

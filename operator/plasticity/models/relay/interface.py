@@ -1,11 +1,13 @@
-"""A relayed call, in terms that are the same for both APIs."""
+"""A relayed call, in terms that are the same for every format."""
 
 import hashlib
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from plasticity.api.model import ModelSpec
 from plasticity.models.safe_json import Json
+from plasticity.models.wires.wire import Wire
 
 NO_MEDIA = "[An image or a document was here. The model is given text alone.]"
 """Stands in for what could cost far more tokens than it has bytes."""
@@ -17,12 +19,20 @@ class Refused(Exception):
 
 @dataclass
 class Checked:
-    """A request that may be sent."""
+    """A request, which may be sent once its `api` has checked it."""
 
+    api: "Api"
     body: Json
-    headers: dict[str, str]
-    results: dict[str, str] = field(default_factory=dict)
-    """The output of each tool call in its history, by the call's id."""
+    streamed: bool
+    """How the program wants its answer. The provider always streams."""
+    limit: int
+    """Of its output."""
+    digest: str = ""
+    """The same whenever the program asks this again."""
+    headers: dict[str, str] = field(default_factory=dict)
+    system: str = ""
+    results: dict[str | int, str] = field(default_factory=dict)
+    """The output of each tool call in its history: by its id, or else by its place in the last reply."""
     prompt: list[str] = field(default_factory=list)
     """The texts that follow the last reply."""
     fresh: bool = True
@@ -33,21 +43,36 @@ class Checked:
     def passed_a_reply(self) -> None:
         self.prompt, self.fresh = [], False
 
+    def lower_limit(self, asked: object) -> None:
+        if asked is not None:
+            # Some servers take 0 or -1 for no limit at all.
+            if type(asked) is not int or asked < 1:
+                raise Refused("The output limit must be a whole number above 0.")
+            self.limit = min(self.limit, asked)
+
 
 class Api(Protocol):
-    TARGETS: tuple[str, ...]
-    """What a program may ask for."""
-    LIMIT_FIELD: str
-    """Where a checked body has its output limit."""
+    WIRE: Wire
+    TARGET: str
+    """A pattern of what a program may ask for. Its groups `model` and `stream` stand for those fields."""
 
-    def check(self, body: Json, headers: Mapping[str, str], output_limit: int) -> Checked:
+    def check(self, request: Checked, headers: Mapping[str, str]) -> None:
         """Raises `Refused`. A request of the wrong shape may raise anything that indexing does."""
+
+    def written(self, body: Json, spec: ModelSpec, limit: int) -> Json:
+        """A checked body as the provider gets it."""
 
     def seals_of(self, content: Sequence[Json]) -> list[str]:
         """One for each piece of reasoning in a reply."""
 
-    def error_event(self, message: str, *, overflow: bool) -> Json:
-        """A failure as the program expects to find it in a stream."""
+    def answer_of(self, events: Sequence[Json], content: list[Json]) -> Json:
+        """A stream and its decoded content, as the provider answers when it does not stream."""
+
+    def events_of(self, answer: Json, request: Json) -> Iterable[Json | str]:
+        """The reverse."""
+
+    def error(self, status: int, message: str, *, overflow: bool) -> Json:
+        """A failure in the provider's words. One with a `response` is an event that holds the plain form."""
 
 
 def seal(encrypted: object) -> str:
@@ -62,3 +87,8 @@ def only(what: str, names: Collection[str], allowed: Collection[str]) -> None:
 def parts_of(content: Any, text_type: str, check: Callable[[Json], Json]) -> list[Json]:
     """Content that is a string or a list, as a list of checked parts."""
     return [{"type": text_type, "text": content}] if isinstance(content, str) else list(map(check, content))
+
+
+def given(fields: Json) -> Json:
+    """Libraries write null for what is not set."""
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,41 +1,46 @@
-"""OpenAI's Responses API, as far as Codex needs it. What is not listed is refused."""
+"""OpenAI's Responses API. What is not listed is refused."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-import msgspec
-
+from plasticity.api.model import ModelSpec
+from plasticity.models.relay import chat
 from plasticity.models.relay.interface import NO_MEDIA, Checked, Refused, only, parts_of, seal
 from plasticity.models.reply_parts import text_of
-from plasticity.models.safe_json import Json
-from plasticity.models.wires.openai import CALLS
+from plasticity.models.safe_json import Json, to_json
+from plasticity.models.wires import openai
 
-TARGETS: tuple[str, ...] = ("/v1/responses",)
-LIMIT_FIELD = "max_output_tokens"
+WIRE = openai.WIRE
+TARGET = "/v1/responses"
 
 _FIELDS = (
-    *("model", "input", "instructions", "tools", "tool_choice", "parallel_tool_calls", "reasoning", "store"),
-    *("stream", "stream_options", "include", "prompt_cache_key", "text", "client_metadata", "service_tier"),
-    "max_output_tokens",
+    *("input", "instructions", "tools", "tool_choice", "parallel_tool_calls", "reasoning", "text"),
+    *("stream_options", "prompt_cache_key", "temperature", "top_p", "truncation"),
 )
+_LEFT_OUT = ("store", "include", "metadata", "client_metadata", "user", "safety_identifier")
+_AT_FIRST: dict[str, Json] = {"message": {"content": []}, "function_call": {"arguments": ""}}
 _HEADERS = ("x-openai-internal-codex-responses-lite",)
 
 
-def check(body: Json, headers: Mapping[str, str], output_limit: int) -> Checked:
+def check(request: Checked, headers: Mapping[str, str]) -> None:
+    body = request.body
+    request.lower_limit(body.pop("max_output_tokens", None))
+    only("service tier", [body.pop("service_tier", "default")], ["auto", "default"])
+    for name in _LEFT_OUT:
+        body.pop(name, None)
     only("field", body, _FIELDS)
-    only("service tier", [body.get("service_tier", "default")], ["default"])
-    only("reasoning setting", body.get("reasoning") or (), ["effort", "summary", "context"])
-    only("tool choice", [str(body.get("tool_choice", "auto"))], ["auto", "none", "required"])
+    only("reasoning setting", body.get("reasoning", ()), ["effort", "summary", "context"])
+    choice = body.get("tool_choice", "auto")
+    kind = choice["type"] if isinstance(choice, dict) else choice
+    only("tool choice", [kind], ["auto", "none", "required", "function", "custom"])
     _check_tools(body.get("tools", ()))
-    if not isinstance(body.get("instructions", ""), str):
+    request.system = body.get("instructions", "")
+    if not isinstance(request.system, str):
         raise Refused("instructions must be a string.")
-    body.pop("client_metadata", None)
-    # The account's default tier may be priority, which costs more than the list price.
-    body |= {"service_tier": "default", "store": False, "include": ["reasoning.encrypted_content"]}
-    body["max_output_tokens"] = min(body.get("max_output_tokens", output_limit), output_limit)
-    checked = Checked(body, {name: headers[name] for name in _HEADERS if name in headers})
+    request.headers |= {name: headers[name] for name in _HEADERS if name in headers}
+    if isinstance(body["input"], str):
+        body["input"] = [{"role": "user", "content": body["input"]}]
     for item in body["input"]:
-        _check_item(item, checked)
-    return checked
+        _check_item(item, request)
 
 
 def _check_tools(tools: Sequence[Json]) -> None:
@@ -47,12 +52,15 @@ def _check_tools(tools: Sequence[Json]) -> None:
 
 
 def _check_item(item: Json, checked: Checked) -> None:
-    match kind := item["type"]:
+    match kind := item.setdefault("type", "message"):
         case "message" | "agent_message":
-            item["content"] = parts_of(item["content"], "input_text", lambda part: _part(part, checked))
+            text_type = "output_text" if item.get("role") == "assistant" else "input_text"
+            item["content"] = parts_of(item["content"], text_type, lambda part: _part(part, checked))
             if item.get("role") == "assistant":
                 checked.passed_a_reply()
-            elif item.get("role") != "developer":
+            elif item.get("role") in ("system", "developer"):
+                checked.system += text_of(item["content"])
+            else:
                 checked.prompt.append(text_of(item["content"]))
         case "function_call_output" | "custom_tool_call_output":
             parts = parts_of(item["output"], "input_text", lambda part: _part(part, checked))
@@ -63,13 +71,13 @@ def _check_item(item: Json, checked: Checked) -> None:
             _check_tools(item["tools"])
         case "tool_search_output":
             _check_tools(item["tools"])
-            checked.results[item["call_id"]] = msgspec.json.encode(item["tools"]).decode()
+            checked.results[item["call_id"]] = to_json(item["tools"])
         case "reasoning":
             checked.seals.append(seal(item.get("encrypted_content")))
         case "configuration_update":
             only("setting", [*item, *item["reasoning"]], ["type", "id", "reasoning", "effort"])
         case _:
-            only("kind of input", [kind], CALLS)
+            only("kind of input", [kind], openai.CALLS)
             checked.passed_a_reply()
 
 
@@ -87,6 +95,47 @@ def seals_of(content: Sequence[Json]) -> list[str]:
     return [seal(item.get("encrypted_content")) for item in content if item["type"] == "reasoning"]
 
 
-def error_event(message: str, *, overflow: bool) -> Json:
-    error = {"code": "context_length_exceeded" if overflow else "invalid_prompt", "message": message}
-    return {"type": "response.failed", "response": {"status": "failed", "error": error}}
+def written(body: Json, spec: ModelSpec, limit: int) -> Json:
+    # The account's default tier may be priority, which costs more than the list price.
+    imposed = {"service_tier": "default", "store": False, "include": ["reasoning.encrypted_content"]}
+    return body | imposed | {"model": spec.name, "stream": True, "max_output_tokens": limit}
+
+
+def answer_of(events: Sequence[Json], content: list[Json]) -> Json:
+    """Without its echo of the request, which every turn would journal again."""
+    last = [event for event in events if event["type"] in ("response.completed", "response.incomplete")][-1]
+    answer: Json = {"status": last["type"].removeprefix("response."), **last["response"]}
+    return answer | {"output": content, "instructions": None, "tools": []}
+
+
+def events_of(answer: Json, request: Json) -> Iterator[Json | str]:
+    return (event | {"sequence_number": number} for number, event in enumerate(_events(answer)))
+
+
+def _events(answer: Json) -> Iterator[Json]:
+    yield {
+        "type": "response.created",
+        "response": answer | {"status": "in_progress", "output": [], "usage": None},
+    }
+    for index, item in enumerate(answer["output"]):
+        at = {"item_id": item.get("id"), "output_index": index}
+        empty = _AT_FIRST.get(item["type"], {})
+        yield {"type": "response.output_item.added", "output_index": index, "item": item | empty}
+        if "arguments" in empty:
+            yield {"type": "response.function_call_arguments.delta", **at, "delta": item["arguments"]}
+            yield {"type": "response.function_call_arguments.done", **at, "arguments": item["arguments"]}
+        for place, part in enumerate(item["content"] if "content" in empty else ()):
+            at["content_index"], name = place, "refusal" if part["type"] == "refusal" else "text"
+            yield {"type": "response.content_part.added", **at, "part": part | {name: ""}}
+            yield {"type": f"response.{part['type']}.delta", **at, "delta": part.get(name), "logprobs": []}
+            yield {"type": f"response.{part['type']}.done", **at, name: part.get(name), "logprobs": []}
+            yield {"type": "response.content_part.done", **at, "part": part}
+        yield {"type": "response.output_item.done", "output_index": index, "item": item}
+    ending = "completed" if answer["status"] == "completed" else "incomplete"
+    yield {"type": f"response.{ending}", "response": answer}
+
+
+def error(status: int, message: str, *, overflow: bool) -> Json:
+    failure = chat.error(status, message, overflow=overflow)["error"]
+    failure["code"] = failure["code"] or "invalid_prompt"
+    return {"type": "response.failed", "response": {"status": "failed", "error": failure}}
