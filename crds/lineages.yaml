@@ -756,9 +756,6 @@ spec:
                     - rule: 'has(self.provider) ? has(oldSelf.provider) && self.provider == oldSelf.provider : !has(oldSelf.provider)'
                       message: 'is immutable, as it defines the experiment: use a new Lineage'
                       fieldPath: .provider
-                    - rule: 'has(self.name) ? has(oldSelf.name) && self.name == oldSelf.name : !has(oldSelf.name)'
-                      message: 'is immutable, as it defines the experiment: use a new Lineage'
-                      fieldPath: .name
                     - rule: 'has(self.baseUrl) ? has(oldSelf.baseUrl) && self.baseUrl == oldSelf.baseUrl : !has(oldSelf.baseUrl)'
                       message: 'is immutable, as it defines the experiment: use a new Lineage'
                       fieldPath: .baseUrl
@@ -1201,6 +1198,8 @@ spec:
             x-kubernetes-validations:
             - rule: self.model.provider == 'baseline' || has(self.budget)
               message: budget.maxUsd is required for every provider but baseline
+            - rule: '!has(self.reflection.model) || !(''baseline'' in [self.model.provider, self.reflection.model.provider])'
+              message: with reflection.model, neither model may be a baseline, whose dollars are only nominal
             - rule: self.agent != 'claude-code' || self.model.provider == 'anthropic'
               message: agent claude-code needs model.provider anthropic
             - rule: self.agent != 'codex' || self.model.provider == 'openai'
@@ -1239,10 +1238,15 @@ spec:
             - rule: 'has(self.design) ? has(oldSelf.design) && self.design == oldSelf.design : !has(oldSelf.design)'
               message: 'is immutable, as it defines the experiment: use a new Lineage'
               fieldPath: .design
-            - rule: self.model.name == oldSelf.model.name || has(self.acceptChanges) && 'model.name' in self.acceptChanges
-                && self.acceptChanges['model.name'] == self.model.name
+            - rule: '!has(self.model) || !has(oldSelf.model) || self.model.name == oldSelf.model.name || has(self.acceptChanges)
+                && ''model.name'' in self.acceptChanges && self.acceptChanges[''model.name''] == self.model.name'
               message: 'is immutable, as it defines the experiment: use a new Lineage, or name the change in acceptChanges'
               fieldPath: .model.name
+            - rule: '!has(self.reflection.model) || !has(oldSelf.reflection.model) || self.reflection.model.name
+                == oldSelf.reflection.model.name || has(self.acceptChanges) && ''reflection.model.name'' in self.acceptChanges
+                && self.acceptChanges[''reflection.model.name''] == self.reflection.model.name'
+              message: 'is immutable, as it defines the experiment: use a new Lineage, or name the change in acceptChanges'
+              fieldPath: .reflection.model.name
           status:
             properties:
               observedGeneration:

@@ -27,7 +27,10 @@ async def test_as_many_games_as_there_are_slots_are_expected_until_none_is_left(
     lineage = Lineage.model_validate(lab.manifest(parallelism=1))
     sandboxes = Watched(lineage.spec.sandbox)
 
-    assert await Runner(lineage, open_store(lab.store), sandboxes, api_key=server.key).run() == "complete"
+    assert (
+        await Runner(lineage, open_store(lab.store), sandboxes, keys={"model": server.key}).run()
+        == "complete"
+    )
     _trial, *games = sandboxes.at_each_opening
     assert games == [[Need("actor", 0)], [Need("actor", 0)], []]
     assert sandboxes.expected == []

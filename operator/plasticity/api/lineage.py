@@ -37,6 +37,7 @@ ADJUSTABLE = frozenset(
 )
 """Paths under `spec` that may change after the start. All others define the experiment."""
 
+NO_BASELINE_BESIDE = "with reflection.model, neither model may be a baseline, whose dollars are only nominal"
 AGENT_PROVIDERS = {"claude-code": "anthropic", "codex": "openai"}
 
 Seconds = Annotated[int, Field(ge=1, le=86_400)]
@@ -312,6 +313,8 @@ class LineageSpec(Resource):
             raise ValueError("budget.maxUsd is required for every provider but baseline")
         if len({each.through for each in self.settlements or ()}) < len(self.settlements or ()):
             raise ValueError("settlements: two entries have the same time")
+        if self.reflection.model and not (self.reflection.model.paid and self.model.paid):
+            raise ValueError(NO_BASELINE_BESIDE)
         if AGENT_PROVIDERS.get(self.agent, self.model.provider) != self.model.provider:
             raise ValueError(f"agent {self.agent} needs model.provider {AGENT_PROVIDERS[self.agent]}")
         return self

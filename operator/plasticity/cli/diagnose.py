@@ -78,7 +78,7 @@ def diagnose(
     from plasticity.cli.live_status import diagnosis_line, watching
     from plasticity.diagnosis.cost_estimate import estimate_row
     from plasticity.diagnosis.diagnoser import Diagnoser, naming_the_judge
-    from plasticity.local.run import key_of_judge
+    from plasticity.local.api_keys import key_of
     from plasticity.local.signals import run_pausably
     from plasticity.store.diagnoses.stored import read_diagnoses
 
@@ -100,7 +100,7 @@ def diagnose(
             name,
             spec,
             lineage.store,
-            api_key=key_of_judge(spec.judge),
+            api_key=key_of(spec.judge, "diagnosis.judge"),
             parallelism=parallelism,
             retry_unlabelled=retry_unlabelled,
         )

@@ -10,8 +10,8 @@ from typing import Any
 from plasticity.api.lineage import DiagnosisSpec
 from plasticity.diagnosis.bench import Bench
 from plasticity.diagnosis.selection import chosen_games, due_games, reviewer_of, settled_judge
-from plasticity.errors import Stalled
-from plasticity.models.ledger import Accounts, committed_usd, merge
+from plasticity.errors import Stalled, about_model
+from plasticity.models.ledger import FIELDS, Accounts, committed_usd, merge
 from plasticity.models.providers import connect, output_limit
 from plasticity.money.budget import UNLIMITED, Allowance, Budget, OutOfBudget
 from plasticity.money.caller import Caller
@@ -29,17 +29,15 @@ from plasticity.store.records import EpisodeKey, EpisodeRecord
 
 TICK_SECONDS = 1
 UNLABELLED_IN_A_ROW = 20
-JUDGE_FIELD = "spec.diagnosis.judge"
 
 
 @contextmanager
 def naming_the_judge() -> Iterator[None]:
-    """The model layer speaks of `spec.model`, which here would point at the wrong model."""
     try:
-        yield
+        with about_model(FIELDS["judge"]):
+            yield
     except Stalled as stall:
-        message = str(stall).replace("spec.model", JUDGE_FIELD)
-        stall.args = (message.replace("this lineage", "this lineage's diagnosis"),)
+        stall.args = (str(stall).replace("this lineage", "this lineage's diagnosis"),)
         raise
 
 
@@ -123,7 +121,7 @@ class Diagnoser:
         recorder = DiagnosisRecorder(store, lineage, judge, max_output)
         games = await store.do(lambda: chosen_games(lineage, spec))
         await recorder.take_over(repriced=all(each.judge != judge for each in known))
-        price_replies(recorder, lambda _: judge.prices)
+        price_replies(recorder, lambda _: ("judge", judge.prices))
         await recorder.flush()
 
         self._asked = [game.key for game in games]
@@ -131,9 +129,8 @@ class Diagnoser:
         self._other_judges = merge(each.accounts() for each in known if each.judge.id != judge.id)
         self._calls_at_start = recorder.accounts()["diagnosis"].calls
         self._budget = Budget(self._limit, committed_usd(merge([self._other_judges, recorder.accounts()])))
-        self._bench = Bench(
-            store, lineage, judge, reviewer, recorder, Caller(model, recorder, self._budget, self._allowance)
-        )
+        caller = Caller(model, recorder, self._budget, self._allowance, role="judge")
+        self._bench = Bench(store, lineage, judge, reviewer, recorder, caller)
         return self._bench
 
     async def _work(self, bench: Bench) -> Ending:

@@ -21,7 +21,11 @@ CANARY_PORT = 7101
 KUBELET_PORT = 10250
 HEARTBEAT_SECONDS = 30
 MAX_MESSAGE_BYTES = 8 << 20
-KEY_VARIABLES = {"model": "PLASTICITY_API_KEY", "diagnosis.judge": "PLASTICITY_JUDGE_API_KEY"}
+KEY_VARIABLES = {
+    "model": "PLASTICITY_API_KEY",
+    "reflection.model": "PLASTICITY_REFLECTION_API_KEY",
+    "diagnosis.judge": "PLASTICITY_JUDGE_API_KEY",
+}
 """Where an engine finds each model's key. What it is marked for is in the same name with `_ENDPOINT`."""
 START_BUCKETS = ("1", "2.5", "5", "10", "30", "120", "600", "+Inf")
 

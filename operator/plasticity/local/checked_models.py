@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from plasticity.api.lineage import Lineage
 from plasticity.errors import BadInput
+from plasticity.local.api_keys import keys_of
 from plasticity.local.checkup import Checkup, Finding
-from plasticity.local.run import key_of, key_of_judge
 
 
 class Checked(NamedTuple):
@@ -34,7 +34,7 @@ async def check_models(lineages: Sequence[Lineage]) -> list[Checked]:
         name, spec = lineage.metadata.name, lineage.spec
         for path, model in spec.paid_models.items():
             judging = spec.diagnosis if path == "diagnosis.judge" else None
-            key, budget = (key_of_judge(model), judging.budget) if judging else (key_of(model), spec.budget)
+            key, budget = keys_of(spec)[path], (judging or spec).budget
             assert budget, "a paid model has one"
             try:
                 checkup = Checkup(model, key, Decimal(str(budget.max_usd)), with_tools=not judging)

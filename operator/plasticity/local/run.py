@@ -8,11 +8,10 @@ from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
 from plasticity.api.lineage import Lineage
-from plasticity.api.model import ModelSpec
 from plasticity.api.study import Study
 from plasticity.errors import BadInput, Stalled
+from plasticity.local.api_keys import keys_of
 from plasticity.local.sandbox_choice import LocalSandboxes
-from plasticity.models.providers import key_variable
 from plasticity.protocol.progress import Ending, Progress, Watcher
 from plasticity.run.lineage import DiagnosingRunner
 from plasticity.run.study_run import StudyRun
@@ -147,23 +146,11 @@ class LocalRun:
     def _runner(self, lineage: Lineage) -> DiagnosingRunner:
         began_with = partial(self._first_sandbox, lineage.metadata.name)
         sandboxes = LocalSandboxes(lineage.spec.sandbox, lineage.spec.agent, self._sandbox, began_with)
-        api_key = key_of(lineage.spec.model)
-        judge_key = key_of_judge(lineage.spec.diagnosis.judge) if lineage.spec.diagnosis else None
         return DiagnosingRunner(
-            lineage, self._store, sandboxes, api_key=api_key, judge_key=judge_key, slots=self._slots
+            lineage, self._store, sandboxes, keys=keys_of(lineage.spec), slots=self._slots
         )
 
     async def _first_sandbox(self, name: str) -> str | None:
         with closing(PatientStore(self._store)) as store:
             head = await store.do(lambda: find_head(self._store, name))
         return head.experiment.versions.get("sandbox") if head else None
-
-
-def key_of(model: ModelSpec) -> str | None:
-    return os.environ.get(key_variable(model) or "")
-
-
-def key_of_judge(judge: ModelSpec) -> str | None:
-    """A variable of its own comes first, for a judge and a player that each have a `baseUrl` and a key."""
-    own = os.environ.get("PLASTICITY_JUDGE_API_KEY") if judge.base_url else None
-    return own or key_of(judge)

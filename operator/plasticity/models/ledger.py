@@ -11,6 +11,8 @@ from plasticity.models.interface import Usage
 
 Phase = Literal["train", "reflection", "evaluation", "diagnosis"]
 Role = Literal["actor", "reflection", "judge"]
+FIELDS: dict[Role, str] = {"actor": "model", "reflection": "reflection.model", "judge": "diagnosis.judge"}
+"""Where under `spec` a role names its own model."""
 Payer = tuple[Role, str]
 """A role and its model."""
 Booking = Literal["confirmed", "discarded", "unconfirmed"]

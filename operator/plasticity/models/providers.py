@@ -21,11 +21,11 @@ def key_variable(spec: ModelSpec) -> str | None:
     """A `baseUrl` has its own variable, so that a manifest cannot send a provider's key elsewhere."""
     if not spec.paid:
         return None
-    return "PLASTICITY_API_KEY" if spec.base_url else KEY_VARIABLES[spec.provider]
+    return spec.api_key_env or ("PLASTICITY_API_KEY" if spec.base_url else KEY_VARIABLES[spec.provider])
 
 
 def needs_key(spec: ModelSpec) -> bool:
-    return spec.paid and spec.base_url is None
+    return spec.paid and (spec.base_url is None or spec.api_key_env is not None)
 
 
 def checked_key(spec: ModelSpec, api_key: str | None) -> str:

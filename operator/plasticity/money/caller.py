@@ -12,7 +12,7 @@ from msgspec import json
 from msgspec.structs import replace
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
 
-from plasticity.errors import BadInput, Stalled
+from plasticity.errors import BadInput, Stalled, about_model
 from plasticity.models.interface import (
     CallFailed,
     ContextOverflow,
@@ -23,12 +23,14 @@ from plasticity.models.interface import (
     Unexplained,
     Usage,
 )
+from plasticity.models.ledger import FIELDS, Role
 from plasticity.models.prices import PriceList, unpriced_cache
 from plasticity.money.budget import UNLIMITED, Allowance, Budget
-from plasticity.money.inquiry import Use, confirm, inquire, is_used, recount
+from plasticity.money.inquiry import Ask, Use, confirm, inquire, is_used, recount
 from plasticity.money.pace import Pace
 from plasticity.money.patience import Patience
 from plasticity.sandbox import awake
+from plasticity.store.amendments import SERVED_MODEL
 from plasticity.store.events import CallLost, CallSent, Event, Replied
 from plasticity.store.records import EpisodeKey
 
@@ -82,10 +84,11 @@ class Caller:
         recorder: Books,
         budget: Budget,
         allowance: Allowance = UNLIMITED,
-        also_served: Collection[str] | None = None,
+        also_served: Collection[str] = (),
+        role: Role = "actor",
     ) -> None:
-        """`also_served` are other names that the model's replies may bear, where a person can accept any."""
-        self._also_served = also_served
+        """`also_served` are other names that the model's replies may bear."""
+        self._also_served, self._role, self.field = also_served, role, FIELDS[role]
         self.first_answer: asyncio.Future[None] = asyncio.Future()
         """Done once the right model has answered."""
         self.errors: Counter[str] = Counter()
@@ -98,7 +101,10 @@ class Caller:
 
     async def call(self, key: EpisodeKey, request: Request, *, noted_as: str = "") -> Replied:
         """`noted_as` is journalled in place of the prompt."""
-        ask = partial(self._ask, key, noted_as or request.messages[-1].text)
+        with about_model(self.field):
+            return await self._call(request, partial(self._ask, key, noted_as or request.messages[-1].text))
+
+    async def _call(self, request: Request, ask: Ask) -> Replied:
         try:
             replied = await ask(request, "if-spoken")
         except Unexplained as refusal:
@@ -118,13 +124,17 @@ class Caller:
             doubted = max(
                 bound, FRAMING_TOKENS + len(json.encode([request.system, request.tools, request.messages]))
             )
-        return await self.pay(key, prompt, Bounds(bound, doubted), lambda: self._model.call(request))
+        return await self._pay(key, prompt, Bounds(bound, doubted), lambda: self._model.call(request))
 
     async def pay(self, key: EpisodeKey, prompt: Asked, bounds: Bounds, send: Send) -> Replied:
         """Returns once the reply is durable. If cancelled, a call that was sent is still journalled.
 
         An episode may have one under way at a time. `send` is one try, and fails as `Model.call` does.
         """
+        with about_model(self.field):
+            return await self._pay(key, prompt, bounds, send)
+
+    async def _pay(self, key: EpisodeKey, prompt: Asked, bounds: Bounds, send: Send) -> Replied:
         patience = Patience(with_refusals=prompt.insist)
         async for attempt in AsyncRetrying(
             retry=retry_if_exception_type(CallFailed),
@@ -140,12 +150,13 @@ class Caller:
                     replied = await asyncio.shield(sending)
         self.trouble = None
         if self._is_foreign(replied.reply):
-            offer = f' If it is the same, add {{servedModel: "{replied.reply.model}"}} to spec.acceptChanges.'
+            part = SERVED_MODEL.get(self._role)
+            offer = f' If it is the same, add {{{part}: "{replied.reply.model}"}} to spec.acceptChanges.'
             raise Stalled(
                 "ModelChanged",
                 f"The provider now serves {replied.reply.model!r}, but this lineage began with "
                 f"{self._recorder.served_model!r}. It goes on when that model is back."
-                + ("" if self._also_served is None else offer),
+                + (offer if part else ""),
             )
         if missing := self._recorder.prices.lacks(replied.reply.usage):
             raise unpriced_cache(self._recorder.prices, missing)
@@ -154,7 +165,7 @@ class Caller:
         return replied
 
     def _is_foreign(self, reply: Reply) -> bool:
-        return reply.model != self._recorder.served_model and reply.model not in (self._also_served or ())
+        return reply.model != self._recorder.served_model and reply.model not in self._also_served
 
     async def land(self) -> None:
         """Waits for the calls in flight."""

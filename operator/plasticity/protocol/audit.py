@@ -21,7 +21,6 @@ from plasticity.protocol.gate import summarise
 from plasticity.protocol.presets import preset_of
 from plasticity.protocol.settlements import faults, lost_calls
 from plasticity.protocol.setups import setup_of
-from plasticity.store.amendments import accepted_models
 from plasticity.store.events import Event, Replied
 from plasticity.store.objects import READERS
 from plasticity.store.reader import StoredLineage
@@ -48,7 +47,7 @@ async def verify(lineage: StoredLineage) -> Audit:
         auditor = _Auditor(lineage, records)
         await auditor.check(audit)
         for key, events in unfinished.items():
-            audit.problems += [f"{key.id}: {problem}" for problem in auditor.check_prices(events)]
+            audit.problems += [f"{key.id}: {problem}" for problem in auditor.check_prices(key, events)]
             # A runner clears an episode's scratch when it ends, which it may have done meanwhile.
             damaged = damaged_parts(lineage, key, events, finished=False)
             audit.problems += damaged if damaged and key in lineage.unfinished() else []
@@ -92,14 +91,14 @@ class _Auditor:
         finally:
             await self._episodes.environment.close()
 
-    def check_prices(self, events: Sequence[Event]) -> Iterator[str]:
-        served = {self._head.served_model, *accepted_models(self._head.changes)}
+    def check_prices(self, key: EpisodeKey, events: Sequence[Event]) -> Iterator[str]:
+        served, prices = self._head.known_models(key.role), self._experiment.terms(key.role).prices
         for number, replied in enumerate(
             (each for each in as_priced(events) if isinstance(each, Replied)), 1
         ):
-            if replied.usd != (due := self._experiment.prices.cost(replied.reply.usage)):
+            if replied.usd != (due := prices.cost(replied.reply.usage)):
                 yield f"reply {number} is booked at ${replied.usd}, but its tokens cost ${due}"
-            if not replied.set_aside and self._head.served_model and replied.reply.model not in served:
+            if not replied.set_aside and served and replied.reply.model not in served:
                 yield f"reply {number} came from another model, {replied.reply.model}"
 
     async def _check_records(self) -> list[str]:
@@ -145,7 +144,7 @@ class _Auditor:
         problems = [
             f"its {part} differs from its transcript" for part in told if told[part] != getattr(record, part)
         ]
-        problems += self.check_prices(events)
+        problems += self.check_prices(record.key, events)
         problems += damaged_parts(self._lineage, record.key, events, finished=True)
         key, result = record.key, record.result
         began_with = result.inventory if isinstance(result, GameResult) else result.parent

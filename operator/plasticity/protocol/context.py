@@ -1,23 +1,21 @@
 """A running lineage's parts. Only the protocol holds them all: agents and methods get a `Session`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 from plasticity.agents.interface import Agent
 from plasticity.api.lineage import LineageSpec
 from plasticity.episodes.interface import Episodes
 from plasticity.learning.interface import Method
-from plasticity.money.caller import Caller
+from plasticity.models.ledger import Role
 from plasticity.protocol.outlook import Outlook
 from plasticity.sandbox.interface import Sandbox, Sandboxes, SandboxRequest
+from plasticity.session.channel import Channel
 from plasticity.session.interface import Session
 from plasticity.store.recorder import Recorder
 from plasticity.store.records import EpisodeKey, Experiment
 from plasticity.store.shelf import Shelves
-
-if TYPE_CHECKING:
-    from plasticity.models.relay.forwarder import Relay
 
 
 @dataclass(frozen=True)
@@ -28,10 +26,10 @@ class Context:
     agent: Agent
     method: Method
     sandboxes: Sandboxes
-    caller: Caller
+    channels: Mapping[Role, Channel]
+    """Of each role that has a model of its own."""
     recorder: Recorder
     shelves: Shelves
-    relay: "Relay | None"
 
     @cached_property
     def outlook(self) -> Outlook:
@@ -50,8 +48,7 @@ class Context:
             self.experiment,
             lambda: self.recorder.unfinished.get(key, []),
             partial(self.recorder.note, key),
-            self.caller,
+            self.channels[self.recorder.head.owner(key.role)],
             open_sandbox,
             lambda request: self.sandboxes.reattach(replace(request, shelf=shelf)),
-            self.relay,
         )

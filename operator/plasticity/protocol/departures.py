@@ -47,6 +47,8 @@ def departures(
             else "a checkpoint's score is that of its training games, which reflection reads only afterwards."
         )
         found.append(f"The design is lean: {scored}")
+    if spec.reflection.model:
+        found.append("Another model reflects than plays. Learning cost is what both spend.")
     if spec.reflection.evidence == "none":
         found.append("Reflection is shown no game. Any training games still count as learning cost.")
     if gate := spec.reflection.gate:

@@ -12,8 +12,9 @@ from plasticity.api.lineage import ADJUSTABLE, Lineage, LineageSpec, SplitSpec
 from plasticity.api.path_options import CONTENTS, PATH_OPTIONS
 from plasticity.api.splits import SPLITS, Split
 from plasticity.episodes.interface import Episodes
-from plasticity.errors import BadInput
+from plasticity.errors import BadInput, about_model
 from plasticity.games.interface import Limits, Preset, SplitPlan
+from plasticity.models.ledger import FIELDS, Role
 from plasticity.models.prices import freeze_prices
 from plasticity.models.providers import output_limit
 from plasticity.protocol.deals import openings_of, with_openings
@@ -21,7 +22,7 @@ from plasticity.protocol.departures import departures
 from plasticity.protocol.draws import pool_lasts
 from plasticity.session.templates import freeze_prompts
 from plasticity.store.layout import Head
-from plasticity.store.records import EpisodeKey, Experiment, Origin
+from plasticity.store.records import EpisodeKey, Experiment, Origin, Terms
 
 
 def plan_splits(spec: LineageSpec, preset: Preset) -> dict[Split, SplitPlan]:
@@ -116,6 +117,12 @@ def plan_limits(spec: LineageSpec, preset: Preset) -> Limits:
     return replace(preset.limits, **{name: value for name, value in asked.items() if value is not None})
 
 
+def freeze_terms(spec: LineageSpec, role: Role) -> Terms:
+    model = spec.model_of(role)
+    with about_model(FIELDS[role]):
+        return Terms(role, model.name, freeze_prices(model), output_limit(model))
+
+
 def freeze(
     lineage: Lineage,
     episodes: Episodes,
@@ -125,6 +132,7 @@ def freeze(
     preset = episodes.preset
     spec = with_openings(lineage, openings_of(lineage.spec, preset)).spec
     splits, limits = plan_splits(spec, preset), plan_limits(spec, preset)
+    actor = freeze_terms(spec, "actor")
     return Experiment(
         name=lineage.metadata.name,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -134,8 +142,9 @@ def freeze(
         limits=limits,
         raw_scores=preset.raw_scores,
         points_scale=preset.points_scale if preset.raw_scores else None,
-        prices=freeze_prices(spec.model),
-        max_output_tokens=output_limit(spec.model),
+        prices=actor.prices,
+        max_output_tokens=actor.max_output_tokens,
+        reflector=freeze_terms(spec, "reflection") if spec.reflection.model else None,
         prompts=freeze_prompts(spec, episodes.environment),
         versions=versions,
         departures=[
@@ -154,10 +163,12 @@ def check_unchanged(head: Head, spec: LineageSpec, *, blank: bool) -> None:
     So can its other settings while the lineage is `blank`: none of its replies will be used.
     """
     experiment = head.experiment
-    # The model's name and prices have rules of their own, in changes.py.
-    adjustable = {*ADJUSTABLE, "model.name", "model.prices"} | (
-        {"model"} if blank or not head.served_model else set()
-    )
+    adjustable = set(ADJUSTABLE)
+    for role in experiment.roles:
+        mendable = role not in head.served_models or (blank and role == "actor")
+        # A model's name and prices have rules of their own, in changes.py.
+        fields = [*spec.model.model_dump()] if mendable else ["name", "prices"]
+        adjustable |= {f"{FIELDS[role]}.{field}" for field in fields}
     if CONTENTS in experiment.versions:
         adjustable |= {f"environment.options.{name}" for name in PATH_OPTIONS if name in experiment.options}
     if spec.rounds < (reached := head.checkpoints[-1].index):

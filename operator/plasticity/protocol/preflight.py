@@ -9,7 +9,7 @@ from plasticity.api.lineage import Lineage
 from plasticity.episodes.interface import Episodes
 from plasticity.errors import BadInput
 from plasticity.files import Files
-from plasticity.protocol.changes import accepted_changes, with_added_prices
+from plasticity.protocol.changes import accepted_changes, with_models
 from plasticity.protocol.deals import check_supply, openings_of, with_openings
 from plasticity.protocol.draws import check_pool
 from plasticity.protocol.experiment import check_unchanged, freeze, with_paths
@@ -65,13 +65,14 @@ async def experiment_to_run(
         except BadInput as error:
             if not (parent_to_come and error.reason == "ParentMissing"):
                 raise
-    if not head or not head.served_model:
+    if not head or not head.served_models:
         experiment = freeze(lineage, episodes, versions, origin)
     else:
         head.changes += accepted_changes(head, spec, preset, versions)
-        experiment = with_paths(with_added_prices(head.experiment, spec), spec)
-        if blank:
-            experiment = replace(freeze(lineage, episodes, versions, origin), prices=experiment.prices)
+        experiment = with_paths(with_models(head, spec), spec)
+        if blank or not head.served_model:
+            anew = freeze(lineage, episodes, versions, origin)
+            experiment = replace(anew, prices=experiment.prices, reflector=experiment.reflector)
     check_supply(experiment, preset, spec)
     check_pool(experiment, preset, spec)
     check_held_out(experiment, preset, spec)

@@ -2,7 +2,10 @@
 
 import asyncio
 import math
+from collections import Counter
+from collections.abc import Mapping
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -11,11 +14,13 @@ from plasticity.agents.interface import Agent
 from plasticity.api.lineage import Lineage, LineageSpec
 from plasticity.episodes.catalog import episodes_of
 from plasticity.episodes.interface import Episodes
+from plasticity.errors import about_model
 from plasticity.files import Files
 from plasticity.games.catalog import find_preset
 from plasticity.learning.catalog import method_for
-from plasticity.models.ledger import committed_usd
-from plasticity.models.providers import checked_key
+from plasticity.models.interface import Model
+from plasticity.models.ledger import FIELDS, Role, committed_usd
+from plasticity.models.providers import checked_key, connect
 from plasticity.money.budget import UNLIMITED, Allowance, Budget
 from plasticity.money.caller import Caller
 from plasticity.protocol import tool_check
@@ -29,22 +34,30 @@ from plasticity.protocol.progress import Ending, Progress, progress_of
 from plasticity.protocol.scheduler import Scheduler, budget_limit
 from plasticity.protocol.settlements import check_entries
 from plasticity.sandbox.interface import Sandboxes
+from plasticity.session.channel import Channel
 from plasticity.store.amendments import accepted_models
 from plasticity.store.interface import Store
 from plasticity.store.layout import Head, Keys
 from plasticity.store.patient_store import PatientStore
 from plasticity.store.reader import StoredLineage, find_head
-from plasticity.store.recorder import Recorder
-from plasticity.store.records import Experiment
+from plasticity.store.recorder import Recorder, RoleBooks
+from plasticity.store.records import Experiment, Terms
 from plasticity.store.shelf import Shelves
 
 SAVE_SECONDS = 1
 
 
+def _model(spec: LineageSpec, agent: Agent, terms: Terms, key: str | None) -> Model:
+    with about_model(FIELDS[terms.role]):
+        reach = agent.model if terms.role == "actor" else partial(connect, spec.model_of(terms.role))
+        return reach(key, terms.max_output_tokens)
+
+
 class Runner:
     """A runner with the same `seat` as the last one takes the lineage over without waiting.
 
-    Runners that share `slots` share one limit on episodes at once.
+    Runners that share `slots` share one limit on episodes at once. `keys` and `allowances` are by
+    the path of their model under `spec`.
     """
 
     def __init__(
@@ -53,19 +66,19 @@ class Runner:
         store: Store,
         sandboxes: Sandboxes,
         *,
-        api_key: str | None,
+        keys: Mapping[str, str | None],
         seat: str | None = None,
         slots: asyncio.Semaphore | None = None,
-        allowance: Allowance = UNLIMITED,
+        allowances: Mapping[str, Allowance] | None = None,
     ) -> None:
-        self._allowance = allowance
+        self._allowances = allowances or {}
         self._lineage, self._spec = lineage, lineage.spec
-        self._store, self._sandboxes, self._api_key = PatientStore(store), sandboxes, api_key
+        self._store, self._sandboxes, self._keys = PatientStore(store), sandboxes, keys
         self._recorder = Recorder(self._store, lineage.metadata.name, seat, add_record)
         self._shelves = Shelves(self._store, lineage.metadata.name)
         self._slots = slots
         self._most_rounds = math.inf
-        self._working: tuple[Scheduler, Caller] | None = None
+        self._working: tuple[Scheduler, list[Caller]] | None = None
 
     async def run(self) -> Ending:
         """Starts or resumes. Raises `Stalled` when a person is needed; nothing is lost by that."""
@@ -91,7 +104,8 @@ class Runner:
             if head:
                 stored = StoredLineage(store.store, Keys(experiment.name), head)
                 await store.do(lambda: check_entries(stored, self._spec.settlements))
-            await agent.model(UNUSED_KEY, experiment.max_output_tokens).close()
+            for role in experiment.roles:
+                await _model(self._spec, agent, experiment.terms(role), UNUSED_KEY).close()
 
     def adjust(self, spec: LineageSpec) -> None:
         """Takes on new rounds, budget, parallelism or suspend."""
@@ -105,24 +119,26 @@ class Runner:
         """Why work is waiting or has paused."""
         if self._store.trouble or not self._working:
             return self._store.trouble
-        scheduler, caller = self._working
-        return caller.trouble or scheduler.shortfall()
+        scheduler, callers = self._working
+        return next((caller.trouble for caller in callers if caller.trouble), None) or scheduler.shortfall()
 
     def progress(self) -> Progress | None:
         """None until the lineage's records are loaded."""
         if not self._working:
             return None
-        scheduler, caller = self._working
+        scheduler, callers = self._working
         progress = progress_of(self._recorder.head, self._recorder.accounts(), len(scheduler.running))
-        return replace(progress, provider_errors=dict(caller.errors), notice=self.notice())
+        errors = sum((caller.errors for caller in callers), Counter())
+        return replace(progress, provider_errors=dict(errors), notice=self.notice())
 
     async def _prepare(
         self, stack: AsyncExitStack, lacks: Lacks = None
     ) -> tuple[Episodes, Agent, dict[str, str]]:
         spec = self._spec
         preset = find_preset(spec.environment.preset, spec.environment.options)
-        with noting(lacks):
-            checked_key(spec.model, self._api_key)
+        for field, model in spec.paid_models.items():
+            with noting(lacks), about_model(field):
+                checked_key(model, self._keys.get(field))
         episodes = episodes_of(preset)
         stack.push_async_callback(episodes.environment.close)
         agent = agent_for(spec, episodes)
@@ -151,8 +167,8 @@ class Runner:
             experiment, inventory = await experiment_to_run(
                 self._lineage, episodes, versions, head, self._store, blank=blank
             )
-            if head and head.served_model:
-                price_replies(recorder, lambda key: experiment.terms(key.role).prices)
+            if head and head.served_models:
+                price_replies(recorder, lambda key: (head.owner(key.role), experiment.terms(key.role).prices))
             begun = [*recorder.finished, *recorder.unfinished] if head else []
             experiment = with_more_games(experiment, spec, begun)
             if toolless:
@@ -166,16 +182,8 @@ class Runner:
         await self._shelves.find_scratch()
         experiment = recorder.head.experiment
         self._most_rounds = most_rounds(experiment, episodes.preset)
-        model = agent.model(self._api_key, experiment.max_output_tokens)
-        stack.push_async_callback(model.close)
-        relay = None
-        if agent.needs_relay:
-            from plasticity.models.relay.forwarder import Relay
-
-            relay = Relay(spec.model, self._api_key, experiment.max_output_tokens)
-            stack.push_async_callback(relay.close)
         budget = Budget(budget_limit(spec), committed_usd(recorder.accounts()))
-        caller = Caller(model, recorder, budget, self._allowance, accepted_models(recorder.head.changes))
+        channels = {role: self._channel(stack, role, agent, budget) for role in experiment.roles}
         scheduler = Scheduler(
             Context(
                 spec,
@@ -184,17 +192,27 @@ class Runner:
                 agent,
                 method_for(spec),
                 self._sandboxes,
-                caller,
+                channels,
                 recorder,
                 self._shelves,
-                relay,
             ),
             budget,
             self._slots,
         )
         scheduler.adjust(self._spec)
-        self._working = scheduler, caller
+        self._working = scheduler, [channel.caller for channel in channels.values()]
         return scheduler
+
+    def _channel(self, stack: AsyncExitStack, role: Role, agent: Agent, budget: Budget) -> Channel:
+        head, field = self._recorder.head, FIELDS[role]
+        terms, key = head.experiment.terms(role), self._keys.get(field)
+        model = _model(self._spec, agent, terms, key)
+        stack.push_async_callback(model.close)
+        books, allowance = RoleBooks(self._recorder, role), self._allowances.get(field, UNLIMITED)
+        caller = Caller(model, books, budget, allowance, accepted_models(head.changes, role), role)
+        channel = Channel(self._spec.model_of(role), terms, caller, key)
+        stack.push_async_callback(channel.close)
+        return channel
 
     async def _work(self, scheduler: Scheduler) -> Ending:
         stopped = asyncio.Event()

@@ -10,7 +10,9 @@ from functools import partial
 from itertools import chain, islice
 
 from plasticity.api.lineage import LineageSpec
+from plasticity.errors import about_model
 from plasticity.files import Files
+from plasticity.models.ledger import FIELDS
 from plasticity.models.prices import unpriced_cache
 from plasticity.money.budget import Budget, OutOfBudget
 from plasticity.money.room import games_to_open
@@ -51,7 +53,7 @@ class Scheduler:
         """Games without a valid tool call, which count only once some call has been valid."""
         self._short_of_room = False
         self._probing = is_in_doubt(self._recorder)
-        context.caller.first_answer.add_done_callback(self._end_probe)
+        context.channels["actor"].caller.first_answer.add_done_callback(self._end_probe)
 
     def adjust(self, spec: LineageSpec) -> None:
         if spec.budget != self._spec.budget:
@@ -110,7 +112,7 @@ class Scheduler:
             task.cancel()
         await asyncio.gather(*self.running.values(), return_exceptions=True)
         self.running.clear()
-        await self._context.caller.land()
+        await asyncio.gather(*(channel.caller.land() for channel in self._context.channels.values()))
         await asyncio.gather(*self._finishing, return_exceptions=True)
 
     def _reap(self) -> None:
@@ -216,8 +218,9 @@ class Scheduler:
             result = await run_episode(self._context, key, await self._inventory(key))
         events = self._recorder.unfinished.get(key, [])
         if late := unpriced_replies(events):  # It landed as the game ended.
-            prices = self._context.experiment.terms(key.role).prices
-            raise unpriced_cache(prices, prices.lacks(late[0].reply.usage))
+            terms = self._context.experiment.terms(self._recorder.head.owner(key.role))
+            with about_model(FIELDS[terms.role]):
+                raise unpriced_cache(terms.prices, terms.prices.lacks(late[0].reply.usage))
         if isinstance(result, GameResult) and self._is_unproven() and tool_check.is_doubtful(result, events):
             self._held[key] = result
         else:

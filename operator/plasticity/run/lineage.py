@@ -1,6 +1,7 @@
 """A lineage, and after its last checkpoint the diagnosis that its manifest asks for."""
 
 import asyncio
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -8,7 +9,8 @@ from plasticity.api.lineage import DiagnosisSpec, Lineage, LineageSpec
 from plasticity.diagnosis.diagnoser import Diagnoser, naming_the_judge
 from plasticity.diagnosis.selection import reviewer_of, settled_judge
 from plasticity.games.catalog import find_preset
-from plasticity.models.providers import checked_key, connect, output_limit
+from plasticity.models.ledger import FIELDS
+from plasticity.models.providers import connect, output_limit
 from plasticity.money.budget import UNLIMITED, Allowance
 from plasticity.protocol.preflight import UNUSED_KEY, Lacks, noting
 from plasticity.protocol.progress import Ending, Progress
@@ -26,19 +28,18 @@ class DiagnosingRunner:
         store: Store,
         sandboxes: Sandboxes,
         *,
-        api_key: str | None,
-        judge_key: str | None,
+        keys: Mapping[str, str | None],
         seat: str | None = None,
         slots: asyncio.Semaphore | None = None,
-        allowance: Allowance = UNLIMITED,
-        judge_allowance: Allowance = UNLIMITED,
+        allowances: Mapping[str, Allowance] | None = None,
     ) -> None:
         self.diagnosed: str | None = None
         """The digest of the diagnosis, once it is finished."""
         self._name, self._spec, self._store = lineage.metadata.name, lineage.spec, store
-        self._judge_key, self._judge_allowance, self._seat = judge_key, judge_allowance, seat
+        self._judge_key, self._seat = keys.get(FIELDS["judge"]), seat
+        self._judge_allowance = (allowances or {}).get(FIELDS["judge"], UNLIMITED)
         self._runner = Runner(
-            lineage, store, sandboxes, api_key=api_key, seat=seat, slots=slots, allowance=allowance
+            lineage, store, sandboxes, keys=keys, seat=seat, slots=slots, allowances=allowances
         )
         self._diagnoser: Diagnoser | None = None
         self._asked = lineage.spec.diagnosis
@@ -98,8 +99,6 @@ class DiagnosingRunner:
         name, options = self._spec.environment.preset, self._spec.environment.options
         reviewer = reviewer_of(name, find_preset(name, options))
         try:
-            with noting(lacks), naming_the_judge():
-                checked_key(spec.judge, self._judge_key)
             with naming_the_judge():
                 await connect(spec.judge, UNUSED_KEY, output_limit(spec.judge)).close()
                 settled_judge(spec, [], {})

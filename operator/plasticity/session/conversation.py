@@ -43,8 +43,7 @@ class Conversation:
         return sorted({event.text for event in untold if isinstance(event, Caveat)})
 
     async def _pay(self, messages: Sequence[Prompt | Reply], tools: Sequence[Tool]) -> Turn:
-        system = self._session.experiment.prompts["system"]
-        request = Request(system, tools, messages, self._seed)
+        request = Request(self._session.system_prompt, tools, messages, self._seed)
         try:
             return Turn.of(await self._session.caller.call(self._session.key, request))
         except ContextOverflow as overflow:
@@ -53,7 +52,8 @@ class Conversation:
             # The agent has said nothing yet, so this cannot be its fault.
             raise BadInput(
                 "ContextTooSmall",
-                f"The first prompt and spec.model.maxOutputTokens do not fit the model's context: {overflow}",
+                f"The first prompt and spec.{self._session.caller.field}.maxOutputTokens do not fit the "
+                f"model's context: {overflow}",
             ) from overflow
 
 

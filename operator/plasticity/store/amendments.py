@@ -5,9 +5,9 @@ from decimal import Decimal
 
 from msgspec import Struct
 
-from plasticity.models.ledger import Accounts, Spend, merge
+from plasticity.models.ledger import Accounts, Role, Spend, merge
 
-SERVED_MODEL = "servedModel"
+SERVED_MODEL: dict[Role, str] = {"actor": "servedModel", "reflection": "reflection.servedModel"}
 
 
 class LostCall(Struct, frozen=True, array_like=True):
@@ -71,9 +71,9 @@ def shares(settlements: Iterable[Settlement]) -> dict[tuple[str, int], Decimal]:
     return parts
 
 
-def accepted_models(changes: Iterable[Change]) -> set[str]:
+def accepted_models(changes: Iterable[Change], role: Role) -> set[str]:
     """Names in replies that count as the model that the lineage began with."""
-    return {change.new for change in changes if change.part == SERVED_MODEL and change.new}
+    return {change.new for change in changes if change.part == SERVED_MODEL[role] and change.new}
 
 
 def in_words(changes: Sequence[Change], settlements: Sequence[Settlement]) -> list[str]:

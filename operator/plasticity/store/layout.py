@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct, json
 
 from plasticity.models.ledger import LedgerLine, Payer, Role
-from plasticity.store.amendments import Change, Settlement
+from plasticity.store.amendments import Change, Settlement, accepted_models
 from plasticity.store.events import Event
 from plasticity.store.records import EpisodeKey, EpisodeRecord, Experiment
 from plasticity.store.summary import CheckpointSummary
@@ -51,6 +51,11 @@ class Head(Struct):
     def owner(self, role: Role) -> Role:
         """The role whose entry in `served_models` holds for this one."""
         return role if self.experiment.reflector else "actor"
+
+    def known_models(self, role: Role) -> set[str]:
+        """The names that a reply to this role may bear. Before the first reply there are none."""
+        first = self.served_models.get(owner := self.owner(role))
+        return {first, *accepted_models(self.changes, owner)} if first else set()
 
 
 class Segment(Struct, frozen=True, omit_defaults=True):

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from plasticity.files import Files
 from plasticity.inventory import contents
-from plasticity.models.ledger import Accounts
-from plasticity.models.prices import PriceList
+from plasticity.models.ledger import Accounts, Role
 from plasticity.store.events import Ended, Event
 from plasticity.store.interface import Conflict
 from plasticity.store.journal import Journal
@@ -43,22 +42,6 @@ class Recorder(Journal):
         self._lease = Lease(store, self._keys.lease, seat)
         self._head_version: str | None = None
         self._saved = b""
-
-    @property
-    def prices(self) -> PriceList:
-        return self.head.experiment.prices
-
-    @property
-    def max_output_tokens(self) -> int:
-        return self.head.experiment.max_output_tokens
-
-    @property
-    def served_model(self) -> str | None:
-        return self.head.served_model
-
-    @served_model.setter
-    def served_model(self, model: str | None) -> None:
-        self.head.served_models |= {"actor": model} if model else {}
 
     async def take_over(self, settle: Settle, rounds: int) -> None:
         """Becomes the lineage's writer. `settle` is given the lineage so far, if any money is at stake."""
@@ -190,3 +173,21 @@ class Recorder(Journal):
     def _stored(self) -> StoredLineage:
         head = replace(self.head, batches=list(self.head.batches), recent=list(self.head.recent))
         return StoredLineage(self._store.store, self._keys, head)
+
+
+class RoleBooks:
+    """The books of a `Caller`, for a role that has a model of its own."""
+
+    def __init__(self, recorder: Recorder, role: Role) -> None:
+        self._head, self._role = recorder.head, role
+        self.note, self.flush = recorder.note, recorder.flush
+        terms = recorder.head.experiment.terms(role)
+        self.prices, self.max_output_tokens = terms.prices, terms.max_output_tokens
+
+    @property
+    def served_model(self) -> str | None:
+        return self._head.served_models.get(self._role)
+
+    @served_model.setter
+    def served_model(self, model: str | None) -> None:
+        self._head.served_models |= {self._role: model} if model else {}

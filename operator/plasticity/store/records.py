@@ -121,6 +121,11 @@ class Experiment(Struct, frozen=True):
             return self.reflector
         return Terms(role, self.stored_spec["model"]["name"], self.prices, self.max_output_tokens)
 
+    @property
+    def roles(self) -> list[Role]:
+        """Those that have a model of their own."""
+        return ["actor", "reflection"] if self.reflector else ["actor"]
+
     def games(self, checkpoint: int, split: Split) -> int:
         return self.more_games.get(checkpoint, {}).get(split, self.splits[split].games)
 
@@ -129,7 +134,7 @@ class Experiment(Struct, frozen=True):
         model = self.stored_spec["model"]
         if not is_paid(model["provider"]):
             return f"baseline {model['name']} (scripted, no language model)"
-        return str(model["name"])
+        return f"{model['name']}, with {self.reflector.model} reflecting" if self.reflector else model["name"]
 
     @property
     def main_split(self) -> Split:

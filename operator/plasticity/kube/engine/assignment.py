@@ -13,7 +13,7 @@ from plasticity.kube.engine.sandboxes import PodSandboxes
 from plasticity.kube.engine.terms import Key, TenantAllowance, check_destination, tenant_prices
 from plasticity.kube.link import Farewell, Orders, Report
 from plasticity.kube.tariffs import Tariff
-from plasticity.money.budget import UNLIMITED, Allowance
+from plasticity.money.budget import Allowance
 from plasticity.protocol.gauge import Gauge
 from plasticity.protocol.progress import Progress
 from plasticity.run.lineage import DiagnosingRunner
@@ -117,11 +117,9 @@ class Engine:
                 lineage,
                 open_store(store),
                 self._sandboxes,
-                api_key=keys["model"].value,
-                judge_key=keys["diagnosis.judge"].value,
+                keys={field: key.value for field, key in keys.items()},
                 seat=seat,
-                allowance=allowances.get("model", UNLIMITED),
-                judge_allowance=allowances.get("diagnosis.judge", UNLIMITED),
+                allowances=allowances,
             )
             async with asyncio.timeout(None) as self._cut_short:
                 self._adjust()

@@ -8,6 +8,7 @@ from plasticity.api.lineage import (
     AGENT_PROVIDERS,
     GROUP,
     NAME_PATTERN,
+    NO_BASELINE_BESIDE,
     VERSION,
     Lineage,
     LineageSpec,
@@ -20,6 +21,7 @@ from plasticity.games.catalog import built_in_names, presets
 from plasticity.kube.schemas.structural import Schema, structural_schema
 
 _IMMUTABLE = "is immutable, as it defines the experiment: use a new Lineage"
+_NAMES = ("model.name", "reflection.model.name")
 _AGE = ("Age", "date", ".metadata.creationTimestamp")
 _MESSAGE = ("Message", "string", '.status.conditions[?(@.type=="Ready")].message')
 _LINEAGE_COLUMNS = [
@@ -60,7 +62,7 @@ def _require(schema: Schema, rule: str, message: str, field: str | None = None) 
 def _freeze(schema: Schema, prefix: str = "") -> None:
     """The rules sit on the parent, since a rule on an optional field misses its coming and going."""
     for name, field in schema["properties"].items():
-        if prefix + name in {*ADJUSTABLE, "model.name"}:
+        if prefix + name in {*ADJUSTABLE, *_NAMES}:
             continue
         if any(path.startswith(f"{prefix}{name}.") for path in ADJUSTABLE):
             _freeze(field, f"{prefix}{name}.")
@@ -115,6 +117,8 @@ def spec_schema() -> Schema:
         "self.model.provider == 'baseline' || has(self.budget)",
         "budget.maxUsd is required for every provider but baseline",
     )
+    providers = "[self.model.provider, self.reflection.model.provider]"
+    _require(spec, f"!has(self.reflection.model) || !('baseline' in {providers})", NO_BASELINE_BESIDE)
     for agent, provider in AGENT_PROVIDERS.items():
         rule = f"self.agent != '{agent}' || self.model.provider == '{provider}'"
         _require(spec, rule, f"agent {agent} needs model.provider {provider}")
@@ -143,13 +147,13 @@ def spec_schema() -> Schema:
     _require(reflection, "has(self.model) == has(oldSelf.model)", _IMMUTABLE, "model")
     _limit_to_presets(spec["properties"]["environment"])
     _freeze(spec)
-    _require(
-        spec,
-        "self.model.name == oldSelf.model.name || has(self.acceptChanges) && "
-        "'model.name' in self.acceptChanges && self.acceptChanges['model.name'] == self.model.name",
-        f"{_IMMUTABLE}, or name the change in acceptChanges",
-        "model.name",
-    )
+    for name in _NAMES:
+        accepted = (
+            f"has(self.acceptChanges) && '{name}' in self.acceptChanges && self.acceptChanges['{name}']"
+        )
+        absent = " || ".join(f"!has({each}.{name.removesuffix('.name')})" for each in ("self", "oldSelf"))
+        rule = f"{absent} || self.{name} == oldSelf.{name} || {accepted} == self.{name}"
+        _require(spec, rule, f"{_IMMUTABLE}, or name the change in acceptChanges", name)
     spec["properties"]["settlements"] |= {
         "x-kubernetes-list-type": "map",
         "x-kubernetes-list-map-keys": ["through"],
