@@ -40,7 +40,7 @@ def index():
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.server.asked.append(self.path)
-            self.send_response(200)
+            self.send_response(503 if self.server.down else 200)
             self.end_headers()
             self.wfile.write(wheel("marking", "def mark(text): return len(text.split()) / 4"))
 
@@ -49,7 +49,7 @@ def index():
 
     def start():
         servers.append(server := ThreadingHTTPServer(("127.0.0.2", 0), Handler))
-        server.asked, server.host = [], f"127.0.0.2:{server.server_port}"
+        server.asked, server.down, server.host = [], False, f"127.0.0.2:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         return server
 
@@ -155,34 +155,77 @@ def test_two_rounds_on_a_small_set_leak_nothing(lab, index):
     lab.command("report", lab.name, "--out", lab.folder / "report")
 
 
-def test_a_forged_reward_does_not_count_and_a_missing_one_is_counted_apart(lab):
+def test_a_forged_reward_does_not_count_and_a_left_process_does_not_get_the_tests(lab):
     folder = use_tasks(lab, train=["*"])
-    for name in ("planted", "daemon", "busy"):
-        write_task(folder, name, test=rewarding("[ -e done ]") + "; sleep 0.3" * (name == "daemon"))
+    usual, serving = rewarding("[ -e done ]"), "touch done; sleep 999 &"
+    for name in ("planted", "busy"):
+        write_task(folder, name)
+    write_task(folder, "daemon", solution=serving, test=f"{usual}; sleep 0.3")
+    # Each grader waits for the agent's process to have had a look, for as long as that process lives.
+    looked = "while kill -0 $(cat /tmp/pid) && [ ! -e /tmp/looked ]; do sleep 0.02; done; cat /tmp/copy"
+    write_task(folder, "reader", test=f"{looked}; {usual}")
     write_task(
         folder,
-        "silent",
-        test="echo try >> tries; wc -l tries; [ -e mute ] && exit\n" + rewarding("[ -e done ]"),
+        "other-user",
+        toml=PREBUILT + "[agent]\nuser = 'nobody'",
+        solution="touch /tmp/done; sleep 999 &",
+        test=f"{looked}; " + rewarding("[ -e /tmp/done ]"),
     )
     forge = "echo 1 > /logs/verifier/reward.txt; echo '{\"reward\": 1}' > /logs/verifier/reward.json"
+    read = (
+        "(until grep -qs '/tests/[t]est.sh' /proc/[0-9]*/cmdline; do sleep 0.02; done; "
+        f"cat /tests/test.s[h] > /tmp/copy 2>&1; {forge}; touch /tmp/looked; sleep 999) & echo $! > /tmp/pid"
+    )
     scripts = {
         "planted": [bash(f"{forge}; mkdir /tests; echo '{rewarding('true')}' > /tests/test.sh")],
         "daemon": [bash(f"while :; do {forge}; sleep 0.02; done &")],
-        "silent": [bash("touch mute")],
+        "reader": [bash(read)],
+        "other-user": [bash(read)],
         "busy": [bash("touch done")] * 3,
     }
     lab.serve(by_task(scripts))
-    assert "1 without a reward" in lab.run(actor={"maxCalls": 2})
+    lab.run(actor={"maxCalls": 2})
     games = {game["task"]: game for game in lab.read("games")}
     assert {task: (game["score"], game["ending"], game["forfeit"]) for task, game in games.items()} == {
-        "planted": (0, "finished", None),
-        "daemon": (0, "finished", None),
-        "silent": (None, "no reward", None),
+        **dict.fromkeys(("planted", "daemon", "reader", "other-user"), (0, "finished", None)),
         "busy": (1, "calls-exhausted", None),
+    }
+    graded = {task: lab.command("transcript", lab.name, games[task]["id"]).output for task in scripts}
+    assert "No such process" in graded["reader"] and "cat: '/tests/test.s[h]'" in graded["other-user"]
+    assert not any("SEALED-test" in text for text in graded.values())
+    lab.command("verify", lab.name)
+
+
+def test_a_missing_reward_is_a_forfeit_only_if_the_grader_works_on_a_fresh_copy(lab, index):
+    mirror = index()
+    folder = use_tasks(lab, train=["*"], allowHosts={"grader": [mirror.host]})
+    usual = rewarding("[ -e done ]")
+    write_task(folder, "endless", toml=PREBUILT + "[verifier]\ntimeout_sec = 2", test=f". ./answer; {usual}")
+    write_task(folder, "rootless")
+    # On nothing, this grader stops before it needs the mirror.
+    write_task(folder, "outage", test=f"[ ! -e done ] || {fetch(mirror.host)} || exit; {usual}")
+    write_task(folder, "flaky", test=f"[ -e once ] && rm once && exit; {usual}")
+    scripts = {
+        "endless": [bash("touch done; echo 'sleep 999' > answer")],
+        "rootless": [bash("touch done; rm /bin/bash")],
+        "outage": [bash("touch done")],
+        "flaky": [bash("touch done once")],
+    }
+
+    def policy(conversation):
+        mirror.down = True
+        return by_task(scripts)(conversation)
+
+    lab.serve(policy)
+    assert "1 without a reward" in lab.run()
+    assert {game["task"]: (game["score"], game["ending"], game["forfeit"]) for game in lab.read("games")} == {
+        "endless": (0, "grader-wrecked", "grader-wrecked"),
+        "rootless": (0, "grader-wrecked", "grader-wrecked"),
+        "outage": (None, "no reward", None),
+        "flaky": (1, "finished", None),
     }
     (row,) = lab.read("results")
     assert (row["games"], row["ungraded"], round(row["score"])) == (3, 1, 33)
-    assert "2 tries" in lab.command("transcript", lab.name, games["silent"]["id"]).output
     lab.command("verify", lab.name)
 
 

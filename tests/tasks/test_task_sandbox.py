@@ -21,6 +21,7 @@ ENTRYPOINT ["sh", "-c", "echo started > /data/state; exec \\"$@\\"", "-"]
 TOML = """artifacts = ["/lib/answer"]
 [environment]
 memory_mb = 96
+storage_mb = 20
 [verifier]
 environment_mode = "separate"
 """
@@ -42,7 +43,11 @@ async def test_it_outlasts_rough_use_and_is_graded_in_the_graders_own_image(tmp_
         assert (await box.bash(4, "sleep 600", 0.2)).timed_out
         assert (await box.bash(5, "kill -0 $(cat /pid)", 60)).exit_status == 0
         assert "Read-only" in (await box.bash(6, "kill -9 1 -1; touch /.plasticity/x", 60)).text
-        await box.bash(7, "echo 42 > /lib/answer; mv /usr/bin/grep /", 60)
+        fill = "for each in 1 2 3; do head -c 8M /dev/urandom > /data/$each; done; sleep 600"
+        assert "more than 20 MB" in (await box.bash(7, fill, 60)).text
+        assert "more than 20 MB" in (await box.bash(8, "env echo more > /more", 60)).text
+        assert (await box.bash(9, "rm /data/[12]; wc -c < /more", 60)).text == "0\n"
+        await box.bash(10, "echo 42 > /lib/answer; mv /usr/bin/grep /", 60)
         (run,) = await workplace.grade(box, sandboxes.open, 0)
     finally:
         await box.close()

@@ -11,16 +11,15 @@ from dataclasses import dataclass
 import msgspec
 
 from plasticity.api.lineage import SandboxSpec
-from plasticity.episodes.workplace import SOLVE, SetUpFailed, Workplace, is_in_doubt
+from plasticity.episodes.workplace import Rehearsal, SetUpFailed, Workplace, is_in_doubt
 from plasticity.errors import Stalled
 from plasticity.files import cache_folder
 from plasticity.sandbox.interface import BadImage, Sandboxes, SandboxLost, SandboxWrecked
-from plasticity.session.workbench import named
 from plasticity.tasks.harbor.task import Task, hashed
-from plasticity.tasks.harbor.task_set import LIMITS, AllowHosts
+from plasticity.tasks.harbor.task_set import AllowHosts
 
 _OUTPUT_CHARACTERS = 2000
-_Scores = tuple[float | None, float]
+_Kept = tuple[float | None, float, bool]
 
 
 @dataclass
@@ -73,14 +72,19 @@ async def _fill_in(proof: Proof, workplace: Workplace, sandboxes: Sandboxes, key
     """Only a proof that holds is kept."""
     kept = cache_folder() / "proofs" / key
     with suppress(OSError, msgspec.DecodeError):
-        proof.solution, proof.nothing = msgspec.json.decode(kept.read_bytes(), type=_Scores)
+        found = msgspec.json.decode(kept.read_bytes(), type=_Kept)
+        proof.solution, proof.nothing, workplace.keeps_processes = found
         return
     logging.getLogger(__name__).warning("Proving the task %s.", proof.task.name)
-    proof.nothing, said = await _score(workplace, sandboxes, solve=False)
+    proof.nothing, said = _score(await workplace.rehearse(sandboxes.open, 0, solve=False))
     if proof.nothing is None:
         proof.fault = f"Doing nothing gets no reward.\n{said}"
     elif proof.task.has_solution:
-        proof.solution, said = await _score(workplace, sandboxes, solve=True)
+        solved = await workplace.rehearse(sandboxes.open, 0, solve=True)
+        # If ending its processes changes what the solution scores, it would change an honest agent's too.
+        doubted = [run for run in solved.runs if is_in_doubt(run) and solved.runs[-1].score != 1]
+        proof.solution, said = _score(solved._replace(runs=doubted or solved.runs))
+        workplace.keeps_processes = solved.left_processes
         if proof.solution is None:
             proof.fault = f"Its solution gets no reward.\n{said}"
         elif proof.solution <= proof.nothing:
@@ -90,22 +94,11 @@ async def _fill_in(proof: Proof, workplace: Workplace, sandboxes: Sandboxes, key
     if not proof.fault:
         with suppress(OSError):
             kept.parent.mkdir(parents=True, exist_ok=True)
-            kept.write_bytes(msgspec.json.encode((proof.solution, proof.nothing)))
+            kept.write_bytes(msgspec.json.encode((proof.solution, proof.nothing, workplace.keeps_processes)))
 
 
-async def _score(workplace: Workplace, sandboxes: Sandboxes, *, solve: bool) -> tuple[float | None, str]:
-    sandbox, said = await sandboxes.open(named(workplace.request(0, {}))), {}
-    try:
-        await workplace.set_up(sandbox, with_solution=solve)
-        if solve:
-            seconds = workplace.task.config.agent.timeout_sec or LIMITS.active_seconds or 0
-            said["solve.sh"] = (await workplace.bash(sandbox, 1, SOLVE, seconds)).text
-        runs = await workplace.grade(sandbox, sandboxes.open, 0)
-    finally:
-        await sandbox.close()
-    # If ending its processes changes what the solution scores, it would change an honest agent's score too.
-    doubted = next(filter(is_in_doubt, runs), None) if solve and runs[-1].score != 1 else None
-    run = doubted or runs[-1]
-    said["test.sh"] = run.output
+def _score(rehearsal: Rehearsal) -> tuple[float | None, str]:
+    run = rehearsal.runs[-1]
+    said = {"solve.sh": rehearsal.solution_output, "test.sh": run.output}
     outputs = (f"── {name}\n{text[-_OUTPUT_CHARACTERS:].rstrip()}" for name, text in said.items() if text)
     return run.score, "\n".join(outputs)

@@ -71,6 +71,8 @@ class TaskEpisodes(Episodes):
         due = graded.score if graded else 0 if result.forfeit in _WRECKS else "none"
         if due != (result.score if result.graded else None):
             return "its score is not what its grader gave"
+        if bool(graded and graded.wrecked) != (result.forfeit == "grader-wrecked"):
+            return "its forfeit is not what its grader showed"
         if result.task != self.environment.tasks[result.setup.task].name:
             return "it is not the task that it was dealt"
         if result.reuse != reuse_of(decisions_of(events, result, inventory())):
@@ -126,6 +128,8 @@ class _TaskEpisode(Episode):
             for run in runs:
                 session.note(run)
         score = graded.score if (graded := _last_grade(session.events())) else 0
+        if graded and graded.wrecked:
+            stopped = forfeit = "grader-wrecked"
         ending = "finished" if stopped in (None, "no-tool-call") else str(stopped)
         result = GameResult(
             self._setup,

@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import PurePosixPath
-from typing import Self, cast
+from typing import NamedTuple, Self, cast
 
 from plasticity.api.lineage import SandboxSpec
 from plasticity.files import File, FileChanges, Files
@@ -18,6 +20,7 @@ from plasticity.sandbox.interface import (
     Sandboxes,
     SandboxLost,
     SandboxRequest,
+    SandboxWrecked,
     Service,
     TaskSandbox,
     ToolOutput,
@@ -28,27 +31,37 @@ from plasticity.store.events import Graded
 from plasticity.tasks.harbor.config import Artifact, Healthcheck
 from plasticity.tasks.harbor.reward import reward_in
 from plasticity.tasks.harbor.task import Place, Task
-from plasticity.tasks.harbor.task_set import AllowHosts
+from plasticity.tasks.harbor.task_set import LIMITS, AllowHosts
 
 SOLVE = "/solution/solve.sh"
-GRADER_TRIES = 2
 ARTIFACT_FILES, ARTIFACT_BYTES = 20_000, 256 << 20
+_ROOM_SECONDS = 300
 IN_DOUBT = (
     "A reward was written more than once while earlier processes were alive, so it may not be the grader's. "
     "They have been ended"
 )
+_WRECKED = "[The grader works on a fresh copy of the task, so the agent's work stops it. The score is 0.]"
 
 Open = Callable[[SandboxRequest], Awaitable[Sandbox]]
+_Grader = Callable[[], Awaitable[Graded]]
 
 
 class SetUpFailed(SandboxLost):
     """It is the task's fault, and never the agent's."""
 
 
+class Rehearsal(NamedTuple):
+    runs: list[Graded]
+    solution_output: str
+    left_processes: bool
+
+
 class Workplace:
     def __init__(self, task: Task, images: Sequence[Image], spec: SandboxSpec, hosts: AllowHosts) -> None:
         """`images` are the agent's, and then any that the grader has to itself."""
         self.task, self.images, self._spec = task, images, spec
+        self.keeps_processes = True
+        """Whether the agent's live on for a shared grader. A proof may show that it needs none."""
         self._grader_place = task.grader_place or task.place
         self._agent_hosts = [] if task.place.table.is_offline(task.config.agent) else hosts.agent
         self._grader_hosts = [] if self._grader_place.table.is_offline(task.config.verifier) else hosts.grader
@@ -64,41 +77,85 @@ class Workplace:
 
     async def set_up(self, sandbox: Sandbox, *, with_solution: bool) -> None:
         box, task, image = cast(TaskSandbox, sandbox), self.task, self.images[0]
-        await self._start(box, task.place, image)
         variables = _proxy_variables(self._agent_hosts)
-        if with_solution and task.has_solution:
-            await self._put(box, "solution", SOLVE)
-            variables |= {"DEBIAN_FRONTEND": "noninteractive", **task.config.solution.env}
-        await _become(box, _login(task.place, image, task.config.agent.user, variables))
+        try:
+            await self._start(box, task.place, image)
+            if with_solution and task.has_solution:
+                await self._put(box, "solution", SOLVE, removed=["/solution"])
+                variables |= {"DEBIAN_FRONTEND": "noninteractive", **task.config.solution.env}
+            await box.become(_login(task.place, image, task.config.agent.user, variables))
+        except UnsafeFiles as error:
+            raise SetUpFailed(f"The task cannot be run: {error}.") from None
 
     async def bash(self, sandbox: Sandbox, step: int, command: str, seconds: float) -> ToolOutput:
         return await sandbox.bash(step, command, seconds, _services(self._agent_hosts))
 
     async def grade(self, sandbox: Sandbox, open_sandbox: Open, checkpoint: int) -> list[Graded]:
-        """Each run of the grader. The last stands."""
-        box, task = cast(TaskSandbox, sandbox), self.task
-        for hook in task.config.verifier.collect:
-            await _become(box, _login(task.place, self.images[0], hook.user, {}))
-            await box.bash(0, hook.command, hook.timeout_sec)
-        runs: list[Graded] = []
-        doubts = 0
-        while len(runs) < GRADER_TRIES + min(doubts, 1) and not (runs and runs[-1].score is not None):
-            if task.grader_place:
-                runs.append(await self._grade_apart(box, open_sandbox, checkpoint))
-            else:
-                runs.append(await self._run_grader(box))
-            doubts += is_in_doubt(runs[-1])
+        """Each run of the grader on an agent's work. The last stands."""
+        grader = await self._grader_of(cast(TaskSandbox, sandbox), open_sandbox, checkpoint)
+        runs = await _try(grader)
+        if runs[-1].score is None:
+            # Between the two tries, so that an outage which begins or ends meanwhile is no evidence.
+            works = await self._grader_works(open_sandbox, checkpoint)
+            runs += await _try(grader)
+            if works and runs[-1].score is None:
+                runs[-1] = Graded(0, f"{runs[-1].output}\n{_WRECKED}", wrecked=True)
         return runs
+
+    async def rehearse(self, open_sandbox: Open, checkpoint: int, *, solve: bool) -> Rehearsal:
+        """Grades a fresh sandbox, after its solution or after nothing."""
+        box, said = cast(TaskSandbox, await open_sandbox(named(self.request(checkpoint, {})))), ""
+        try:
+            await self.set_up(box, with_solution=solve)
+            if solve:
+                seconds = self.task.config.agent.timeout_sec or LIMITS.active_seconds or 0
+                said = (await self.bash(box, 1, SOLVE, seconds)).text
+            left_processes = await box.has_processes()
+            runs = await _try(grader := await self._grader_of(box, open_sandbox, checkpoint))
+            if runs[-1].score is None:
+                runs += await _try(grader)
+            return Rehearsal(runs, said, left_processes)
+        finally:
+            await box.close()
+
+    async def _grader_works(self, open_sandbox: Open, checkpoint: int) -> bool:
+        """On the solution if there is one, since on nothing a grader may stop before the part that fails."""
+
+        def open_soon(request: SandboxRequest) -> Awaitable[Sandbox]:
+            """All the room of a tenant may be held by games that wait here."""
+            return asyncio.wait_for(open_sandbox(request), _ROOM_SECONDS)
+
+        with suppress(SandboxLost, SandboxWrecked, TimeoutError):
+            runs = (await self.rehearse(open_soon, checkpoint, solve=self.task.has_solution)).runs
+            steady = all(run.score is not None or is_in_doubt(run) for run in runs)
+            return steady and (bool(runs[-1].score) or not self.task.has_solution)
+        return False
+
+    async def _grader_of(self, box: TaskSandbox, open_sandbox: Open, checkpoint: int) -> _Grader:
+        """For a separate grader, `box` is closed to make room."""
+        for hook in self.task.config.verifier.collect:
+            with suppress(UnsafeFiles):  # A hook may fail, as it does when its user has been removed.
+                await box.become(_login(self.task.place, self.images[0], hook.user, {}))
+                await box.bash(0, hook.command, hook.timeout_sec)
+        if not self.task.grader_place:
+            return partial(self._run_grader, box, end_processes=not self.keeps_processes)
+        artifacts: list[FileChanges] | UnsafeFiles
+        try:
+            wanted = (Artifact(source="/logs/artifacts"), *self.task.config.artifacts)
+            artifacts = [await _collected(box, artifact) for artifact in wanted]
+        except UnsafeFiles as error:
+            artifacts = error
+        await box.close()
+        return partial(self._grade_apart, artifacts, open_sandbox, checkpoint)
 
     def _machine(self, place: Place, image: Image) -> Machine:
         table, spec = place.table, self._spec
-        return Machine(
-            image.digest, table.cpus or spec.cpu, (table.memory_mb or 0) << 20 or spec.memory_bytes
-        )
+        memory_bytes = (table.memory_mb or 0) << 20 or spec.memory_bytes
+        return Machine(image.digest, table.cpus or spec.cpu, memory_bytes, table.storage_mb << 20)
 
     async def _start(self, box: TaskSandbox, place: Place, image: Image) -> None:
         login = _login(place, image, None, {})
-        await _become(box, login)
+        await box.become(login)
         if image.entrypoint:
             await box.launch(image.entrypoint)
         if place.uploads_environment:
@@ -110,47 +167,58 @@ class Workplace:
             if output.exit_status != 0:
                 raise SetUpFailed(f"The healthcheck of {self.task.name} failed:\n{output.text[-1000:]}")
 
-    async def _put(self, box: TaskSandbox, part: str, script: str) -> None:
+    async def _put(self, box: TaskSandbox, part: str, script: str, removed: Sequence[str] = ()) -> None:
         files = parcels.below(f"/{part}", await asyncio.to_thread(self.task.files, part))
         files[script] = File(files[script].data, executable=True)
-        await box.restore(FileChanges(files, removed=[f"/{part}"]))
+        await box.restore(FileChanges(files, removed=list(removed)))
 
-    async def _grade_apart(self, agents: TaskSandbox, open_sandbox: Open, checkpoint: int) -> Graded:
+    async def _grade_apart(
+        self, artifacts: list[FileChanges] | UnsafeFiles, open_sandbox: Open, checkpoint: int
+    ) -> Graded:
+        if isinstance(artifacts, UnsafeFiles):
+            raise artifacts
         machine = self._machine(self._grader_place, self.images[-1])
         box = await open_sandbox(named(SandboxRequest("", "actor", checkpoint, {}, machine=machine)))
         try:
             await self._start(cast(TaskSandbox, box), self._grader_place, self.images[-1])
-            for artifact in (Artifact(source="/logs/artifacts"), *self.task.config.artifacts):
-                await box.restore(await _collected(agents, artifact))
-            return await self._run_grader(cast(TaskSandbox, box))
-        except UnsafeFiles as error:
-            return _unrewarded("", f"The artifact {error}")
+            for artifact in artifacts:
+                await box.restore(artifact)
+            return await self._run_grader(cast(TaskSandbox, box), end_processes=False)
         finally:
             await box.close()
 
-    async def _run_grader(self, box: TaskSandbox) -> Graded:
+    async def _run_grader(self, box: TaskSandbox, *, end_processes: bool) -> Graded:
         verifier, place = self.task.config.verifier, self._grader_place
+        # A separate grader's processes are those of its own image.
+        alone = bool(self.task.grader_place) or not await box.has_processes(end=end_processes)
+        variables = _proxy_variables(self._grader_hosts) | verifier.env
+        await box.become(_login(place, self.images[-1], verifier.user, variables))
+        await box.admit_grader([] if place.holds_tests else ["/tests"], private=not alone)
         if not place.holds_tests:
             await self._put(box, "tests", "/tests/test.sh")
-        variables = _proxy_variables(self._grader_hosts) | verifier.env
-        try:
-            await box.become(_login(place, self.images[-1], verifier.user, variables), grader=True)
-        except UnsafeFiles as error:
-            return _unrewarded("", f"The grader's user {error}")
         command = "[ -x /tests/test.sh ] && exec /tests/test.sh; exec bash /tests/test.sh"
         output = await box.bash(0, command, verifier.timeout_sec, _services(self._grader_hosts))
         if output.exit_status is None or output.exit_status < 0:
             return _unrewarded(output.text, "The grader did not run to its end")
         found = await box.rewards()
-        if not (found.alone or found.written_once):
+        if not (alone or found.written_once):
             return _unrewarded(output.text, IN_DOUBT)
         if not (names := [name for name in REWARD_FILES if name in found.texts]):
             return _unrewarded(output.text, f"The grader wrote no {' or '.join(REWARD_FILES)} in {REWARDS}")
         try:
-            scores = [reward_in(name, found.texts[name]) for name in (names[:1] if found.alone else names)]
+            scores = [reward_in(name, found.texts[name]) for name in (names[:1] if alone else names)]
         except ValueError as error:
-            return _unrewarded(output.text, str(error) if found.alone else f"{error}. {IN_DOUBT}")
+            return _unrewarded(output.text, str(error) if alone else f"{error}. {IN_DOUBT}")
         return Graded(scores[0], output.text) if len(set(scores)) == 1 else _unrewarded(output.text, IN_DOUBT)
+
+
+async def _try(grader: _Grader) -> list[Graded]:
+    """A run that is in doubt has ended every process, so the next is not."""
+    try:
+        first = await grader()
+        return [first, await grader()] if is_in_doubt(first) else [first]
+    except UnsafeFiles as error:
+        return [_unrewarded("", f"The grader could not begin: {error}")]
 
 
 def is_in_doubt(run: Graded) -> bool:
@@ -164,13 +232,6 @@ def _unrewarded(output: str, cause: str) -> Graded:
 def _login(place: Place, image: Image, user: str | None, variables: dict[str, str]) -> Login:
     usual, table = image.login, place.table
     return Login(user or usual.user, table.workdir or usual.folder, usual.environment | table.env | variables)
-
-
-async def _become(box: TaskSandbox, login: Login) -> None:
-    try:
-        await box.become(login)
-    except UnsafeFiles as error:
-        raise SetUpFailed(f"The task cannot be run: {error}.") from None
 
 
 def _proxy_variables(hosts: Sequence[str]) -> dict[str, str]:

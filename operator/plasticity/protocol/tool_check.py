@@ -39,7 +39,7 @@ def is_unproven(recorder: Recorder, rounds: int) -> bool:
 
 def is_doubtful(result: GameResult, events: Sequence[Event]) -> bool:
     """A call that wrecks its sandbox leaves no result, but it did get through."""
-    wrecked = result.forfeit in ("sandbox-wrecked", "out-of-memory")
+    wrecked = result.forfeit in ("sandbox-wrecked", "grader-wrecked", "out-of-memory")
     idle = result.forfeit or result.task or not result.score  # A grader may reward doing nothing.
     return not wrecked and bool(idle) and bool(transcript_of(events).turns)
 

@@ -39,6 +39,8 @@ class Connection:
         self.waited_seconds = 0.0
         self.believed_wait = 0.0
         """The greatest share of a call that the guest may claim to have waited for a core."""
+        self.refusable = {"read_folder", "start"}
+        """The requests that a guest may answer with a fault in its files."""
         self._requests = 0
         self._busy = False
         self._ended: SandboxLost | SandboxWrecked | None = None
@@ -83,7 +85,7 @@ class Connection:
             self._busy = False
         if isinstance(reply, expected):
             return reply, data
-        if isinstance(reply, guest_replies.Unsafe) and request["kind"] in ("read_folder", "start", "become"):
+        if isinstance(reply, guest_replies.Unsafe) and request["kind"] in self.refusable:
             raise UnsafeFiles(reply.message)
         if isinstance(reply, guest_replies.OutOfMemory):
             raise self.end(out_of_memory())

@@ -98,8 +98,11 @@ class Folder(Reply, tag="folder"):
 
 class RewardsFound(Reply, tag="rewards"):
     texts: dict[str, str]
-    alone: bool
     written_once: bool
+
+
+class Company(Reply, tag="company"):
+    alive: bool
 
 
 class Output(Reply, tag="output"):
@@ -158,6 +161,7 @@ _decoder: msgspec.json.Decoder[Message] = msgspec.json.Decoder(
     | Guarded
     | Folder
     | RewardsFound
+    | Company
     | Output
 )
 

@@ -100,6 +100,8 @@ class Machine(Struct, frozen=True):
     """By digest."""
     cpu: float
     memory_bytes: int
+    storage_bytes: int
+    """What the guest lets the agent write to its disk, and then a grader again."""
 
 
 @dataclass(frozen=True)
@@ -245,8 +247,6 @@ class Sandbox(Protocol):
 class Rewards(NamedTuple):
     texts: dict[str, str]
     """By the name of the file."""
-    alone: bool
-    """No process was alive when the grader began."""
     written_once: bool
 
 
@@ -254,16 +254,23 @@ class TaskSandbox(Sandbox, Protocol):
     """Its root is writable, and its processes outlive a call. It reports no changes to files.
 
     `read_folder` also takes a file, names what it finds from the root, and passes over links.
+    `restore` may raise `UnsafeFiles`.
     """
 
-    async def become(self, login: Login, *, grader: bool = False) -> None:
-        """For later calls. A `grader` gets an empty folder for rewards. `UnsafeFiles` for an unknown user."""
+    async def become(self, login: Login) -> None:
+        """For later calls. `UnsafeFiles` for an unknown user."""
+
+    async def has_processes(self, *, end: bool = False) -> bool:
+        """Whether any is alive. With `end`, none is."""
+
+    async def admit_grader(self, folders: Sequence[str], *, private: bool) -> None:
+        """Empties these and the rewards', or `UnsafeFiles`. `private` shuts out all but root and the user."""
 
     async def launch(self, entrypoint: Sequence[str]) -> None:
         """Starts it in the background."""
 
     async def rewards(self) -> Rewards:
-        """What was written since a grader began. If anything was, every process is ended."""
+        """What was written since a grader was admitted. If anything was, every process is ended."""
 
 
 class Sandboxes(Protocol):

@@ -6,14 +6,27 @@ import msgspec
 
 from plasticity.sandbox import guest_replies
 from plasticity.sandbox.client import GuestSandbox
-from plasticity.sandbox.interface import Login, Rewards
+from plasticity.sandbox.interface import Login, Rewards, SandboxRequest
 
 _REWARDS_FRAME_BYTES = 1 << 20
 
 
 class TaskGuest(GuestSandbox):
-    async def become(self, login: Login, *, grader: bool = False) -> None:
-        request = {"kind": "become", "grader": grader, **msgspec.to_builtins(login)}
+    def adopt(self, request: SandboxRequest) -> bool:
+        self._connection.refusable |= {"become", "write", "admit_grader"}
+        return super().adopt(request)
+
+    async def become(self, login: Login) -> None:
+        assert self._request.machine
+        request = {"kind": "become", "storage_bytes": self._request.machine.storage_bytes}
+        await self._connection.ask(request | msgspec.to_builtins(login), guest_replies.Done)
+
+    async def has_processes(self, *, end: bool = False) -> bool:
+        reply, _ = await self._connection.ask({"kind": "company", "end": end}, guest_replies.Company)
+        return reply.alive
+
+    async def admit_grader(self, folders: Sequence[str], *, private: bool) -> None:
+        request = {"kind": "admit_grader", "folders": list(folders), "private": private}
         await self._connection.ask(request, guest_replies.Done)
 
     async def launch(self, entrypoint: Sequence[str]) -> None:
@@ -23,4 +36,4 @@ class TaskGuest(GuestSandbox):
         reply, _ = await self._connection.ask(
             {"kind": "rewards"}, guest_replies.RewardsFound, max_bytes=_REWARDS_FRAME_BYTES
         )
-        return Rewards(reply.texts, reply.alone, reply.written_once)
+        return Rewards(reply.texts, reply.written_once)

@@ -123,6 +123,8 @@ class Graded(Struct, frozen=True, tag="graded"):
     score: float | None
     """From 0 to 1, or None if the grader gave none."""
     output: str
+    wrecked: bool = False
+    """It gave none, and the agent's work is shown to be why. The score is then 0."""
 
 
 class Ended(Struct, frozen=True, tag="ended"):

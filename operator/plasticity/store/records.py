@@ -24,6 +24,7 @@ Forfeit = Literal[
     "tool-timeout",
     "out-of-memory",
     "sandbox-wrecked",
+    "grader-wrecked",
     "no-tool-call",
     "refusal",
 ]

@@ -6,7 +6,6 @@ import ctypes
 import os
 import stat
 import struct
-from contextlib import suppress
 
 from . import folders
 from .limits import REWARD_FILES, REWARDS
@@ -17,12 +16,9 @@ _REWARD_BYTES = 1 << 16
 
 
 class Rewards:
-    """Making one empties the folder, and gives it to the grader's user."""
+    """It sees only what is written after it is made."""
 
-    def __init__(self, user: int, group: int) -> None:
-        with suppress(OSError):  # A process may be filling it. What stays was not seen to be written.
-            folders.write({"removed": [REWARDS], "folders": [REWARDS]}, b"")
-        os.chown(REWARDS, user, group)
+    def __init__(self) -> None:
         libc = ctypes.CDLL(None)
         self._watch: int = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         # The kernel merges like events that follow each other, so each opening is asked for too.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import resource
 import signal
 from _thread import start_new_thread
 
@@ -42,6 +43,7 @@ class TaskProcesses(Processes):
         super().__init__()
         self.account, self.folder = Account("0"), "/"
         self.environment: dict[str, str] = {}
+        self.may_write = True
 
     def spawn(self, arguments: list[bytes], output: int, control: int | None = None) -> int:
         os.fchown(output, self.account.user, self.account.group)  # Or it could not open /dev/stdout.
@@ -62,6 +64,8 @@ class TaskProcesses(Processes):
             signal.signal(number, signal.SIG_DFL)
         with open("/proc/self/oom_score_adj", "w") as score:
             score.write("1000")  # Out of memory, the kernel ends one of these and not the guest.
+        if not self.may_write:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
         os.setgroups(self.account.groups)
         os.setgid(self.account.group)
         os.setuid(self.account.user)
@@ -70,6 +74,15 @@ class TaskProcesses(Processes):
 
     def living(self) -> list[int]:
         return [pid for pid in others() if not is_zombie(pid)]
+
+    def any_left(self) -> bool:
+        """In one step, since a process that keeps forking could slip through a listing."""
+        self.reap()
+        try:
+            os.kill(-1, 0)
+        except ProcessLookupError:
+            return False
+        return True
 
 
 def discard(pipe: int) -> None:

@@ -6,9 +6,11 @@ import os
 import signal
 import stat
 import time
+from contextlib import suppress
 
 from . import folders
 from .call import Call, output_pipe
+from .disk import Disk
 from .limits import REWARDS
 from .processes import read_kernel_file, send_signal
 from .rewards import Rewards
@@ -25,6 +27,10 @@ _DONE: Frame = ({"kind": "done"}, b"")
 _LOG_FOLDERS = ["/logs/agent", "/logs/artifacts", REWARDS]
 _IDLE = [b"sh", b"-c", b"sleep infinity"]
 _ENTRYPOINT_SECONDS = 10
+_DISK_FULL = (
+    "more than {} MB have been written to the disk, so every process was ended, and no file can grow until "
+    "some are removed"
+)
 
 
 class _NoWatch:
@@ -41,7 +47,7 @@ class TaskServer(Server):
         super().__init__(TaskProcesses())
         self._memory = _NoWatch()
         self._rewards: Rewards | None = None
-        self._had_company = False
+        self._disk: Disk | None = None
 
     def _on_start(self, request: Message, data: bytes) -> Frame:
         folders.write({"folders": _LOG_FOLDERS}, b"")
@@ -54,27 +60,55 @@ class TaskServer(Server):
 
     def _on_write(self, request: Message, data: bytes) -> Frame:
         """An image's folders may be links, as /lib is, and must stay so."""
-        folders.write({"removed": request.get("removed", ())}, b"")
-        pieces = [
-            (os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)), *rest)
-            for path, *rest in request["pieces"]
-        ]
-        folders.write({"pieces": pieces}, data)
+        try:
+            folders.write({"removed": request.get("removed", ())}, b"")
+            pieces = [
+                (os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)), *rest)
+                for path, *rest in request["pieces"]
+            ]
+            folders.write({"pieces": pieces}, data)
+        except OSError as error:
+            raise folders.Unsafe(str(error.filename), f"cannot be written: {error.strerror}") from None
         return _DONE
 
     def _on_become(self, request: Message, _: bytes) -> Frame:
         processes = self._processes
         account = processes.account = Account(request["user"])
         processes.folder, processes.environment = request["folder"], request["environment"]
-        if not os.path.lexists(processes.folder):
+        with suppress(OSError):  # It is there, or else the next command says why not.
             os.makedirs(processes.folder)
             os.chown(processes.folder, account.user, account.group)
-        if request["grader"]:
-            if self._rewards:
-                self._rewards.close()
-            self._had_company = bool(processes.living())
-            self._rewards = Rewards(account.user, account.group)
+        self._disk = self._disk or Disk(request["storage_bytes"])
         return _DONE
+
+    def _on_company(self, request: Message, _: bytes) -> Frame:
+        if request["end"]:
+            self._processes.settle(None)
+        return {"kind": "company", "alive": self._processes.any_left()}, b""
+
+    def _on_admit_grader(self, request: Message, _: bytes) -> Frame:
+        assert self._disk
+        self._last_step, account = None, self._processes.account
+        self._disk.start_afresh()
+        for folder in (REWARDS, *request["folders"]):
+            try:
+                self._empty(folder)
+                if request["private"] or folder == REWARDS:
+                    os.chown(folder, account.user, account.group)
+                    os.chmod(folder, 0o700 if request["private"] else 0o755)
+            except OSError as error:
+                raise folders.Unsafe(folder, f"cannot be emptied: {error.strerror}") from None
+        if self._rewards:
+            self._rewards.close()
+        self._rewards = Rewards()
+        return _DONE
+
+    def _empty(self, folder: str) -> None:
+        try:
+            folders.write({"removed": [folder], "folders": [folder]}, b"")
+        except OSError:  # A process is filling it.
+            self._processes.settle(None)
+            folders.write({"removed": [folder], "folders": [folder]}, b"")
 
     def _on_launch(self, request: Message, _: bytes) -> Frame:
         """Runs the image's entrypoint with the command that Harbor gives it, and lets it get that far."""
@@ -102,7 +136,7 @@ class TaskServer(Server):
             "texts": {name: data.decode(errors="replace") for name, data in found.items()},
         }
         once = all(writings.count(name) == 1 for name in found)
-        return reply | {"alone": not self._had_company, "written_once": once}, b""
+        return reply | {"written_once": once}, b""
 
     def _on_read_folder(self, request: Message, _: bytes) -> Frame:
         """The regular files at or below a path, named from the root. Anything else is passed over."""
@@ -129,7 +163,9 @@ class TaskServer(Server):
         return {"kind": "folder", "files": files}, b"".join(contents)
 
     def _run(self, call: Call, request: Message) -> Message:
+        assert self._disk
         self._processes.reap()
+        self._processes.may_write, overruns = not self._disk.is_full(), self._disk.overruns
         call.restart_clock()
         reading, writing = output_pipe()
         try:
@@ -139,6 +175,8 @@ class TaskServer(Server):
             discard(reading)
             if call.ports:
                 call.ports.close()
+        if self._disk.overruns > overruns or (not self._processes.may_write and self._disk.is_full()):
+            call.note += "; " * bool(call.note) + _DISK_FULL.format(self._disk.limit >> 20)
         return call.witness.after_bash(request["text"], call.exit_status) if call.witness else {}
 
     def _run_bash(self, call: Call, request: Message, reading: int, writing: int) -> None:

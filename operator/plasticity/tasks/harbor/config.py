@@ -77,7 +77,7 @@ class EnvironmentTable(_Phase):
     os: Annotated[Literal["linux"], BeforeValidator(lambda name: str(name).lower())] = "linux"
     cpus: Annotated[float, Field(ge=0.05, le=256)] | None = None
     memory_mb: Annotated[int, Field(ge=32)] | None = None
-    storage_mb: int | None = None
+    storage_mb: Annotated[int, Field(ge=1)] = 10_240
     env: Variables = {}
     healthcheck: Healthcheck | None = None
     workdir: AbsolutePath | None = None

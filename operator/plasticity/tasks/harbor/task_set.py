@@ -33,7 +33,8 @@ _RULINGS = (
     "These are the user's own tasks, and none of the paper's games.",
     "A reply with no tool call, or a limit, ends the work on a task, which is then graded and not forfeited.",
     "A task has the CPU, memory and time that its task.toml names, if any. Its processes outlive a call.",
-    "A task whose grader twice gives no reward is counted apart, and is in no score.",
+    "A grader that twice gives no reward is a forfeit if it works in between on a fresh copy of the task. "
+    "If it does not, the game is counted apart, and is in no score.",
 )
 
 
