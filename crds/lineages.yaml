@@ -78,7 +78,7 @@ spec:
                 properties:
                   provider:
                     description: Whose API to call. `baseline` is a free scripted agent and no language model.
-                    enum: &id001
+                    enum: &id002
                     - anthropic
                     - openai
                     - google
@@ -104,7 +104,7 @@ spec:
                         maxLength: 253
                         pattern: ^[-._a-zA-Z0-9]+$
                         type: string
-                    required: &id002
+                    required: &id003
                     - name
                     type: object
                     description: Where a cluster run finds its key. A local run reads the provider's usual variable
@@ -127,7 +127,7 @@ spec:
                     type: integer
                     description: The output limit of one call. Defaults to the model's maximum.
                   reasoningEffort:
-                    enum: &id003
+                    enum: &id004
                     - none
                     - minimal
                     - low
@@ -198,7 +198,7 @@ spec:
                         type: number
                         description: USD per million tokens written to the cache. A run that needs it stalls until
                           it is added.
-                    required: &id004
+                    required: &id005
                     - input
                     - output
                     type: object
@@ -210,7 +210,7 @@ spec:
                     - rule: 'has(self.output) ? has(oldSelf.output) && self.output == oldSelf.output : !has(oldSelf.output)'
                       message: 'is immutable, as it defines the experiment: use a new Lineage'
                       fieldPath: .output
-                required: &id005
+                required: &id006
                 - provider
                 - name
                 type: object
@@ -397,11 +397,13 @@ spec:
                   fieldPath: .ood.levels
               agent:
                 default: builtin
-                description: What drives the model. Claude Code needs provider `anthropic`, and Codex needs `openai`.
+                description: What drives the model in a game. Claude Code needs provider `anthropic`, and Codex
+                  needs `openai`.
                 enum:
                 - builtin
                 - claude-code
                 - codex
+                - program
                 type: string
               rounds:
                 default: 20
@@ -422,7 +424,7 @@ spec:
                     maximum: 100000000
                     type: number
                     minimum: 0
-                required: &id006
+                required: &id007
                 - maxUsd
                 type: object
                 description: Required for every provider but `baseline`.
@@ -591,6 +593,35 @@ spec:
                 description: What each game and reflection runs in.
               actor:
                 properties:
+                  program:
+                    properties:
+                      command:
+                        description: The executable and its arguments, which no shell reads.
+                        items:
+                          maxLength: 16384
+                          type: string
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                      files:
+                        additionalProperties:
+                          maxLength: 262144
+                          type: string
+                        default: {}
+                        description: The text of each file, by its path under /program. One that begins with `#!`
+                          is executable.
+                        maxProperties: 64
+                        type: object
+                      image:
+                        maxLength: 500
+                        pattern: ^[a-zA-Z0-9][-a-zA-Z0-9._/:@]*$
+                        type: string
+                        description: A container image with Bash to run it in, frozen by its digest. Defaults to
+                          the episode's sandbox.
+                    required: &id001
+                    - command
+                    type: object
+                    description: 'What plays under `agent: program`.'
                   preloadInventory:
                     default: false
                     description: 'Forced use: loads the inventory''s tools and shows its texts before a game''s
@@ -626,11 +657,69 @@ spec:
                 description: Limits of one game.
               reflection:
                 properties:
+                  method:
+                    default: paper
+                    description: 'How the inventory is revised: by the paper''s reflection, by edits to one text,
+                      or by `program`.'
+                    enum:
+                    - paper
+                    - playbook
+                    - program
+                    type: string
+                  agent:
+                    enum:
+                    - builtin
+                    - claude-code
+                    - codex
+                    type: string
+                    description: 'What drives the model under `method: paper`. Defaults to Claude Code or Codex
+                      where it also plays.'
+                  program:
+                    properties:
+                      command:
+                        description: The executable and its arguments, which no shell reads.
+                        items:
+                          maxLength: 16384
+                          type: string
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                      files:
+                        additionalProperties:
+                          maxLength: 262144
+                          type: string
+                        default: {}
+                        description: The text of each file, by its path under /program. One that begins with `#!`
+                          is executable.
+                        maxProperties: 64
+                        type: object
+                      image:
+                        maxLength: 500
+                        pattern: ^[a-zA-Z0-9][-a-zA-Z0-9._/:@]*$
+                        type: string
+                        description: A container image with Bash to run it in, frozen by its digest. Defaults to
+                          the episode's sandbox.
+                    required: *id001
+                    type: object
+                    description: 'What learns under `method: program`.'
+                  trialGames:
+                    default: 40
+                    description: Training games that a learning program may have played with its candidates in one
+                      round.
+                    maximum: 10000
+                    minimum: 0
+                    type: integer
+                  activeSeconds:
+                    default: 3600
+                    description: How long a learning program may run in one attempt, apart from its trial games.
+                    maximum: 604800
+                    minimum: 1
+                    type: integer
                   model:
                     properties:
                       provider:
                         description: Whose API to call. `baseline` is a free scripted agent and no language model.
-                        enum: *id001
+                        enum: *id002
                         type: string
                       name:
                         description: 'The provider''s name for the model. For `baseline`: `random` or `learner`,
@@ -651,7 +740,7 @@ spec:
                             maxLength: 253
                             pattern: ^[-._a-zA-Z0-9]+$
                             type: string
-                        required: *id002
+                        required: *id003
                         type: object
                         description: Where a cluster run finds its key. A local run reads the provider's usual variable
                           instead.
@@ -673,7 +762,7 @@ spec:
                         type: integer
                         description: The output limit of one call. Defaults to the model's maximum.
                       reasoningEffort:
-                        enum: *id003
+                        enum: *id004
                         type: string
                         description: How hard the model thinks. Defaults to the provider's own default.
                       temperature:
@@ -737,7 +826,7 @@ spec:
                             type: number
                             description: USD per million tokens written to the cache. A run that needs it stalls
                               until it is added.
-                        required: *id004
+                        required: *id005
                         type: object
                         description: Replaces the built-in price list. Required for a model that the list lacks.
                         x-kubernetes-validations:
@@ -747,7 +836,7 @@ spec:
                         - rule: 'has(self.output) ? has(oldSelf.output) && self.output == oldSelf.output : !has(oldSelf.output)'
                           message: 'is immutable, as it defines the experiment: use a new Lineage'
                           fieldPath: .output
-                    required: *id005
+                    required: *id006
                     type: object
                     description: The model that learns, with its own key and prices. Defaults to the one that plays.
                     x-kubernetes-validations:
@@ -826,11 +915,30 @@ spec:
                 default: {}
                 description: Limits of one round's reflection.
                 x-kubernetes-validations:
+                - rule: (self.method == 'program') == has(self.program)
+                  message: 'method: program and program go together'
                 - rule: '!has(self.gate) || self.evidence != ''none'''
                   message: 'a gate is experience, so it cannot go with evidence: none'
                 - rule: has(self.model) == has(oldSelf.model)
                   message: 'is immutable, as it defines the experiment: use a new Lineage'
                   fieldPath: .model
+                - rule: 'has(self.method) ? has(oldSelf.method) && self.method == oldSelf.method : !has(oldSelf.method)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .method
+                - rule: 'has(self.agent) ? has(oldSelf.agent) && self.agent == oldSelf.agent : !has(oldSelf.agent)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .agent
+                - rule: 'has(self.program) ? has(oldSelf.program) && self.program == oldSelf.program : !has(oldSelf.program)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .program
+                - rule: 'has(self.trialGames) ? has(oldSelf.trialGames) && self.trialGames == oldSelf.trialGames
+                    : !has(oldSelf.trialGames)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .trialGames
+                - rule: 'has(self.activeSeconds) ? has(oldSelf.activeSeconds) && self.activeSeconds == oldSelf.activeSeconds
+                    : !has(oldSelf.activeSeconds)'
+                  message: 'is immutable, as it defines the experiment: use a new Lineage'
+                  fieldPath: .activeSeconds
                 - rule: 'has(self.maxCalls) ? has(oldSelf.maxCalls) && self.maxCalls == oldSelf.maxCalls : !has(oldSelf.maxCalls)'
                   message: 'is immutable, as it defines the experiment: use a new Lineage'
                   fieldPath: .maxCalls
@@ -947,7 +1055,7 @@ spec:
                     properties:
                       provider:
                         description: Whose API to call. `baseline` is a free scripted agent and no language model.
-                        enum: *id001
+                        enum: *id002
                         type: string
                       name:
                         description: 'The provider''s name for the model. For `baseline`: `random` or `learner`,
@@ -968,7 +1076,7 @@ spec:
                             maxLength: 253
                             pattern: ^[-._a-zA-Z0-9]+$
                             type: string
-                        required: *id002
+                        required: *id003
                         type: object
                         description: Where a cluster run finds its key. A local run reads the provider's usual variable
                           instead.
@@ -990,7 +1098,7 @@ spec:
                         type: integer
                         description: The output limit of one call. Defaults to the model's maximum.
                       reasoningEffort:
-                        enum: *id003
+                        enum: *id004
                         type: string
                         description: How hard the model thinks. Defaults to the provider's own default.
                       temperature:
@@ -1054,10 +1162,10 @@ spec:
                             type: number
                             description: USD per million tokens written to the cache. A run that needs it stalls
                               until it is added.
-                        required: *id004
+                        required: *id005
                         type: object
                         description: Replaces the built-in price list. Required for a model that the list lacks.
-                    required: *id005
+                    required: *id006
                     type: object
                     description: The language model that labels failures and reuse. Each judge's labels are kept
                       apart.
@@ -1075,7 +1183,7 @@ spec:
                         maximum: 100000000
                         type: number
                         minimum: 0
-                    required: *id006
+                    required: *id007
                     type: object
                     description: For all diagnosis of this lineage, by any judge. It is apart from `spec.budget`.
                   sample:
@@ -1204,6 +1312,8 @@ spec:
               message: agent claude-code needs model.provider anthropic
             - rule: self.agent != 'codex' || self.model.provider == 'openai'
               message: agent codex needs model.provider openai
+            - rule: (self.agent == 'program') == has(self.actor.program)
+              message: 'agent: program and actor.program go together'
             - rule: '!(has(self.environment.train.games) && self.environment.train.games == 0 && has(self.environment.id.games)
                 && self.environment.id.games == 0 && has(self.environment.ood.games) && self.environment.ood.games
                 == 0)'

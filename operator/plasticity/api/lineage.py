@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from plasticity.api.model import ModelSpec
+from plasticity.api.program import AGENT_PROVIDERS, ProgramSpec
 from plasticity.api.resource import Resource
 from plasticity.api.splits import Split
 
@@ -38,8 +39,6 @@ ADJUSTABLE = frozenset(
 """Paths under `spec` that may change after the start. All others define the experiment."""
 
 NO_BASELINE_BESIDE = "with reflection.model, neither model may be a baseline, whose dollars are only nominal"
-AGENT_PROVIDERS = {"claude-code": "anthropic", "codex": "openai"}
-
 Seconds = Annotated[int, Field(ge=1, le=86_400)]
 Label = Annotated[str, Field(pattern=LABEL_PATTERN, max_length=63)]
 Template = Annotated[str, Field(min_length=1, max_length=65_536)]
@@ -132,6 +131,8 @@ class Gate(Resource):
 
 
 class ActorSpec(Resource):
+    program: ProgramSpec | None = None
+    """What plays under `agent: program`."""
     preload_inventory: bool = False
     """Forced use: loads the inventory's tools and shows its texts before a game's first call."""
     max_calls: int | None = Field(default=None, ge=1, le=100_000)
@@ -147,6 +148,16 @@ class ActorSpec(Resource):
 
 
 class ReflectionSpec(Resource):
+    method: Literal["paper", "playbook", "program"] = "paper"
+    """How the inventory is revised: by the paper's reflection, by edits to one text, or by `program`."""
+    agent: Literal["builtin", "claude-code", "codex"] | None = None
+    """What drives the model under `method: paper`. Defaults to Claude Code or Codex where it also plays."""
+    program: ProgramSpec | None = None
+    """What learns under `method: program`."""
+    trial_games: int = Field(default=40, ge=0, le=10_000)
+    """Training games that a learning program may have played with its candidates in one round."""
+    active_seconds: int = Field(default=3600, ge=1, le=604_800)
+    """How long a learning program may run in one attempt, apart from its trial games."""
     model: ModelSpec | None = None
     """The model that learns, with its own key and prices. Defaults to the one that plays."""
     max_calls: int | None = Field(default=None, ge=1, le=100_000)
@@ -161,9 +172,13 @@ class ReflectionSpec(Resource):
     """Rejects a candidate that plays clearly worse than its parent. Its games are learning cost."""
 
     @model_validator(mode="after")
-    def _check_gate(self) -> Self:
+    def _check_parts(self) -> Self:
         if self.gate and self.evidence == "none":
             raise ValueError("a gate is experience, so it cannot go with evidence: none")
+        if (self.method == "program") != (self.program is not None):
+            raise ValueError("method: program and program go together")
+        if self.agent and self.method != "paper":
+            raise ValueError("agent applies only to method: paper")
         return self
 
 
@@ -266,8 +281,8 @@ class LineageSpec(Resource):
     """The frozen model that plays. It also reflects, unless `reflection.model` names another."""
     environment: EnvironmentSpec
     """What it plays."""
-    agent: Literal["builtin", "claude-code", "codex"] = "builtin"
-    """What drives the model. Claude Code needs provider `anthropic`, and Codex needs `openai`."""
+    agent: Literal["builtin", "claude-code", "codex", "program"] = "builtin"
+    """What drives the model in a game. Claude Code needs provider `anthropic`, and Codex needs `openai`."""
     rounds: int = Field(default=20, ge=0, le=200)
     """Rounds of reflection, giving checkpoints 0 to `rounds`. Raising it extends a finished lineage."""
     budget: Budget | None = None
@@ -315,9 +330,34 @@ class LineageSpec(Resource):
             raise ValueError("settlements: two entries have the same time")
         if self.reflection.model and not (self.reflection.model.paid and self.model.paid):
             raise ValueError(NO_BASELINE_BESIDE)
-        if AGENT_PROVIDERS.get(self.agent, self.model.provider) != self.model.provider:
-            raise ValueError(f"agent {self.agent} needs model.provider {AGENT_PROVIDERS[self.agent]}")
         return self
+
+    @model_validator(mode="after")
+    def _check_agents(self) -> Self:
+        if (self.agent == "program") != (self.actor.program is not None):
+            raise ValueError("agent: program and actor.program go together")
+        if self.actor.program and not self.model.paid:
+            raise ValueError("agent: program needs a language model, not a baseline")
+        learner = "reflection.model" if self.reflection.model else "model"
+        for role, field in (("actor", "model"), ("reflection", learner)):
+            agent, provider = self.agent_of(role), self.model_of(role).provider
+            if AGENT_PROVIDERS.get(agent, provider) != provider:
+                hint = " to reflect. See reflection.agent" * (role == "reflection")
+                raise ValueError(f"agent {agent} needs {field}.provider {AGENT_PROVIDERS[agent]}{hint}")
+        return self
+
+    def agent_of(self, role: str) -> str:
+        """What drives the model in that role."""
+        if role != "reflection":
+            return self.agent
+        if self.reflection.method != "paper":
+            return "program" if self.reflection.program else "builtin"
+        return self.reflection.agent or (self.agent if self.agent in AGENT_PROVIDERS else "builtin")
+
+    @property
+    def coding_agents(self) -> list[str]:
+        """Those that its sandboxes must hold."""
+        return sorted({self.agent, self.agent_of("reflection")} & AGENT_PROVIDERS.keys())
 
     @property
     def paid_models(self) -> dict[str, ModelSpec]:

@@ -38,7 +38,8 @@ def find_misfit(view: View) -> Problem | None:
     if not view.blueprints.image("actor"):
         return Problem(
             "AgentsImageMissing",
-            f"spec.agent is {view.spec.agent}. Build images/agents, and set the chart's sandbox.agentsImage.",
+            f"It needs {' and '.join(view.spec.coding_agents)}. Build images/agents, and set the chart's "
+            "sandbox.agentsImage.",
         )
     return None
 

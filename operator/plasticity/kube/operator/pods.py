@@ -113,7 +113,7 @@ class Blueprints:
             engine, preset = self.settings.engine, self.spec.environment.preset
             return frozen.engine or engine.plugins.get(preset) or ("" if is_plugin(preset) else engine.image)
         sandbox = self.settings.sandbox
-        return frozen.sandbox or (sandbox.image if self.spec.agent == "builtin" else sandbox.agents_image)
+        return frozen.sandbox or (sandbox.agents_image if self.spec.coding_agents else sandbox.image)
 
     def _trusted(self) -> Object:
         return self.settings.engine.placement | {"serviceAccountName": ENGINE_ACCOUNT}

@@ -5,7 +5,6 @@ from pydantic import BaseModel
 from plasticity.api.checkpoint import Checkpoint
 from plasticity.api.lineage import (
     ADJUSTABLE,
-    AGENT_PROVIDERS,
     GROUP,
     NAME_PATTERN,
     NO_BASELINE_BESIDE,
@@ -13,6 +12,7 @@ from plasticity.api.lineage import (
     Lineage,
     LineageSpec,
 )
+from plasticity.api.program import AGENT_PROVIDERS
 from plasticity.api.splits import SPLITS
 from plasticity.api.status import LineageStatus
 from plasticity.api.study import Study, StudySpec
@@ -122,6 +122,13 @@ def spec_schema() -> Schema:
     for agent, provider in AGENT_PROVIDERS.items():
         rule = f"self.agent != '{agent}' || self.model.provider == '{provider}'"
         _require(spec, rule, f"agent {agent} needs model.provider {provider}")
+    rule = "(self.agent == 'program') == has(self.actor.program)"
+    _require(spec, rule, "agent: program and actor.program go together")
+    _require(
+        reflection,
+        "(self.method == 'program') == has(self.program)",
+        "method: program and program go together",
+    )
     none = {
         split: f"has(self.environment.{split}.games) && self.environment.{split}.games == 0"
         for split in SPLITS
