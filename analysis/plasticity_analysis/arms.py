@@ -15,6 +15,8 @@ from plasticity_analysis.tables import Table
 from plasticity_analysis.verdicts import Contrast, spend_in_words
 
 MANY_FORFEITS = 0.1
+WIDEST = 200
+"""Points between two mean gains: one arm may rise by 100 while the other falls by 100."""
 UNPLANNED = (
     "The interval takes the number of replicates as chosen before any result was seen. "
     "If it was not, give what was first planned as min_replicates and max_replicates."
@@ -104,6 +106,7 @@ def _contrast(blank: Contrast, members: Sequence[Member], plan: Planned | None, 
         against_mean_gain=fmean(gains[1]),
         reach=reach,
         spread=spread,
+        limit=WIDEST if ours[0].scale == "percent" else math.inf,
         gains={each.lineage: gain for each, gain in zip(ours + theirs, gains[0] + gains[1], strict=True)},
         notes=tuple(notes),
     )

@@ -1,5 +1,6 @@
 """One arm against the control, in one environment: as a row, and as a sentence."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -25,6 +26,8 @@ class Contrast:
     """The mean gain of each lineage that counts."""
     notes: tuple[str, ...] = ()
     unit: Unit = "usd"
+    limit: float = math.inf
+    """The largest difference that the scale allows."""
 
     @property
     def difference(self) -> float | None:
@@ -36,7 +39,7 @@ class Contrast:
     def interval(self) -> tuple[float, float] | None:
         if self.difference is None or self.reach is None:
             return None
-        return self.difference - self.reach, self.difference + self.reach
+        return max(-self.limit, self.difference - self.reach), min(self.limit, self.difference + self.reach)
 
     @property
     def verdict(self) -> Verdict:

@@ -33,6 +33,13 @@ def study(old, new, **more):
 OLD, NEW = [4, 20, 40, 60], [12, 32, 48, 72]
 
 
+def test_an_interval_stays_within_what_the_scale_allows():
+    [row] = compare_arms(study([0, 80], [80, 0]))
+    assert (row["ci_low"], row["ci_high"]) == (-200, 200)
+    [raw] = compare_arms(study([0, 80], [80, 0], score_scale="nethack"))
+    assert raw["ci_high"] > 200
+
+
 def test_mean_gain_runs_to_the_most_that_both_spent():
     rows = lineage("old", 1, [10, 30, 50], step=10) + lineage("new", 1, [20, 60, 100], step=40)
     [row] = compare_arms(rows)

@@ -69,7 +69,7 @@ def test_results_and_costs_take_a_studys_name(lab):
     costs, _ = rows_of(lab, "costs", "trial")
     assert (len(costs), costs[0]) == (8, rows_of(lab, "costs", "trial-old-1")[0])
     assert "trial-new-4" in lab.command("results", "trial").stdout
-    for command in ("games", "describe", "ablate"):
+    for command in ("describe", "ablate"):
         assert "such as trial-old-1" in lab.command(command, "trial", ends_with=2).stderr
 
 

@@ -134,6 +134,8 @@ def test_a_changed_template_is_refused_before_any_spend(lab):
     ]:
         assert named in lab.start_study(study(lab, 100, **edit)).ends_with(2)
     assert len(server.requests) == calls
+    alone = study(lab, 100, arms=[{"name": "other"}], replicates=1)
+    assert "began with old as its control" in lab.start_study(alone).ends_with(2)
 
 
 @pytest.mark.parametrize("kind", ["study", "lineage"])

@@ -57,6 +57,7 @@ def compare(
     """
     from plasticity.results.comparison import comparison_rows, file_contrasts
     from plasticity.results.studies import StudyResults
+    from plasticity.store.studies import studies_named
 
     if len(names) == 1 and is_file(names[0]):
         _refuse("a file", checkpoint=checkpoint, prices=prices)
@@ -64,7 +65,8 @@ def compare(
         return
     _refuse("stored lineages", control=control)
     together = open_together(store, names, prices)
-    study = StudyResults(together) if len(names) == 1 and together.lineages[0].name != names[0] else None
+    whole = len(names) == 1 and studies_named(names, (each.lineage for each in together.lineages))
+    study = StudyResults(together) if whole else None
     if study and study.learns:
         _refuse("a Study's arms", checkpoint=checkpoint)
         if not (found := study.contrasts(split, unit)):
@@ -108,13 +110,13 @@ def _print_lineages(together: "Together", rows: Sequence[Row], form: str) -> Non
     from plasticity.results.tables import origin_in_words
     from plasticity.results.together import grouped
 
-    if form == "table":
+    if form in ("table", "latex"):
         for first in dict.fromkeys(row["against"] for row in rows):
             own = [row for row in rows if row["against"] == first]
-            _show(f"Score on {own[0]['split']}", (*SCORE, *FORFEITS), own)
+            _show(f"Score on {own[0]['split']}", (*SCORE, *FORFEITS), own, form)
         if fitted := [row for row in rows if row["status"]]:
-            _show("Plasticity in points per $1,000", PLASTICITY, fitted)
-            click.echo(plain(f"Prices: {together.price_lists}"))
+            _show("Plasticity in points per $1,000", PLASTICITY, fitted, form)
+            click.echo(plain(f"Prices: {together.price_lists}"), err=form == "latex")
     else:
         print_rows(rows, form)
     if any(priced.lineage.head.rounds for priced in together.lineages):
@@ -134,6 +136,8 @@ def _print_lineages(together: "Together", rows: Sequence[Row], form: str) -> Non
             note(f"{row['lineage']}: {row['note']}")
 
 
-def _show(title: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
-    click.echo(plain(f"{title}, less that of {rows[0]['against']}, with 95% intervals\n"))
-    click.echo(table([{name: row[name] for name in ("lineage", *columns)} for row in rows]) + "\n")
+def _show(title: str, columns: Sequence[str], rows: Sequence[Row], form: str) -> None:
+    click.echo(
+        plain(f"{title}, less that of {rows[0]['against']}, with 95% intervals\n"), err=form == "latex"
+    )
+    click.echo(table([{name: row[name] for name in ("lineage", *columns)} for row in rows], (), form) + "\n")

@@ -83,6 +83,7 @@ def diagnose(
     from plasticity.store.diagnoses.stored import read_diagnoses
 
     lineage = open_lineage(store, name)
+    name = lineage.keys.name
     with _naming_options(), naming_the_judge():
         # An estimate spends nothing, so any budget will do for it.
         spec = _spec(**asked | ({"max_usd": 1.0} if estimate else {}))

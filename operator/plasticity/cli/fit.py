@@ -117,14 +117,16 @@ def _print(rows: Sequence[Row], pooled: Sequence[Row], only_pooled: bool, form: 
     if not any(row["status"] for row in rows):
         raise BadInput("TooLittleToFit", " ".join(row["note"] for row in rows[:10]))
     print_rows(pooled if only_pooled else rows, form, hidden=_WIDE)
-    if form == "table":
+    if form in ("table", "latex"):
+        aside = form == "latex"
         if pooled and not only_pooled:
-            click.echo(f"\nReplicates\n{table(pooled, _WIDE)}")
+            click.echo("\nReplicates", err=aside)
+            click.echo("\n" * aside + table(pooled, _WIDE, form))
         if pooled:
-            click.echo(f"\n{textwrap.fill(POOLING, 100)}")
-        click.echo(f"\nPlasticity is in points per {_PER[rows[0]['unit']]}.")
+            click.echo(f"\n{textwrap.fill(POOLING, 100)}", err=aside)
+        click.echo(f"\nPlasticity is in points per {_PER[rows[0]['unit']]}.", err=aside)
         for source in dict.fromkeys(row["prices"] for row in rows if row["prices"]):
-            click.echo(plain(f"Prices: {source}"))
+            click.echo(plain(f"Prices: {source}"), err=aside)
     for row in rows:
         if row["note"]:
             note(f"{row['lineage']}: {row['note']}")

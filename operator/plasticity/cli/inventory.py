@@ -5,8 +5,15 @@ from pathlib import Path
 
 import click
 
-from plasticity.cli.options import format_option, open_lineage, store_option
-from plasticity.cli.output import IDENTITY, plain, print_rows
+from plasticity.cli.options import (
+    format_option,
+    is_one,
+    names_argument,
+    open_lineage,
+    open_lineages,
+    store_option,
+)
+from plasticity.cli.output import IDENTITY, plain, print_rows, print_stacked
 from plasticity.errors import BadInput
 
 checkpoint_option = click.option("--checkpoint", "-c", type=int, help="Defaults to the latest.")
@@ -24,17 +31,18 @@ def _print_text(text: str) -> None:
 
 
 @inventory.command("list")
-@click.argument("name")
+@names_argument
 @store_option
 @format_option
-def list_(name: str, store: str, form: str) -> None:
+def list_(names: tuple[str, ...], store: str, form: str) -> None:
     """A row for each checkpoint's inventory, and for the reflection on its games."""
     from plasticity.results.inventory_tables import inventory_rows
 
-    rows = inventory_rows(open_lineage(store, name))
-    if form == "table":
+    found = open_lineages(store, *names)
+    rows = [row for each in found for row in inventory_rows(each)]
+    if form in ("table", "latex"):
         rows = [row | {"digest": row["digest"][:12]} for row in rows]
-    print_rows(rows, form, hidden=IDENTITY)
+    print_stacked(rows, form, is_one(names, found))
 
 
 @inventory.command()

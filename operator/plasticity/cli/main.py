@@ -11,6 +11,7 @@ from plasticity.cli import (
     ablate,
     check,
     compare,
+    delete,
     diagnose,
     export,
     fit,
@@ -71,6 +72,7 @@ class _Commands(click.Group):
         inventory.inventory,
         verify.verify,
         repair.repair,
+        delete.delete,
         install_agent.install_agent,
     ],
 )

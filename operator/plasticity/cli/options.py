@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from plasticity.api.splits import SPLITS
-from plasticity.errors import BadInput
 
 if TYPE_CHECKING:
+    from plasticity.kube.store_access import ClusterStores
     from plasticity.results.together import Together
     from plasticity.store.interface import Store
     from plasticity.store.reader import StoredLineage
@@ -49,8 +49,12 @@ def store_option(command: Command) -> Command:
     return writable_store_option(namespace(command))
 
 
+names_argument = click.argument("names", metavar="NAME…", nargs=-1, required=True)
 format_option = click.option(
-    "--format", "form", type=click.Choice(["table", "csv", "json"], case_sensitive=False), default="table"
+    "--format",
+    "form",
+    type=click.Choice(["table", "csv", "json", "latex"], case_sensitive=False),
+    default="table",
 )
 prices_option = click.option(
     "--prices",
@@ -75,35 +79,43 @@ judge_option = click.option(
 )
 
 
+def cluster_reached() -> "ClusterStores | None":
+    context = click.get_current_context(silent=True)
+    return context.meta.get(_CLUSTER) if context else None
+
+
 def store_of(store: str, name: str) -> "Store":
     from plasticity.store.locations import open_store
 
-    context = click.get_current_context(silent=True)
-    cluster = context.meta.get(_CLUSTER) if context else None
-    return cluster.store_of(name) if cluster else open_store(store)
+    return cluster.store_of(name) if (cluster := cluster_reached()) else open_store(store)
+
+
+def open_lineages(store: str, *names: str) -> list["StoredLineage"]:
+    """Each name is a lineage's, a Study's or a glob."""
+    from plasticity.store.studies import lineages_named
+
+    cluster, found = cluster_reached(), {}
+    for name in names:
+        own = cluster.lineages_named(name) if cluster else lineages_named(store_of(store, name), name)
+        found |= {each.keys.name: each for each in own}
+    return list(found.values())
 
 
 def open_lineage(store: str, name: str) -> "StoredLineage":
-    first = open_lineages(store, name)[0]
-    if first.keys.name != name:
-        raise BadInput(
-            "UnknownLineage", f"{name} is a Study. Name one of its lineages, such as {first.keys.name}."
-        )
-    return first
+    from plasticity.store.studies import only_one
 
-
-def open_lineages(store: str, name: str) -> list["StoredLineage"]:
-    """A Study's name stands for all its lineages."""
-    from plasticity.store.studies import lineages_named
-
-    return lineages_named(store_of(store, name), name)
+    return only_one(name, open_lineages(store, name))
 
 
 def open_together(store: str, names: Sequence[str], prices: str | None) -> "Together":
     from plasticity.results.together import Together
 
-    found = (each for name in dict.fromkeys(names) for each in open_lineages(store, name))
-    return Together(list({each.keys.name: each for each in found}.values()), prices)
+    return Together(open_lineages(store, *names), prices)
+
+
+def is_one(names: Sequence[str], found: Sequence["StoredLineage"]) -> bool:
+    """Whether one lineage was asked for by its own name, so that output has one shape whatever matches."""
+    return set(names) == {found[0].keys.name}
 
 
 def is_file(source: str) -> bool:

@@ -11,6 +11,8 @@ from typing import Any, TextIO
 
 import click
 
+from plasticity.cli.latex import tabular
+
 Row = Mapping[str, Any]
 
 IDENTITY = ("lineage", "model", "environment", "seed", "lineage_seed")
@@ -30,6 +32,10 @@ def dollars(amount: Decimal | float) -> str:
     return f"{amount:,.2f}" if amount >= 100 else f"{amount:.4f}"
 
 
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
 def print_json(value: object) -> None:
     import msgspec
 
@@ -37,7 +43,7 @@ def print_json(value: object) -> None:
 
 
 def print_rows(rows: Sequence[Row], form: str, *, hidden: Sequence[str] = ()) -> None:
-    """`hidden` columns are left out of the table, to keep it narrow."""
+    """`hidden` columns are left out of a table, plain or LaTeX, to keep it narrow."""
     if form == "json":
         print_json(rows)
     elif form == "csv" and rows:
@@ -45,7 +51,7 @@ def print_rows(rows: Sequence[Row], form: str, *, hidden: Sequence[str] = ()) ->
         write_csv(rows, text)
         click.echo(text.getvalue().encode(), nl=False)  # UTF-8 in any locale, as JSON is.
     elif rows:
-        click.echo(table(rows, hidden))
+        click.echo(table(rows, hidden, form))
     else:
         click.echo("There is nothing to show yet.", err=True)
 
@@ -64,20 +70,28 @@ def print_object(row: Row, form: str) -> None:
     elif form == "csv":
         print_rows([row], form)
     else:
-        click.echo(table([{"field": name, "value": _cell(name, value)} for name, value in flattened(row)]))
+        print_rows([{"field": name, "value": _cell(name, value)} for name, value in flattened(row)], form)
 
 
-def table(rows: Sequence[Row], hidden: Sequence[str] = ()) -> str:
-    columns = []
-    for name in rows[0]:
-        if name not in hidden and any(row[name] is not None for row in rows):
-            cells = [_cell(name, row[name]) for row in rows]
-            width = max(map(len, [name, *cells]))
-            pad = (
-                str.rjust if any(isinstance(row[name], int | float | Decimal) for row in rows) else str.ljust
-            )
-            columns.append([pad(cell, width) for cell in (name, "-" * width, *cells)])
+def table(rows: Sequence[Row], hidden: Sequence[str] = (), form: str = "table") -> str:
+    columns, numeric = [], []
+    for name in sorted(dict.fromkeys(name for row in rows for name in row), key="lineage".__ne__):
+        values = [row.get(name) for row in rows]
+        if name not in hidden and any(value is not None for value in values):
+            columns.append([name, *(_cell(name, value) for value in values)])
+            numeric.append(any(isinstance(value, int | float | Decimal) for value in values))
+    if form == "latex":
+        return tabular(columns, numeric)
+    for column, right in zip(columns, numeric, strict=True):
+        width = max(map(len, column))
+        column.insert(1, "-" * width)
+        column[:] = [cell.rjust(width) if right else cell.ljust(width) for cell in column]
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def print_stacked(rows: Sequence[Row], form: str, one: bool, hidden: Sequence[str] = ()) -> None:
+    """Rows of lineages. A table says whose each is, unless `one` was asked for."""
+    print_rows(rows, form, hidden=[*hidden, *(IDENTITY if one else IDENTITY[1:])])
 
 
 def flattened(value: Any, at: str = "") -> Iterator[tuple[str, Any]]:

@@ -7,13 +7,9 @@ from typing import Any
 
 import click
 
-from plasticity.cli.options import format_option, store_of, store_option
-from plasticity.cli.output import plain, print_json, print_rows
+from plasticity.cli.options import format_option, open_lineages, store_of, store_option
+from plasticity.cli.output import counted, plain, print_json, print_rows, table
 
-_TOTALS = (
-    "{games:,} games and {reflections} reflections; "
-    "{calls_low:,} to {calls_high:,} calls; ${low_usd:,.2f} to ${high_usd:,.2f}"
-)
 _COST = "${low_usd:,.2f} to ${high_usd:,.2f}"
 _SUPPOSE = (
     "Suppose that the score starts at {start:g} and rises by {rise:g} points, 90% of that by checkpoint "
@@ -64,9 +60,8 @@ def plan(
     from plasticity.local.run import LocalRun
     from plasticity.results.plan import RANGES, plan_of
     from plasticity.results.study_plan import pilot_for, study_plan_of
-    from plasticity.store.studies import lineages_named
 
-    piloting = lineages_named(store_of(store, pilot), pilot) if pilot else []
+    piloting = open_lineages(store, pilot) if pilot else []
     resources, learner = read_resources(file), (start, rise, saturates_at)
     run = LocalRun(resources, store_of(store, resources[0].metadata.name))
     lacks: dict[str, list[str]] = {name: [] for name in run.lineages}
@@ -87,16 +82,25 @@ def plan(
     elif form == "csv":
         rows = [(whole, whole.get("precision") or whole.get("detects") or [{}]) for whole in plans]
         print_rows([_flat(whole) | row for whole, own in rows for row in own], form)
+    elif form == "latex":
+        for whole in plans:
+            for rows in filter(None, map(whole.get, ("arms", "detects", "needs", "work", "precision"))):
+                click.echo(table(rows, ["basis", "piloted"], form) + "\n")
     else:
         for whole in plans:
             (_print_study if "study" in whole else _print)(whole)
             click.echo("\n" * (len(plans) > 1), nl=False)
         if len(plans) > 1:
-            click.echo(f"All {len(plans)}{'' if run.studies else ' lineages'}: {_TOTALS.format_map(total)}")
+            click.echo(f"All {len(plans)}{'' if run.studies else ' lineages'}: {_totals(total)}")
 
 
 def _flat(whole: dict[str, Any]) -> dict[str, Any]:
     return {f"plan_{name}": value for name, value in whole.items() if not isinstance(value, list | dict)}
+
+
+def _totals(whole: dict[str, Any]) -> str:
+    work = f"{counted(whole['games'], 'game')} and {counted(whole['reflections'], 'reflection')}"
+    return f"{work}; {whole['calls_low']:,} to {whole['calls_high']:,} calls; {_COST.format_map(whole)}"
 
 
 def _say(text: str) -> None:
@@ -104,16 +108,17 @@ def _say(text: str) -> None:
 
 
 def _print_study(whole: dict[str, Any]) -> None:
-    _say(f"{whole['study']}: up to {whole['max_replicates']} replicates, of the {whole['design']} design")
-    _say(_TOTALS.format_map(whole))
+    most = counted(whole["max_replicates"], "replicate")
+    _say(f"{whole['study']}: up to {most}, of the {whole['design']} design")
+    _say(_totals(whole))
     click.echo("\nEach replicate:")
     print_rows(whole["arms"], "table", hidden=["piloted", "calls_low", "calls_high"])
     click.echo()
     for row in whole["detects"]:
-        found = "give no verdict"
+        found = "gives no verdict" if row["replicates"] == 1 else "give no verdict"
         if row["difference"]:
             found = f"decide a difference in mean gain of {row['difference']:,.1f} points, 4 times in 5"
-        _say(f"{row['replicates']} replicates {found} ({_COST.format_map(row)}).")
+        _say(f"{counted(row['replicates'], 'replicate')} {found} ({_COST.format_map(row)}).")
     for row in whole["needs"]:
         needed = "more replicates than a Study can have"
         if row["replicates"]:
@@ -125,7 +130,7 @@ def _print_study(whole: dict[str, Any]) -> None:
 
 
 def _print(whole: dict[str, Any]) -> None:
-    _say(f"{whole['lineage']}: {whole['checkpoints']} checkpoints, {_TOTALS.format_map(whole)}")
+    _say(f"{whole['lineage']}: {counted(whole['checkpoints'], 'checkpoint')}, {_totals(whole)}")
     _say(f"Prices: {whole['prices']}")
     click.echo()
     print_rows(whole["work"], "table", hidden=["basis"])

@@ -6,8 +6,15 @@ from typing import TYPE_CHECKING
 import click
 
 from plasticity.api.splits import SPLITS
-from plasticity.cli.options import format_option, judge_option, open_lineage, store_option
-from plasticity.cli.output import IDENTITY, plain, print_rows
+from plasticity.cli.options import (
+    format_option,
+    is_one,
+    judge_option,
+    names_argument,
+    open_lineages,
+    store_option,
+)
+from plasticity.cli.output import IDENTITY, plain, print_rows, print_stacked
 
 if TYPE_CHECKING:
     from plasticity.results.label_tables import Diagnosed
@@ -21,7 +28,7 @@ _WIDE = (
 
 
 @click.command()
-@click.argument("names", metavar="NAME…", nargs=-1, required=True)
+@names_argument
 @store_option
 @format_option
 @judge_option
@@ -45,25 +52,27 @@ def rates(
     """Model-labelled rates of reuse and of each class of failure, from `plasticity diagnose`."""
     from plasticity.results.label_tables import diagnosis_of
 
-    lineages = [open_lineage(store, name) for name in dict.fromkeys(names)]
+    lineages = open_lineages(store, *names)
     print_rates([(each, diagnosis_of(each, judges)) for each in lineages], form, by, pool)
 
 
 @click.command()
-@click.argument("name")
+@names_argument
 @store_option
 @format_option
 @judge_option
 @click.option("--by", type=click.Choice(["game", "decision"]), default="game", help="By default game.")
-def labels(name: str, store: str, form: str, judges: tuple[str, ...], by: str) -> None:
+def labels(names: tuple[str, ...], store: str, form: str, judges: tuple[str, ...], by: str) -> None:
     """The model-labelled counts behind `plasticity rates`, and why any game is unlabelled."""
     from plasticity.results.label_tables import decision_rows, diagnosis_of, game_rows
 
-    lineage = open_lineage(store, name)
-    diagnosis = diagnosis_of(lineage, judges)
-    click.echo(plain(f"{name}: model-labelled by {diagnosis.judge.label}."), err=True)
-    rows = (game_rows if by == "game" else decision_rows)(lineage, diagnosis)
-    print_rows(rows, form, hidden=[*IDENTITY, "labelled_by", "forked", "checkpoint", "split", "unlabelled"])
+    found, rows = open_lineages(store, *names), []
+    for lineage in found:
+        diagnosis = diagnosis_of(lineage, judges)
+        click.echo(plain(f"{lineage.keys.name}: model-labelled by {diagnosis.judge.label}."), err=True)
+        rows += (game_rows if by == "game" else decision_rows)(lineage, diagnosis)
+    hidden = ["labelled_by", "forked", "checkpoint", "split", "unlabelled"]
+    print_stacked(rows, form, is_one(names, found), hidden)
 
 
 def print_rates(

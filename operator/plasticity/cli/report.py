@@ -38,11 +38,11 @@ def report(
     """Write one HTML page that works offline, with its figures, tables and games as files beside it."""
     from plasticity.results.report.assembly import gather
     from plasticity.results.report.folder import replacing
+    from plasticity.store.studies import studies_named
     from plasticity_analysis.report import write_report
 
     together = open_together(store, names, prices)
-    lineages = {each.name for each in together.lineages}
-    studies = [name for name in dict.fromkeys(names) if name not in lineages]
+    studies = studies_named(names, (each.lineage for each in together.lineages))
     try:
         with replacing(out) as folder:
             study, exports = gather(together, full, judges, studies)

@@ -2,20 +2,32 @@
 
 import textwrap
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
 
 from plasticity.cli.options import (
     format_option,
+    is_one,
+    names_argument,
     open_lineage,
     open_lineages,
     prices_option,
+    store_of,
     store_option,
-    writable_store_option,
 )
-from plasticity.cli.output import IDENTITY, MEMBERSHIP, dollars, note, plain, print_object, print_rows
+from plasticity.cli.output import (
+    IDENTITY,
+    MEMBERSHIP,
+    Row,
+    dollars,
+    note,
+    plain,
+    print_object,
+    print_rows,
+    print_stacked,
+)
 
 if TYPE_CHECKING:
     from plasticity.models.prices import PriceList
@@ -26,9 +38,9 @@ def print_results(lineage: "StoredLineage", form: str, prices: "PriceList | None
     from plasticity.results.tables import result_rows, ungraded_games
 
     experiment = lineage.head.experiment
-    if form == "table":
-        click.echo(plain(f"{experiment.name}: {experiment.model_label} on {experiment.task}"))
-        click.echo(plain(f"Prices: {(prices or experiment.prices).source}\n"))
+    if form in ("table", "latex"):
+        whose = f"{experiment.name}: {experiment.model_label} on {experiment.task}"
+        click.echo(plain(f"{whose}\nPrices: {(prices or experiment.prices).source}\n"), err=form == "latex")
     print_rows(result_rows(lineage, prices), form, hidden=[*IDENTITY, *MEMBERSHIP, "learning_tokens"])
     if ungraded := ungraded_games(lineage.head.checkpoints):
         click.echo(f"\nGames that ended without a reward, and are in no score: {ungraded}.", err=True)
@@ -36,97 +48,95 @@ def print_results(lineage: "StoredLineage", form: str, prices: "PriceList | None
         click.echo(f"\n{experiment.name} is not complete, so its unfinished splits are left out.", err=True)
 
 
-def _print_study(command: str, lineages: Sequence["StoredLineage"], prices: str, form: str) -> None:
+def _priced_command(function: Callable[..., None]) -> click.Command:
+    return click.command()(names_argument(store_option(format_option(prices_option(function)))))
+
+
+def _rows(
+    of: Callable[["StoredLineage", "PriceList | None"], Sequence[Row]],
+    names: Sequence[str],
+    store: str,
+    prices: str,
+) -> tuple[list[Row], bool]:
+    """Also whether one lineage was asked for."""
     from plasticity.results.price_lists import chosen_prices
-    from plasticity.results.studies import StudyResults
-    from plasticity.results.tables import costs_row
-    from plasticity.results.together import Together
 
-    hidden = [name for name in (*IDENTITY, *MEMBERSHIP, "learning_tokens") if name != "lineage"]
-    if command == "costs":
-        rows: list[dict[str, Any]] = [
-            {"lineage": each.keys.name} | costs_row(each, chosen_prices(each, prices)) for each in lineages
-        ]
-        print_rows(rows, form, hidden=hidden)
-        note(f"The Study's total is ${dollars(sum(row['total'] for row in rows))}.")
-    else:  # Priced as by `compare`, so that its file gives the same verdict.
-        asked = click.get_current_context().get_parameter_source("prices") != ParameterSource.DEFAULT
-        study = StudyResults(Together(lineages, prices if asked else None))
-        print_rows(study.rows(), form, hidden=hidden)
-        for arm, models in study.models().items():
-            note(f"{arm} is {models}.")
-        note(f"Prices: {study.together.price_lists}")
-
-
-def _priced_command(show: Callable[["StoredLineage", "PriceList | None", str], None]) -> click.Command:
-    @click.command(show.__name__, help=show.__doc__)
-    @click.argument("name")
-    @store_option
-    @format_option
-    @prices_option
-    def command(name: str, store: str, form: str, prices: str) -> None:
-        from plasticity.results.price_lists import chosen_prices
-
-        takes_study = show.__name__ in ("results", "costs")
-        lineages = open_lineages(store, name) if takes_study else [open_lineage(store, name)]
-        if lineages[0].keys.name == name:
-            show(lineages[0], chosen_prices(lineages[0], prices), form)
-        else:
-            _print_study(show.__name__, lineages, prices, form)
-
-    return command
+    found = open_lineages(store, *names)
+    return [row for each in found for row in of(each, chosen_prices(each, prices))], is_one(names, found)
 
 
 @_priced_command
-def results(lineage: "StoredLineage", prices: "PriceList | None", form: str) -> None:
-    """Score and learning cost for each checkpoint and split, of a lineage or a Study."""
+def results(names: Sequence[str], store: str, form: str, prices: str) -> None:
+    """Score and learning cost for each checkpoint and split."""
+    from plasticity.results.price_lists import chosen_prices
     from plasticity.results.tables import departures
+    from plasticity.results.together import Together, grouped
 
-    print_results(lineage, form, prices)
-    if form == "table":
-        click.echo("\nDepartures from the paper:")
-        for departure in departures(lineage.head):
-            click.echo(textwrap.fill(plain(departure), 100, initial_indent="- ", subsequent_indent="  "))
+    found = open_lineages(store, *names)
+    if is_one(names, found):
+        print_results(found[0], form, chosen_prices(found[0], prices))
+        if form == "table":
+            click.echo("\nDepartures from the paper:")
+            for departure in departures(found[0].head):
+                click.echo(textwrap.fill(plain(departure), 100, initial_indent="- ", subsequent_indent="  "))
+        return
+    # Priced as by `compare`, so that a Study's file gives the same verdict.
+    asked = click.get_current_context().get_parameter_source("prices") != ParameterSource.DEFAULT
+    together = Together(found, prices if asked else None)
+    print_stacked(together.rows(), form, False, [*MEMBERSHIP, "learning_tokens"])
+    for group in grouped(together.lineages, lambda each: each.experiment.model_label):
+        arms = (place.arm if (place := each.experiment.spec.study) else each.name for each in group)
+        note(f"{group[0].experiment.model_label} plays in {', '.join(dict.fromkeys(arms))}.")
+    note(f"Prices: {together.price_lists}")
 
 
 @_priced_command
-def games(lineage: "StoredLineage", prices: "PriceList | None", form: str) -> None:
+def games(names: Sequence[str], store: str, form: str, prices: str) -> None:
     """Every finished game. CSV and JSON include the moves."""
     from plasticity.results.tables import game_rows
 
-    hidden = [*IDENTITY, "checkpoint", "split", "moves", "tool_seconds", "inexact_resumes"]
-    print_rows(game_rows(lineage, prices), form, hidden=hidden)
+    rows, one = _rows(game_rows, names, store, prices)
+    print_stacked(rows, form, one, ["checkpoint", "split", "moves", "tool_seconds", "inexact_resumes"])
 
 
 @_priced_command
-def costs(lineage: "StoredLineage", prices: "PriceList | None", form: str) -> None:
-    """Where the money went, in USD, for a lineage or a Study."""
+def costs(names: Sequence[str], store: str, form: str, prices: str) -> None:
+    """Where the money went, in USD."""
     from plasticity.results.tables import costs_row
 
-    row = costs_row(lineage, prices)
-    if form == "table":
-        print_rows([{"account": name, "usd": usd} for name, usd in row.items() if name not in IDENTITY], form)
+    rows, one = _rows(lambda lineage, listed: [costs_row(lineage, listed)], names, store, prices)
+    if not one:
+        print_stacked(rows, form, one)
+        note(f"The total is ${dollars(sum(row['total'] for row in rows))}.")
+    elif form in ("table", "latex"):
+        accounts = [{"account": name, "usd": usd} for name, usd in rows[0].items() if name not in IDENTITY]
+        print_rows(accounts, form)
     else:
-        print_object(row, form)
+        print_object(rows[0], form)
 
 
 @_priced_command
-def ledger(lineage: "StoredLineage", prices: "PriceList | None", form: str) -> None:
+def ledger(names: Sequence[str], store: str, form: str, prices: str) -> None:
     """Every model call, with its tokens and its price."""
     from plasticity.results.tables import ledger_rows
 
-    print_rows(ledger_rows(lineage, prices), form, hidden=[*IDENTITY, "checkpoint", "phase", "sent_at"])
+    rows, one = _rows(ledger_rows, names, store, prices)
+    print_stacked(rows, form, one, ["checkpoint", "phase", "sent_at"])
 
 
 @click.command("list")
-@writable_store_option
+@click.argument("names", metavar="[NAME]…", nargs=-1)
+@store_option
 @format_option
-def list_(store: str, form: str) -> None:
-    """The lineages in a store."""
-    from plasticity.results.tables import lineage_rows
-    from plasticity.store.locations import open_store
+def list_(names: Sequence[str], store: str, form: str) -> None:
+    """The lineages in a store: all, or those that a Study's name or a glob stands for."""
+    from plasticity.results.listing import lineage_rows
 
-    print_rows(lineage_rows(open_store(store)), form)
+    rows = lineage_rows(store_of(store, names[0] if names else "*"), names)
+    print_rows(rows, form, hidden=["problem"])
+    for row in rows:
+        if "problem" in row:
+            note(row["problem"])
 
 
 @click.command()

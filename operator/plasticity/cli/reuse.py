@@ -2,23 +2,22 @@
 
 import click
 
-from plasticity.cli.options import format_option, open_lineage, store_option
-from plasticity.cli.output import IDENTITY, plain, print_rows
+from plasticity.cli.options import format_option, is_one, names_argument, open_lineages, store_option
+from plasticity.cli.output import plain, print_stacked
 
 
 @click.command()
-@click.argument("name")
+@names_argument
 @store_option
 @format_option
-def reuse(name: str, store: str, form: str) -> None:
+def reuse(names: tuple[str, ...], store: str, form: str) -> None:
     """How many decisions ran or read an artifact. Free: it asks no judge."""
     from plasticity.results.tables import reuse_rows
 
-    lineage = open_lineage(store, name)
-    rows = reuse_rows(lineage)
-    print_rows(rows, form, hidden=IDENTITY)
-    if any(row["decisions"] is None for row in rows):
-        preset = lineage.head.experiment.preset
+    found = open_lineages(store, *names)
+    rows = [row for each in found for row in reuse_rows(each)]
+    print_stacked(rows, form, is_one(names, found))
+    for preset in dict.fromkeys(row["environment"] for row in rows if row["decisions"] is None):
         click.echo(plain(f"\nReuse is recorded for games with a board API, and {preset} has none."), err=True)
     if incomplete := sum(row["incomplete"] or 0 for row in rows):
         click.echo(f"\nEvidence is incomplete for {incomplete} decisions, so reuse may be higher.", err=True)

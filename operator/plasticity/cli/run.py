@@ -9,7 +9,7 @@ import click
 
 from plasticity.cli.fit import plasticity_in_words
 from plasticity.cli.options import format_option, open_lineage, store_of, writable_store_option
-from plasticity.cli.output import dollars, plain, print_rows
+from plasticity.cli.output import MEMBERSHIP, dollars, plain, print_stacked
 from plasticity.cli.results import print_results
 from plasticity.errors import BadInput, Stalled
 
@@ -96,7 +96,8 @@ def _print_all(stored: dict[str, "StoredLineage"], local: "LocalRun", store: str
     from plasticity.results.tables import result_rows
 
     if form != "table":
-        print_rows([row for lineage in stored.values() for row in result_rows(lineage)], form)
+        rows = [row for lineage in stored.values() for row in result_rows(lineage)]
+        print_stacked(rows, form, False, [*MEMBERSHIP, "learning_tokens"])
     alone = {name: lineage for name, lineage in stored.items() if not local.lineages[name].spec.study}
     for name, lineage in alone.items():
         where = f"{name} --store {shlex.quote(store)}"

@@ -8,13 +8,17 @@ import shutil
 import subprocess
 import threading
 from collections import deque
+from collections.abc import Collection
 from contextlib import ExitStack
+from fnmatch import fnmatchcase
 from typing import Any
 
 from plasticity.api.lineage import GROUP
 from plasticity.errors import BadInput
 from plasticity.store.interface import Store, StoreUnavailable
+from plasticity.store.reader import StoredLineage
 from plasticity.store.s3 import S3Store
+from plasticity.store.studies import lineages_named
 
 REQUEST_SECONDS = 30
 
@@ -36,20 +40,57 @@ class ClusterStores(ExitStack):
             raise BadInput("NoCluster", "-n needs kubectl on PATH, and a kubeconfig with a current context.")
         self._namespace = namespace
         self._stores: dict[str, Store] = {}
-        lineages = self._get(f"lineages.{GROUP}")["items"]
-        self._statuses = {item["metadata"]["name"]: item.get("status", {}) for item in lineages}
+        self._lineages = self._all("lineages")
+
+    def lineages_named(self, name: str) -> list[StoredLineage]:
+        try:
+            return lineages_named(self.store_of(name), name)
+        except BadInput as unknown:
+            if unknown.reason == "UnknownLineage":
+                self._refuse_if_waiting(name)
+            raise
+
+    def refuse_if_in_use(self, names: Collection[str]) -> None:
+        """The operator would run one of these again from the start, or find a fork's parent gone."""
+        for name, item in self._lineages.items():
+            if name in names or item["spec"].get("startFrom", {}).get("lineage") in names:
+                study = item["spec"].get("study")
+                what = f"study {study['name']}" if study else f"lineage {name}"
+                remedy = f"First run: kubectl -n {self._namespace} delete {what}"
+                raise BadInput("StillInCluster", f"The Lineage {name} needs these records. {remedy}")
 
     def store_of(self, name: str) -> Store:
         """The records of a deleted Lineage stay, beside those of the others. A Study's are its lineages'."""
-        members_first = sorted(self._statuses, key=lambda other: not other.startswith(f"{name}-"))
-        candidates = map(self._statuses.__getitem__, [name] if name in self._statuses else members_first)
-        status = next((status for status in candidates if status.get("store")), None)
+        statuses = (item.get("status", {}) for item in [*self._named(name), *self._lineages.values()])
+        status = next((status for status in statuses if status.get("store")), None)
         if status is None:
-            problem = "has not started yet" if name in self._statuses else "is not there, nor any other"
-            raise BadInput("UnknownLineage", f"Lineage {name} in namespace {self._namespace} {problem}.")
+            self._refuse_if_waiting(name)
+            raise BadInput(
+                "NoLineages",
+                f"No Lineage in namespace {self._namespace} says where the store is. Use --store.",
+            )
         if status["store"] not in self._stores:
             self._stores[status["store"]] = self._reach(status["store"], status.get("storeAccess", {}))
         return self._stores[status["store"]]
+
+    def _all(self, plural: str) -> dict[str, dict[str, Any]]:
+        return {item["metadata"]["name"]: item for item in self._get(f"{plural}.{GROUP}")["items"]}
+
+    def _named(self, name: str) -> list[dict[str, Any]]:
+        return [
+            item
+            for other, item in self._lineages.items()
+            if fnmatchcase(other, name) or item["spec"].get("study", {}).get("name") == name
+        ]
+
+    def _refuse_if_waiting(self, name: str) -> None:
+        item = next(iter(self._named(name)), None) or self._all("studies").get(name)
+        if item and "startedAt" not in (status := item.get("status", {})):
+            why = "The operator has not taken it up."
+            if status.get("conditions"):
+                why = f"It is {status['state']}: {status['conditions'][0]['message']}"
+            what = f"{item['kind']} {item['metadata']['name']} in namespace {self._namespace}"
+            raise BadInput("NotStarted", f"{what} has not started yet. {why}")
 
     def _reach(self, location: str, access: dict[str, Any]) -> Store:
         forward = access.get("portForward")

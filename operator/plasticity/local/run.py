@@ -111,7 +111,7 @@ class LocalRun:
         None stands for a lineage whose turn had not come when they were paused. Cancelling pauses them.
         """
         self._watchers = watchers or {}
-        if len(self.lineages) > 1:
+        if self.studies or len(self.lineages) > 1:  # A lone lineage checks itself as it starts.
             await self.check()
         self._tasks = {
             name: asyncio.create_task(

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import json
 
-from plasticity.results import atif, tables
+from plasticity.results import atif, listing, tables
 from plasticity.results.fits import FitOptions, fit_lineage, pooled
 from plasticity.results.price_lists import chosen_prices
 from plasticity.results.studies import StudyResults
@@ -14,6 +14,7 @@ from plasticity.results.together import priced_at
 from plasticity.store.interface import Store
 from plasticity.store.locations import open_store
 from plasticity.store.reader import StoredLineage
+from plasticity.store.studies import lineages_named, only_one
 from plasticity_analysis.series import Unit
 
 
@@ -65,7 +66,7 @@ class StudyHandle:
     _name: str
 
     def results(self, prices: str | None = None) -> list[Row]:
-        return _as_json(self._now(prices).rows())
+        return _as_json(self._now(prices).together.rows())
 
     def compare(
         self, prices: str | None = None, split: str | None = None, unit: Unit | None = None
@@ -88,11 +89,12 @@ class StoreHandle:
     def __init__(self, location: str) -> None:
         self._store = open_store(location)
 
-    def lineages(self) -> list[Row]:
-        return _as_json(tables.lineage_rows(self._store))
+    def lineages(self, *names: str) -> list[Row]:
+        """All, or those that the names stand for. Each is a lineage's, a Study's or a glob."""
+        return _as_json(listing.lineage_rows(self._store, names))
 
     def lineage(self, name: str) -> LineageHandle:
-        return LineageHandle(StoredLineage.open(self._store, name))
+        return LineageHandle(only_one(name, lineages_named(self._store, name)))
 
     def study(self, name: str) -> StudyHandle:
         StudyResults.open(self._store, name, "billed")  # A wrong name is refused here, as a lineage's is.

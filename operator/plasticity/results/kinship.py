@@ -12,6 +12,7 @@ from plasticity.api.splits import SPLITS
 from plasticity.results.price_lists import model_of
 from plasticity.results.tables import prompt_hashes
 from plasticity.store.reader import StoredLineage
+from plasticity.store.studies import study_of
 
 # Prices, splits and the starting inventory are compared as they were resolved, not as written.
 _FREE = {*ADJUSTABLE, "seed", "study", "startFrom", "model.prices"} | {
@@ -64,12 +65,17 @@ def protocol_differences(lineages: Sequence[StoredLineage]) -> Iterator[str]:
 
 
 def differing_settings(lineages: Sequence[StoredLineage]) -> list[tuple[str, dict[str, list[str]]]]:
-    """Who has each value. A model's settings are compared among its own lineages, and likewise a task's."""
+    """Who has each value. A model's settings are compared among its own lineages, and likewise a task's.
+
+    The environments of one Study are meant to differ, so each is compared within itself.
+    """
+    one_study = len({study_of(each.head) for each in lineages}) == 1
     found: dict[tuple[str, object], dict[str, list[str]]] = {}
     for lineage in lineages:
         experiment = lineage.head.experiment
+        within = one_study and (place := experiment.spec.study) and place.environment
         for path, value in sorted(protocol_of(lineage)):
             model, task = path.startswith(_OF_A_MODEL), path.startswith(_OF_A_TASK)
-            scope = model and model_of(experiment), task and experiment.task
+            scope = model and model_of(experiment), task and experiment.task, within
             found.setdefault((path, scope), {}).setdefault(value, []).append(experiment.name)
     return [(path, values) for (path, _), values in found.items() if len(values) > 1]

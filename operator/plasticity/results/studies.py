@@ -36,10 +36,6 @@ class StudyResults:
             raise BadInput("UnknownStudy", f"No lineage in this store belongs to a Study named {name!r}.")
         return cls(Together(found, prices))
 
-    def rows(self) -> list[Row]:
-        """A curve file that `compare_arms` reads."""
-        return [row for each in self.together.lineages for row in result_rows(each.lineage, each.prices)]
-
     @refusing_bad_tables()
     def contrasts(self, split: str | None = None, unit: Unit | None = None) -> list[Contrast]:
         """Empty if it has one arm."""

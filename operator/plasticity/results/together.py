@@ -7,7 +7,7 @@ from plasticity.errors import BadInput
 from plasticity.models.prices import PriceList
 from plasticity.results.kinship import protocol_differences, protocol_of
 from plasticity.results.price_lists import chosen_prices, shared_prices
-from plasticity.results.tables import origin_row
+from plasticity.results.tables import Row, origin_row, result_rows
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import Experiment
 from plasticity_analysis.series import MAX_LINEAGES
@@ -64,6 +64,10 @@ class Together:
         learners = [priced for priced in self.lineages if priced.lineage.head.rounds]
         self.replicates = grouped(learners, _repeated)
         self._by_model = grouped(learners, lambda priced: (priced.experiment.model_label, priced.source))
+
+    def rows(self) -> list[Row]:
+        """Of a Study, this is a curve file that `compare_arms` reads."""
+        return [row for each in self.lineages for row in result_rows(each.lineage, each.prices)]
 
     def by_model(self, allow_differences: bool) -> list[list[Priced]]:
         """Each model's lineages, for a combined curve that was asked for."""

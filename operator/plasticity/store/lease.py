@@ -62,6 +62,11 @@ def is_dead(holder: Holder) -> bool:
     return holder.machine == _machine() and not _alive(holder)
 
 
+def is_at_work(holder: Holder, silence: float) -> bool:
+    """As far as can be told at once. `silence` is how many seconds it may go without renewing."""
+    return not (holder.released or is_dead(holder)) and time.time() - holder.renewed < silence
+
+
 def _alive(holder: Holder) -> bool:
     try:
         process = psutil.Process(holder.pid)

@@ -22,7 +22,9 @@ from plasticity.store.records import EpisodeKey, EpisodeRecord
 from plasticity.store.stored_journal import StoredJournal
 from plasticity.store.transcript import attributed
 
-_NAME = r"[a-z0-9][-a-z0-9.]*"
+NAME = r"[a-z0-9][-a-z0-9.]*"
+TOMBSTONE = b'{"format":2,"deleted":true}'
+"""Stands in the head's place while a lineage is deleted."""
 _EVENTS: json.Decoder[Event] = json.Decoder(Event)
 _RECORDS = json.Decoder(EpisodeRecord)
 
@@ -34,6 +36,9 @@ class _Versioned(Struct):
 
 
 def decode_head(key: str, data: bytes) -> Head:
+    if data == TOMBSTONE:
+        name = key.partition("/")[0]
+        raise BadInput("HalfDeleted", f"{name} is half deleted. Run `plasticity delete` again to finish.")
     with decoding(key):
         if (found := json.decode(data, type=_Versioned)).format > FORMAT:
             raise BadInput("NewerStore", f"{key} has format {found.format}, which needs a newer Plasticity")
@@ -60,15 +65,17 @@ def transcript_names(store: Store, keys: Keys) -> Iterator[tuple[EpisodeKey, str
 
 
 def _stored_head(store: Store, name: str) -> Stored | None:
-    return store.get(Keys(name).head) if re.fullmatch(_NAME, name) else None
+    return store.get(Keys(name).head) if re.fullmatch(NAME, name) else None
 
 
-def _contents(store: Store) -> str:
+def unknown_lineage(store: Store, name: str) -> BadInput:
     """What to tell someone who has named the wrong lineage, or the wrong store."""
     if store.get(HEAD):
-        return "It is one lineage's own folder: the store is the folder above it."
-    lineages = islice((name for name in store.folders()[:100] if _stored_head(store, name)), 20)
-    return f"It has: {', '.join(lineages) or 'none'}"
+        hint = "It is one lineage's own folder: the store is the folder above it."
+    else:
+        lineages = islice((name for name in store.folders()[:100] if _stored_head(store, name)), 20)
+        hint = f"It has: {', '.join(lineages) or 'none'}"
+    return BadInput("UnknownLineage", f"{store.location} has no lineage {name!r}. {hint}")
 
 
 @dataclass
@@ -82,9 +89,9 @@ class StoredLineage:
         keys = Keys(name)
         stored = _stored_head(store, name)
         if stored is None:
-            if re.fullmatch(_NAME, name):
+            if re.fullmatch(NAME, name):
                 refuse_if_headless(store, keys)
-            raise BadInput("UnknownLineage", f"{store.location} has no lineage {name!r}. {_contents(store)}")
+            raise unknown_lineage(store, name)
         return cls(store, keys, decode_head(keys.head, stored.data))
 
     def reload(self) -> Head:
