@@ -36,7 +36,7 @@ OLD, NEW = [4, 20, 40, 60], [12, 32, 48, 72]
 def test_an_interval_stays_within_what_the_scale_allows():
     [row] = compare_arms(study([0, 80], [80, 0]))
     assert (row["ci_low"], row["ci_high"]) == (-200, 200)
-    [raw] = compare_arms(study([0, 80], [80, 0], score_scale="nethack"))
+    [raw] = compare_arms(study([0, 8000], [8000, 0], score_scale="points"))
     assert raw["ci_high"] > 200
 
 

@@ -94,7 +94,8 @@ def open_lineages(store: str, *names: str) -> list["StoredLineage"]:
     """Each name is a lineage's, a Study's or a glob."""
     from plasticity.store.studies import lineages_named
 
-    cluster, found = cluster_reached(), {}
+    cluster = cluster_reached()
+    found: dict[str, StoredLineage] = {}
     for name in names:
         own = cluster.lineages_named(name) if cluster else lineages_named(store_of(store, name), name)
         found |= {each.keys.name: each for each in own}

@@ -70,7 +70,6 @@ def results(names: Sequence[str], store: str, form: str, prices: str) -> None:
     """Score and learning cost for each checkpoint and split."""
     from plasticity.results.price_lists import chosen_prices
     from plasticity.results.tables import departures
-    from plasticity.results.together import Together, grouped
 
     found = open_lineages(store, *names)
     if is_one(names, found):
@@ -80,6 +79,8 @@ def results(names: Sequence[str], store: str, form: str, prices: str) -> None:
             for departure in departures(found[0].head):
                 click.echo(textwrap.fill(plain(departure), 100, initial_indent="- ", subsequent_indent="  "))
         return
+    from plasticity.results.together import Together, grouped
+
     # Priced as by `compare`, so that a Study's file gives the same verdict.
     asked = click.get_current_context().get_parameter_source("prices") != ParameterSource.DEFAULT
     together = Together(found, prices if asked else None)
