@@ -218,8 +218,8 @@ spec:
                 x-kubernetes-validations:
                 - rule: self.provider != 'openai-compatible' || has(self.baseUrl)
                   message: baseUrl is required for provider openai-compatible
-                - rule: self.provider != 'baseline' || self.name in ['random', 'learner']
-                  message: name must be random or learner for provider baseline
+                - rule: self.provider != 'baseline' || self.name in ['random', 'learner', 'reference']
+                  message: name must be random, learner or reference for provider baseline
                 - rule: 'has(self.provider) ? has(oldSelf.provider) && self.provider == oldSelf.provider : !has(oldSelf.provider)'
                   message: 'is immutable, as it defines the experiment: use a new Lineage'
                   fieldPath: .provider

@@ -42,7 +42,7 @@ def edit(change):
         ("a", {"budget": {"maxUsd": 0}}, "spec.budget.maxUsd"),
         ("a", {"budget": None}, "budget.maxUsd is required"),
         ("a", {"model": MODEL | {"provider": "openai-compatible"}}, "baseUrl is required"),
-        ("a", {"model": MODEL | {"provider": "baseline"}}, "random or learner"),
+        ("a", {"model": MODEL | {"provider": "baseline"}}, "random, learner or reference"),
         ("a", {"model": MODEL | {"baseUrl": "http://user:password@s3.s3"}}, "spec.model.baseUrl"),
         ("a", {"sandbox": {"memory": "2G"}}, "spec.sandbox.memory"),
         ("a", {"agent": "codex"}, "agent codex needs model.provider openai"),

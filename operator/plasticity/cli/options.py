@@ -44,7 +44,7 @@ def store_option(command: Command) -> Command:
         metavar="NAMESPACE",
         expose_value=False,
         callback=_reach_cluster,
-        help="Read a cluster's records through your kubeconfig, in place of --store.",
+        help="Reach a cluster's records through your kubeconfig, in place of --store.",
     )
     return writable_store_option(namespace(command))
 

@@ -63,16 +63,17 @@ def plan(
 
     piloting = open_lineages(store, pilot) if pilot else []
     resources, learner = read_resources(file), (start, rise, saturates_at)
-    run = LocalRun(resources, store_of(store, resources[0].metadata.name))
+    records = store_of(store, resources[0].metadata.name)
+    run = LocalRun(resources, records)
     lacks: dict[str, list[str]] = {name: [] for name in run.lineages}
     asyncio.run(run.check(lacks))
     plans = []
     for each in resources:
         if isinstance(each, Study):
-            whole = study_plan_of(each, piloting, differences, *learner)
+            whole = study_plan_of(records, each, piloting, differences, *learner)
             lacking = [lack for name in run.studies[each.metadata.name].lineages for lack in lacks[name]]
         else:
-            whole = plan_of(each, pilot_for(each, piloting) or next(iter(piloting), None), *learner)
+            whole = plan_of(records, each, pilot_for(each, piloting) or next(iter(piloting), None), *learner)
             lacking = lacks[each.metadata.name]
         whole["notes"] += [f"It cannot run here yet. {lack}" for lack in dict.fromkeys(lacking)]
         plans.append(whole)

@@ -62,7 +62,7 @@ class _Auditor:
     def __init__(self, lineage: StoredLineage, records: list[EpisodeRecord]) -> None:
         self._lineage, self._head, self._records = lineage, lineage.head, records
         self._experiment = lineage.head.experiment
-        self._preset = preset_of(self._experiment)
+        self._preset = preset_of(lineage)
         self._episodes = episodes_of(self._preset)
         self._inventory = lru_cache(4)(lineage.inventory)
         self._transcripts = {record.key: record.transcript for record in records}

@@ -16,7 +16,6 @@ from plasticity.episodes.catalog import episodes_of
 from plasticity.episodes.interface import Episodes
 from plasticity.errors import about_model
 from plasticity.files import Files
-from plasticity.games.catalog import find_preset
 from plasticity.learning.catalog import method_for
 from plasticity.models.interface import Model
 from plasticity.models.ledger import FIELDS, Role, committed_usd
@@ -30,6 +29,7 @@ from plasticity.protocol.deals import most_rounds
 from plasticity.protocol.experiment import largest_splits, with_more_games
 from plasticity.protocol.gate import add_record
 from plasticity.protocol.preflight import UNUSED_KEY, Lacks, experiment_to_run, noting
+from plasticity.protocol.presets import preset_in
 from plasticity.protocol.progress import Ending, Progress, progress_of
 from plasticity.protocol.scheduler import Scheduler, budget_limit
 from plasticity.protocol.settlements import check_entries
@@ -135,7 +135,8 @@ class Runner:
         self, stack: AsyncExitStack, lacks: Lacks = None
     ) -> tuple[Episodes, Agent, dict[str, str]]:
         spec = self._spec
-        preset = find_preset(spec.environment.preset, spec.environment.options)
+        name, options = spec.environment.preset, spec.environment.options
+        preset = await self._store.do(lambda: preset_in(self._store.store, name, options))
         for field, model in spec.paid_models.items():
             with noting(lacks), about_model(field):
                 checked_key(model, self._keys.get(field))

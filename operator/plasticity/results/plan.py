@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from plasticity.api.lineage import Lineage, LineageSpec
 from plasticity.errors import BadInput
-from plasticity.games.catalog import find_preset
 from plasticity.models.prices import PriceList, freeze_prices
 from plasticity.protocol.experiment import plan_limits, plan_splits
 from plasticity.protocol.gate import summarise
+from plasticity.protocol.presets import preset_in
 from plasticity.results.estimates import Estimate, assumed, episodes, piloted
 from plasticity.results.tables import Row, repriced
+from plasticity.store.interface import Store
 from plasticity.store.reader import StoredLineage
 from plasticity.store.summary import CheckpointSummary
 from plasticity_analysis import Curve, Scale, Unfittable, normalised, simulate
@@ -27,6 +28,7 @@ RANGES = ("calls_low", "calls_high", "low_usd", "high_usd")
 
 
 def plan_of(
+    store: Store,
     lineage: Lineage,
     pilot: StoredLineage | None,
     start: float,
@@ -37,7 +39,7 @@ def plan_of(
 ) -> Row:
     """A Study's lineage is not `alone`: it has no budget of its own, and its P_sat is not simulated."""
     spec = lineage.spec
-    preset = find_preset(spec.environment.preset, spec.environment.options)
+    preset = preset_in(store, spec.environment.preset, spec.environment.options)
     splits, limits, prices = plan_splits(spec, preset), plan_limits(spec, preset), freeze_prices(spec.model)
     scale = cast(Scale, preset.points_scale if preset.raw_scores else "percent")
     ceiling = MOST_POINTS if preset.raw_scores else 100

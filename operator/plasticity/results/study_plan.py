@@ -10,6 +10,7 @@ from plasticity.results.plan import plan_of, true_scores
 from plasticity.results.studies import StudyResults
 from plasticity.results.tables import Row
 from plasticity.results.together import Together
+from plasticity.store.interface import Store
 from plasticity.store.reader import StoredLineage
 from plasticity_analysis import power
 from plasticity_analysis.combined_curve import game_of
@@ -20,6 +21,7 @@ _TOTALS = ("games", "reflections", "calls_low", "calls_high", "low_usd", "high_u
 
 
 def study_plan_of(
+    store: Store,
     study: Study,
     pilot: Sequence[StoredLineage],
     differences: Sequence[float],
@@ -33,7 +35,7 @@ def study_plan_of(
     if pilot and not any(pilots):
         raise BadInput("InvalidPilot", f"--pilot: it plays none of the games of {study.metadata.name}")
     plans = [
-        plan_of(lineage, own, start, rise, saturates_at, alone=False)
+        plan_of(store, lineage, own, start, rise, saturates_at, alone=False)
         for lineage, own in zip(first, pilots, strict=True)
     ]
     places = [lineage.spec.study for lineage in first if lineage.spec.study]

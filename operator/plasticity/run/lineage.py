@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from plasticity.api.lineage import DiagnosisSpec, Lineage, LineageSpec
 from plasticity.diagnosis.diagnoser import Diagnoser, naming_the_judge
 from plasticity.diagnosis.selection import reviewer_of, settled_judge
-from plasticity.games.catalog import find_preset
 from plasticity.models.ledger import FIELDS
 from plasticity.models.providers import connect, output_limit
 from plasticity.money.budget import UNLIMITED, Allowance
 from plasticity.protocol.preflight import UNUSED_KEY, Lacks, noting
+from plasticity.protocol.presets import preset_in
 from plasticity.protocol.progress import Ending, Progress
 from plasticity.protocol.runner import Runner
 from plasticity.sandbox.interface import Sandboxes
@@ -97,7 +97,7 @@ class DiagnosingRunner:
     async def _check(self, spec: DiagnosisSpec, lacks: Lacks = None) -> None:
         """A mistake in the diagnosis should show now, and not after the last checkpoint."""
         name, options = self._spec.environment.preset, self._spec.environment.options
-        reviewer = reviewer_of(name, find_preset(name, options))
+        reviewer = reviewer_of(name, await asyncio.to_thread(preset_in, self._store, name, options))
         try:
             with naming_the_judge():
                 await connect(spec.judge, UNUSED_KEY, output_limit(spec.judge)).close()

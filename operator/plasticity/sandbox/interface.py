@@ -78,6 +78,8 @@ class Recipe:
     digest: str
     files: Callable[[], Files]
     seconds: float
+    frozen: "Image | None" = None
+    """What `prebuilt` was found to be when its set was pushed."""
 
 
 class Login(Struct, frozen=True):

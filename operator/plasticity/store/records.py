@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from msgspec import Struct, convert, field
 
 from plasticity.api.baselines import is_paid
-from plasticity.api.path_options import CONTENTS, PATH_OPTIONS
+from plasticity.api.path_options import CONTENTS, PATH_OPTIONS, SET
 from plasticity.api.splits import Split
 from plasticity.games.catalog import presets
 from plasticity.games.interface import GameSetup, Limits, SplitPlan
@@ -163,7 +163,7 @@ class Experiment(Struct, frozen=True):
         """The preset with its options. Lineages play the same thing only if this is the same."""
         shown = self.options
         if contents := self.versions.get(CONTENTS):
-            paths = shown.keys() & PATH_OPTIONS
+            paths = shown.keys() & {*PATH_OPTIONS, SET}
             shown |= {name: f"{os.path.basename(shown[name])}#{contents[:8]}" for name in paths}
         options = ", ".join(f"{name}={value}" for name, value in sorted(shown.items()))
         return f"{self.preset} ({options})" if options else self.preset

@@ -109,8 +109,8 @@ def spec_schema() -> Schema:
     _require(judge, "self.provider != 'baseline'", "judge must be a language model, not a baseline")
     _require(
         model,
-        "self.provider != 'baseline' || self.name in ['random', 'learner']",
-        "name must be random or learner for provider baseline",
+        "self.provider != 'baseline' || self.name in ['random', 'learner', 'reference']",
+        "name must be random, learner or reference for provider baseline",
     )
     _require(
         spec,

@@ -134,7 +134,7 @@ def _displays(lineages: Sequence[StoredLineage]) -> tuple[dict[str, Display], li
     displays, missing = {}, []
     for lineage in lineages:
         try:
-            displays[lineage.keys.name] = preset_of(lineage.head.experiment).environment().display()
+            displays[lineage.keys.name] = preset_of(lineage).environment().display()
         except BadInput as problem:
             displays[lineage.keys.name] = Display()
             missing.append(f"Games are shown as plain lists of moves. {problem}")

@@ -5,12 +5,16 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from plasticity.errors import BadInput
 from plasticity.files import Files
-from plasticity.sandbox.interface import Recipe
+from plasticity.sandbox.interface import Image, Recipe
 from plasticity.tasks.harbor import parts
 from plasticity.tasks.harbor.config import Config, EnvironmentTable, read_config
 
+FROZEN_IMAGES = ".plasticity-images.json"
+"""In each task of a pushed set, by the digests of their recipes."""
 _PARTS = ("environment", "tests", "solution")
 _CANARY = re.compile(r"\A([ \t]*(<!--.*canary.*-->|#.*canary.*)[ \t]*\n)*(\s*\n)?", re.IGNORECASE)
 
@@ -48,6 +52,8 @@ class Task:
         self.has_solution = "solution/solve.sh" in paths
         if composed := paths & {"environment/docker-compose.yaml", "tests/docker-compose.yaml"}:
             raise ValueError(f"{min(composed)}: tasks of several containers are not supported")
+        frozen = self._text(FROZEN_IMAGES) if (folder / FROZEN_IMAGES).exists() else "{}"
+        self._frozen = msgspec.json.decode(frozen, type=dict[str, Image])
         self.place = self._place(self.config.environment, paths)
         self.grader_place = self._grader_place(paths)
         if "tests/test.sh" not in paths and not (self.grader_place and self.grader_place.holds_tests):
@@ -65,6 +71,13 @@ class Task:
             pass
         raise BadInput("VersionChanged", f"{self._folder / part} has changed since the start. Put it back.")
 
+    def all_files(self) -> Files:
+        own = {
+            name: parts.read_file(self._folder, self._folder / name)
+            for name in ("task.toml", "instruction.md")
+        }
+        return own | {f"{part}/{path}": file for part in _PARTS for path, file in self.files(part).items()}
+
     def _text(self, name: str) -> str:
         data = parts.read_file(self._folder, self._folder / name).data
         try:
@@ -74,8 +87,13 @@ class Task:
 
     def _recipe(self, prebuilt: str | None, part: str, table: EnvironmentTable) -> Recipe:
         digest = hashlib.sha256(f"{prebuilt} {self._digests[part]}".encode()).hexdigest()
+        frozen = self._frozen.get(digest)
         return Recipe(
-            prebuilt, digest, lambda: parts.build_context(self.files(part)), table.build_timeout_sec
+            frozen.digest if frozen else prebuilt,
+            digest,
+            lambda: parts.build_context(self.files(part)),
+            table.build_timeout_sec,
+            frozen,
         )
 
     def _place(self, table: EnvironmentTable, paths: set[str]) -> Place:
