@@ -46,7 +46,7 @@ def push(
 ) -> None:
     """Put a folder of tasks, or a file of problems, in the store as a set.
 
-    Each task's image is built and frozen by its digest. A set never changes, so an edited one needs a new name.
+    Each task's image is built and frozen by its digest. A set never changes: edits need a new name.
     """
     import uvloop
 
@@ -57,7 +57,7 @@ def push(
         print_rows(rows := uvloop.run(push_tasks(destination, name, path, exclude, registry)), form)
         if any(row["image"].startswith(UNPUBLISHED) for row in rows):
             click.echo(
-                f"The images {UNPUBLISHED}:… are only on this engine. For a cluster, load them into its nodes, "
+                f"The images {UNPUBLISHED}:… are only on this engine. Load them into the nodes, "
                 "or push under another name with --registry.",
                 err=True,
             )

@@ -1,4 +1,4 @@
-"""Tasks or problems that were pushed to a store. A set never changes, so its lineages can always be verified."""
+"""Tasks or problems that were pushed to a store. A set never changes, since lineages rest on it."""
 
 import gzip
 import hashlib
