@@ -1,7 +1,9 @@
 """Lineages on tasks in their own images, on a real Docker Engine."""
 
+import asyncio
 import io
 import json
+import signal
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from plasticity.cli.main import main
+from plasticity.local.docker.container import SANDBOX_LABEL, connect
 from tests.support.lab import (
     Held,
     bash,
@@ -18,6 +21,7 @@ from tests.support.lab import (
     kill_at,
     outputs,
     scripted,
+    wait_until,
 )
 from tests.support.model_server import Answer
 from tests.tasks.task_folders import BASE, PREBUILT, rewarding, task_in, use_tasks, write_task
@@ -266,19 +270,63 @@ def test_the_proof_names_every_broken_task_before_any_call(lab):
     assert "unproven: open" in lab.command("results", lab.name).output
 
 
-def test_a_killed_run_rebuilds_files_and_processes_and_a_separate_grader_gets_only_artifacts(lab):
+def marked(lab):
+    """An image that tells this test's containers from those of others on the engine."""
+    return {"environment/Dockerfile": f"FROM {BASE}\nENV LAB={lab.folder}\nWORKDIR /app"}
+
+
+def lingering(lab, *, remove=False):
+    async def find():
+        async with connect() as engine:
+            found = await engine.containers.list(filters={"label": [SANDBOX_LABEL]})
+            own = [each for each in found if f"LAB={lab.folder}" in (await each.show())["Config"]["Env"]]
+            for each in own if remove else ():
+                await each.delete(force=True)
+            return len(own)
+
+    return asyncio.run(find())
+
+
+def test_a_paused_or_killed_run_goes_on_in_its_live_sandbox(lab):
+    write_task(use_tasks(lab, train=["*"]), "kept", toml="#", files=marked(lab))
+    show = bash("cat chance; kill -0 $(cat pid) && echo alive")
+    steps = [
+        bash("echo $RANDOM$RANDOM > chance; sleep 999 & echo $! > pid"),
+        show,
+        show,
+        show,
+        bash("touch done"),
+    ]
+    held = paused = Held(scripted(steps), call_number(3))
+    lab.serve(lambda conversation: held(conversation))
+    run = lab.start()
+    wait_until(lambda: paused.reached)
+    run.signal(signal.SIGINT)
+    paused.released = True
+    run.process.join()
+    assert lingering(lab) == 1
+    kill_at(lab, held := Held(scripted(steps), call_number(4)))
+    held.released = True
+    lab.run()
+    _, first, *later, _ = outputs(lab.conversations(reflection=False)[-1])
+    assert "alive" in first and later == [first, first]
+    assert (lab.game()["score"], lab.game()["inexact_resumes"], lingering(lab)) == (1, 0, 0)
+
+
+def test_a_lost_sandbox_is_rebuilt_and_a_separate_grader_gets_only_artifacts(lab):
     folder = use_tasks(lab, train=["*"])
-    toml = f"""artifacts = [{{source = "/app", exclude = ["*.log"]}}]\n{PREBUILT}
+    toml = """artifacts = [{source = "/app", exclude = ["*.log"]}]
 [environment.healthcheck]\ncommand = "test -d /app"
 [verifier]\nenvironment_mode = "separate"
 [[verifier.collect]]\ncommand = "kill -0 $(cat /pid) && touch /logs/artifacts/alive"
 """
     work = "echo line >> lines; touch a.log /elsewhere; sleep 999 & echo $! > /pid"
     wanted = '[ "$(cat lines)" = line -a ! -e a.log -a ! -e /elsewhere -a -e /logs/artifacts/alive ]'
-    write_task(folder, "apart", toml=toml, solution=work, test=rewarding(wanted))
+    write_task(folder, "apart", toml=toml, solution=work, test=rewarding(wanted), files=marked(lab))
     held = Held(scripted([bash(work), bash("true"), bash("true")]), call_number(3))
     lab.serve(held)
     kill_at(lab, held)
+    assert lingering(lab, remove=True) == 1
     held.released = True
     lab.run()
     assert (lab.game()["score"], lab.game()["inexact_resumes"]) == (1, 1)

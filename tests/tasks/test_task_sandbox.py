@@ -1,10 +1,14 @@
 """What a task's container does for its agent and its grader."""
 
+import asyncio
+
 import pytest
 
 from plasticity.api.lineage import SandboxSpec
 from plasticity.episodes.workplace import Workplace
 from plasticity.files import File
+from plasticity.local.docker import lingering
+from plasticity.local.docker.container import SANDBOX_LABEL, connect
 from plasticity.local.docker.provider import DockerSandboxes
 from plasticity.session.workbench import named
 from plasticity.tasks.harbor.task import Task
@@ -52,3 +56,37 @@ async def test_it_outlasts_rough_use_and_is_graded_in_the_graders_own_image(tmp_
     finally:
         await box.close()
     assert run.score == 1
+
+
+async def test_a_command_outlives_its_runner_and_a_sandbox_that_nobody_wants_ends(tmp_path, monkeypatch):
+    sandboxes = DockerSandboxes(SandboxSpec())
+    task = Task("left", write_task(tmp_path, "left"))
+    workplace = await Workplace.built(task, sandboxes, SandboxSpec(), AllowHosts())
+    request = named(workplace.request(0, {}, lingers=True))
+    box = await sandboxes.open(request)
+    await workplace.set_up(box, with_solution=False)
+    command = "echo once >> count; sleep 1; cat count"
+    async with connect() as engine:
+        (container,) = await engine.containers.list(filters={"label": [f"{SANDBOX_LABEL}={request.name}"]})
+
+        async def is_running(program):
+            top = await engine._query_json(f"containers/{container.id}/top")
+            return any(program in row[-1] for row in top["Processes"])
+
+        call = asyncio.create_task(box.bash(5, command, 60))
+        while not (call.done() or await is_running("sleep")):
+            await asyncio.sleep(0.02)
+        call.cancel()
+        await box.leave()
+
+        box = await DockerSandboxes(SandboxSpec()).reattach(request)
+        assert box.last_step == 5
+        assert (await box.bash(5, command, 60)).text == "once\n"
+        await box.bash(6, "sleep 999 &", 60)
+        await box.leave()
+
+        monkeypatch.setattr(lingering, "LINGER_SECONDS", 0.5)
+        if box := await sandboxes.reattach(request):
+            await box.leave()
+            await container.wait()
+    assert await sandboxes.reattach(request) is None

@@ -87,7 +87,8 @@ class _TaskEpisode(Episode):
     def __init__(self, session: Session, setup: GameSetup, inventory: Files, workplace: Workplace) -> None:
         self._session, self._setup, self._inventory, self._workplace = session, setup, inventory, workplace
         self.seed = setup.seed
-        self.bench = Workbench(session, workplace.request(session.key.checkpoint, inventory), self._rebuild)
+        request = workplace.request(session.key.checkpoint, inventory, lingers=True)
+        self.bench = Workbench(session, request, self._rebuild)
         own = None if session.spec.actor.active_seconds else workplace.task.config.agent.timeout_sec
         self.active_seconds = own or session.experiment.limits.active_seconds
         self._with_solution = False

@@ -71,9 +71,9 @@ class Workplace:
         places = filter(None, (task.place, task.grader_place))
         return cls(task, [await sandboxes.image(place.recipe) for place in places], spec, hosts)
 
-    def request(self, checkpoint: int, inventory: Files) -> SandboxRequest:
+    def request(self, checkpoint: int, inventory: Files, *, lingers: bool = False) -> SandboxRequest:
         machine = self._machine(self.task.place, self.images[0])
-        return SandboxRequest("", "actor", checkpoint, inventory, machine=machine)
+        return SandboxRequest("", "actor", checkpoint, inventory, machine=machine, lingers=lingers)
 
     async def set_up(self, sandbox: Sandbox, *, with_solution: bool) -> None:
         box, task, image = cast(TaskSandbox, sandbox), self.task, self.images[0]

@@ -91,4 +91,4 @@ class LocalSandboxes:
         return await (self._for_tasks if request.machine else self._chosen).open(request)
 
     async def reattach(self, request: SandboxRequest) -> Sandbox | None:
-        return await self._chosen.reattach(request)
+        return await (self._for_tasks if request.machine else self._chosen).reattach(request)

@@ -11,6 +11,7 @@ from plasticity.inventory.contents import without_caches
 from plasticity.inventory.validation import check_candidate, protocol_files
 from plasticity.learning.interface import Brief, Rejected
 from plasticity.models.interface import ContextOverflow
+from plasticity.money.budget import OutOfBudget
 from plasticity.protocol import evidence
 from plasticity.protocol.context import Context
 from plasticity.protocol.setups import game_setup, setup_of
@@ -72,6 +73,9 @@ async def _play(context: Context, key: EpisodeKey, inventory: Files, wrecks_sand
         try:
             stopped = await _let_agent_play(context, session, episode, wrecks_sandbox)
             result = await episode.grade(stopped, digest)
+        except (asyncio.CancelledError, OutOfBudget, Stalled):
+            await episode.bench.close(for_now=True)
+            raise
         finally:
             await episode.bench.close()
         if fault := preset.score_fault(result.score):

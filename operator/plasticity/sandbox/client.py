@@ -110,6 +110,9 @@ class GuestSandbox:
         except SandboxWrecked as error:  # None of the agent's code has run, so it is not at fault.
             raise SandboxLost(f"The sandbox failed while it was being set up. {error}") from None
         self.adopt(request)
+        self.share_cores(confinement)
+
+    def share_cores(self, confinement: Confinement) -> None:
         self._seat = Seat(confinement.shared_cores, confinement.machine_cores)
         self._time_factor = _WORST_OVERBOOKING if confinement.shared_cores else 1
         self._connection.believed_wait = 1 - 1 / self._time_factor
@@ -194,6 +197,9 @@ class GuestSandbox:
         if release:
             with suppress(Exception):
                 await release()
+
+    async def leave(self) -> None:
+        await self.close()
 
     async def _place_files(self, request: SandboxRequest, sidecar: bool) -> None:
         inventory = parcels.below(INVENTORY, request.inventory)

@@ -19,6 +19,7 @@ Listener = Callable[[guest_replies.Message, bytes], Awaitable[None]]
 SILENCE_SECONDS = 60
 """A guest at work sends a heartbeat every few seconds."""
 SMALL_FRAME_BYTES = 1 << 16
+_BUSY_FRAME_BYTES = 1 << 20
 _UNREAD_BYTES = 4 * TUNNEL_STREAMS * TUNNEL_WINDOW_BYTES
 
 R = TypeVar("R", bound=guest_replies.Reply)
@@ -45,11 +46,15 @@ class Connection:
         self._busy = False
         self._ended: SandboxLost | SandboxWrecked | None = None
 
-    async def greet(self, token: str | None = None) -> guest_replies.Hello:
+    async def greet(self, token: str | None = None, *, busy: bool = False) -> guest_replies.Hello:
+        """A guest that may be `busy` first finishes the call of an earlier engine."""
         try:
             if token is not None:
                 self._writer.write(pack({"kind": "token"}, token.encode()))
-            hello, _ = await self._receive(SMALL_FRAME_BYTES, SILENCE_SECONDS)
+            max_bytes = _BUSY_FRAME_BYTES if busy else SMALL_FRAME_BYTES
+            hello, _ = await self._receive(max_bytes, SILENCE_SECONDS)
+            while busy and not isinstance(hello, guest_replies.Hello):
+                hello, _ = await self._receive(max_bytes, SILENCE_SECONDS)
             if not isinstance(hello, guest_replies.Hello):
                 raise guest_replies.breach("it did not say hello")
         except BaseException:

@@ -122,6 +122,8 @@ class SandboxRequest:
     """Without one, a large snapshot is dropped, and it and all later ones are incomplete."""
     machine: Machine | None = None
     """Asks for a `TaskSandbox`."""
+    lingers: bool = False
+    """A `TaskSandbox` that cannot be rebuilt exactly, and so should outlive its runner where it can."""
 
 
 class Need(NamedTuple):
@@ -244,6 +246,9 @@ class Sandbox(Protocol):
 
     async def close(self) -> None:
         """Ends the sandbox for good. Never raises."""
+
+    async def leave(self) -> None:
+        """As `close`, except that one which `lingers` may live on for `reattach`."""
 
 
 class Rewards(NamedTuple):

@@ -82,10 +82,10 @@ class Workbench:
         """Ends a step that needs no sandbox."""
         self._finish(step, ToolRan(ToolOutput(text), seconds, malformed=malformed))
 
-    async def close(self) -> None:
+    async def close(self, *, for_now: bool = False) -> None:
         sandbox, self._sandbox = self._sandbox, None
         if sandbox:
-            await sandbox.close()
+            await (sandbox.leave() if for_now and self._request.lingers else sandbox.close())
 
     def _finish(self, step: Step, ran: ToolRan) -> None:
         step.ran = ran
@@ -101,7 +101,9 @@ class Workbench:
                 last_step = event.sandbox_step or last_step
         if name:
             self._sandbox = await self._session.reattach_sandbox(replace(self._request, name=name))
-        if self._sandbox and self._sandbox.last_step != last_step:
+        # One that lingers keeps its last answer, so it may also have run the call that is next.
+        next_step = len(self._session.events()) if self._request.lingers else last_step
+        if self._sandbox and self._sandbox.last_step not in (last_step, next_step):
             await self.close()
         return self._sandbox
 

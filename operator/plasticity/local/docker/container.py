@@ -6,6 +6,7 @@ import os
 import socket
 import tarfile
 import time
+from collections.abc import Coroutine
 from contextlib import AsyncExitStack, suppress
 from pathlib import PurePosixPath
 from typing import Any
@@ -24,6 +25,7 @@ from plasticity.store.lease import Holder, is_dead, this_process
 
 ENGINE_FAILURES = (DockerError, aiohttp.ClientError, OSError)
 RUNNER_LABEL = "dev.plasticity.runner"
+SANDBOX_LABEL = "dev.plasticity.sandbox"
 _PATIENCE_SECONDS = 300
 _EXIT_SECONDS = 5
 _STANDARD_OUTPUT = 1
@@ -46,7 +48,8 @@ async def remove_abandoned(engine: Docker) -> None:
         with suppress(msgspec.DecodeError):
             runner = msgspec.json.decode(container["Labels"][RUNNER_LABEL], type=Holder)
             stale = container["State"] != "running" and time.time() - runner.renewed > 2 * _PATIENCE_SECONDS
-            if is_dead(runner) or container["State"] == "exited" or stale:
+            lingers = container["State"] == "running" and SANDBOX_LABEL in container["Labels"]
+            if (is_dead(runner) and not lingers) or container["State"] == "exited" or stale:
                 await _remove(container)
 
 
@@ -80,8 +83,12 @@ class Container:
     def __init__(self) -> None:
         self._held = AsyncExitStack()
         self._errors = b""
+        self.spared = False
+        """Then `end` only hangs up."""
 
-    async def start(self, settings: dict[str, Any], inventory: Files, plain_image: str) -> socket.socket:
+    async def start(
+        self, settings: dict[str, Any], inventory: Files, plain_image: str, first_words: bytes = b""
+    ) -> socket.socket:
         """`inventory` is mounted read-only. `plain_image` is one that declares no volumes."""
         self._engine = await self._held.enter_async_context(connect())
         async with AsyncExitStack() as filling:
@@ -96,17 +103,41 @@ class Container:
                 host = settings["HostConfig"] | {"VolumesFrom": [f"{holder.id}:ro"]}
                 settings = settings | {"HostConfig": host}
             self._container = await self._create(settings)
-            self._held.push_async_callback(_remove, self._container)
+            self._held.push_async_callback(self._remove)
+        stream = await self._attach(first_words)
+        await self._container.start()
+        return await self._carried(stream)
+
+    async def rejoin(self, name: str, first_words: bytes) -> socket.socket:
+        """To the container that has this `SANDBOX_LABEL`, or else `SandboxLost`. It is `spared` meanwhile."""
+        self._engine, self.spared = await self._held.enter_async_context(connect()), True
+        if not (found := await self._engine.containers.list(filters={"label": [f"{SANDBOX_LABEL}={name}"]})):
+            raise SandboxLost("The sandbox has ended.")
+        self._container = found[0]
+        self._held.push_async_callback(self._remove)
+        return await self._carried(await self._attach(first_words))
+
+    def keep_running(self, work: Coroutine[None, None, None]) -> None:
+        self._held.callback(asyncio.create_task(work).cancel)
+
+    async def _remove(self) -> None:
+        if not self.spared:
+            await _remove(self._container)
+
+    async def _attach(self, first_words: bytes) -> Stream:
         stream = self._container.attach(stdin=True, stdout=True, stderr=True)
         await stream.__aenter__()
         self._held.push_async_callback(_hang_up, stream)
-        await self._container.start()
+        await stream.write_in(first_words)
+        return stream
+
+    async def _carried(self, stream: Stream) -> socket.socket:
         ours, theirs = socket.socketpair()
         self._held.enter_context(theirs)
         reader, writer = await asyncio.open_unix_connection(sock=ours)
         self._held.callback(writer.transport.abort)
-        for carrying in (_carry_in(reader, stream), self._carry_out(stream, writer)):
-            self._held.callback(asyncio.create_task(carrying).cancel)
+        self.keep_running(_carry_in(reader, stream))
+        self.keep_running(self._carry_out(stream, writer))
         return theirs
 
     async def end(self) -> None:
@@ -126,7 +157,9 @@ class Container:
 
     async def _create(self, settings: dict[str, Any]) -> DockerContainer:
         labels = {RUNNER_LABEL: msgspec.json.encode(this_process()).decode()}
-        return await self._engine.containers.create(settings | {"Labels": labels})
+        return await self._engine.containers.create(
+            settings | {"Labels": settings.get("Labels", {}) | labels}
+        )
 
     async def _carry_out(self, stream: Stream, writer: asyncio.StreamWriter) -> None:
         with suppress(*ENGINE_FAILURES, RuntimeError):  # uvloop raises the last on a closed transport

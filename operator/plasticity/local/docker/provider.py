@@ -9,7 +9,14 @@ from msgspec.structs import replace
 from plasticity.api.lineage import SandboxSpec
 from plasticity.local import sandbox_limits
 from plasticity.local.attachment import attach
-from plasticity.local.docker.container import ENGINE_FAILURES, Container, connect, remove_abandoned
+from plasticity.local.docker import lingering
+from plasticity.local.docker.container import (
+    ENGINE_FAILURES,
+    SANDBOX_LABEL,
+    Container,
+    connect,
+    remove_abandoned,
+)
 from plasticity.local.docker.image import sandbox_image
 from plasticity.local.docker.settings import container_settings, task_settings
 from plasticity.local.docker.task_images import guest_volumes, task_image
@@ -85,9 +92,17 @@ class DockerSandboxes:
         if request.machine:
             settings = task_settings(settings, request, self._guest_volumes, architecture)
             kind, confinement = TaskGuest, Confinement(request.machine.cpu)
+        first_words = b""
+        if (
+            request.lingers
+        ):  # It is told when to give up before it starts, as this runner may die at any time.
+            kind, first_words = lingering.Lingering, lingering.first_words(new=False)
+            settings["Labels"] = {SANDBOX_LABEL: request.name}
         # Never cancelled: the engine would go on to make a container that we know nothing of.
         starting = asyncio.create_task(
-            container.start(settings, request.inventory if request.role == "actor" else {}, image)
+            container.start(
+                settings, request.inventory if request.role == "actor" else {}, image, first_words
+            )
         )
 
         async def end() -> None:
@@ -99,7 +114,7 @@ class DockerSandboxes:
 
         confinement = replace(confinement, machine_cores=cores)
         try:
-            return await attach(
+            sandbox = await attach(
                 await asyncio.shield(starting), request, confinement, container.explain, release, kind
             )
         except BaseException as error:
@@ -107,6 +122,13 @@ class DockerSandboxes:
             if isinstance(error, (*ENGINE_FAILURES, Unavailable)):
                 raise SandboxLost(f"A sandbox could not be started: {error}") from error
             raise
+        if isinstance(sandbox, lingering.Lingering):
+            sandbox.hold(container)
+        return sandbox
 
-    async def reattach(self, request: SandboxRequest) -> None:
-        """A local sandbox dies with its runner."""
+    async def reattach(self, request: SandboxRequest) -> GuestSandbox | None:
+        """Any other sandbox dies with its runner."""
+        if not (request.lingers and request.machine):
+            return None
+        cores = (await self._inspected()).cores
+        return await lingering.reattach(request, Confinement(request.machine.cpu, machine_cores=cores))

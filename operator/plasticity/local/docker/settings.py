@@ -80,6 +80,7 @@ def task_settings(
     return usual | {
         "Image": request.machine.image,
         "Entrypoint": [*loader, f"{usr}/bin/python3", "-ISB", "-Xutf8", "-c", program, "task"],
+        "StdinOnce": not request.lingers,
         "User": "0:0",
         "WorkingDir": "/",
         "Env": ["LD_PRELOAD="],

@@ -41,12 +41,16 @@ def _attached() -> None:
 
 
 def _attached_to_task() -> None:
+    from .console import Console
     from .task_server import TaskServer
-    from .wire import Channel
 
-    engine = Channel(os.dup(0), output=os.dup(1))
+    engine = Console(os.dup(0), os.dup(1))
     _seal()
-    TaskServer().serve(engine)
+    server = TaskServer()
+    server.serve(engine)
+    while engine.has_newcomer:
+        engine.has_newcomer = False
+        server.serve(engine)
     os._exit(0)
 
 

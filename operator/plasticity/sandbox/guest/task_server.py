@@ -48,6 +48,7 @@ class TaskServer(Server):
         self._memory = _NoWatch()
         self._rewards: Rewards | None = None
         self._disk: Disk | None = None
+        self._last_reply: Frame = _DONE
 
     def _on_start(self, request: Message, data: bytes) -> Frame:
         folders.write({"folders": _LOG_FOLDERS}, b"")
@@ -161,6 +162,12 @@ class TaskServer(Server):
                 name = (root + path[len(real) :]).lstrip("/")
                 files.append((name, len(contents[-1]), folders.is_executable(status.st_mode)))
         return {"kind": "folder", "files": files}, b"".join(contents)
+
+    def _on_call(self, request: Message, data: bytes) -> Frame:
+        """A step is asked for again if its runner died before it had the answer."""
+        if not request["step"] or request["step"] != self._last_step:
+            self._last_reply = super()._on_call(request, data)
+        return self._last_reply
 
     def _run(self, call: Call, request: Message) -> Message:
         assert self._disk
