@@ -1030,6 +1030,18 @@ spec:
                     minLength: 1
                     type: string
                     description: Follows the reflection prompt when `reflection.evidence` is `none`.
+                  playbook:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Each call of the method `playbook`. May use `{setting}`, `{games}`, `{playbook}`
+                      and `{room}`.
+                  instructions:
+                    maxLength: 65536
+                    minLength: 1
+                    type: string
+                    description: Precedes the actor prompt under any method but `paper`. `{instructions}` is the
+                      text of AGENTS.md.
                   preloaded:
                     maxLength: 65536
                     minLength: 1

@@ -61,7 +61,7 @@ def resample_games(curve: Curve, count: int, random: np.random.Generator) -> Flo
 
 
 def _belongs(row: Row, curve: Curve) -> bool:
-    split = row.text("split") and row.split("gate", curve.split or "")
+    split = row.text("split") and row.split("gate", "trial", curve.split or "")
     return row.text("lineage") in ("", curve.lineage) and (not curve.split or split in ("", curve.split))
 
 

@@ -211,6 +211,10 @@ class Prompts(Resource):
     """Precedes the last reflection call instead. May use `{used}`, `{maximum}` and `{remaining}`."""
     no_evidence: Template | None = None
     """Follows the reflection prompt when `reflection.evidence` is `none`."""
+    playbook: Template | None = None
+    """Each call of the method `playbook`. May use `{setting}`, `{games}`, `{playbook}` and `{room}`."""
+    instructions: Template | None = None
+    """Precedes the actor prompt under any method but `paper`. `{instructions}` is the text of AGENTS.md."""
     preloaded: Template | None = None
     """Follows the actor prompt under `actor.preloadInventory`. May use `{loaded}` and `{artifacts}`."""
     retry: Template | None = None

@@ -52,8 +52,7 @@ class Case:
         assert isinstance(record.result, GameResult)
         events = standing(lineage.events(record.key, record.transcript))
         inventory = lineage.inventory(record.result.inventory)
-        forced = lineage.head.experiment.spec.actor.preload_inventory
-        return cls(record.result, events, inventory, preloaded_texts(inventory) if forced else set())
+        return cls(record.result, events, inventory, preloaded_texts(lineage.head.experiment, inventory))
 
     @cached_property
     def decisions(self) -> dict[int, Decision]:

@@ -33,7 +33,7 @@ def chosen_games(lineage: StoredLineage, spec: DiagnosisSpec) -> list[EpisodeRec
         asked = split in spec.splits and index in (spec.checkpoints or [index])
         if (
             asked
-            and split not in ("reflection", "gate")
+            and split not in ("reflection", "gate", "trial")
             and head.checkpoints[index].finished(split, head.experiment)
         ):
             groups[index, split].append(record)

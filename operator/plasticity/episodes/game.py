@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from plasticity.episodes.interface import Episode, Episodes
-from plasticity.episodes.preload import preloaded_prompt
+from plasticity.episodes.preload import with_inventory
 from plasticity.files import File, FileChanges, Files
 from plasticity.games.interface import (
     Environment,
@@ -46,7 +46,7 @@ class GameEpisode(Episode):
 
     def briefing(self) -> str:
         opening = render_opening(self._session.experiment, self._setup, self._game)
-        return "\n\n".join([opening, *preloaded_prompt(self._session, self._inventory, self._loaded)])
+        return with_inventory(opening, self._session, self._inventory, self._loaded)
 
     async def grade(self, stopped: Forfeit | None, inventory: str) -> GameResult:
         game = self._game

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from plasticity.files import Files
+from plasticity.inventory.contents import INSTRUCTIONS, instructions_in
 from plasticity.inventory.removal import files_by_artifact
 from plasticity.inventory.tracking import read_artifacts, smoke_programs
 from plasticity.inventory.trial_load import LOADED, NO_MOVES
@@ -18,8 +19,10 @@ from plasticity.sandbox.interface import (
 from plasticity.session.interface import Session
 from plasticity.session.templates import render
 from plasticity.session.workbench import named, running_agent_code
+from plasticity.store.records import Experiment
 
 TEXT_CHARACTERS = 100_000
+INSTRUCTION_CHARACTERS = 16_000
 _BREAK = "\n\n"
 
 
@@ -31,7 +34,7 @@ def _tool_files(session: Session, inventory: Files) -> list[str]:
     return [file for file in dict.fromkeys(files) if file.endswith(".py") and file in inventory]
 
 
-def _parts(inventory: Files) -> Iterator[tuple[str | None, str]]:
+def _parts(experiment: Experiment, inventory: Files) -> Iterator[tuple[str | None, str]]:
     """Each piece of the prompt. A file's text comes with the id of its artifact."""
     owned = files_by_artifact(inventory)
     for artifact in read_artifacts(inventory):
@@ -39,28 +42,37 @@ def _parts(inventory: Files) -> Iterator[tuple[str | None, str]]:
             yield None, f"## {artifact.id} ({artifact.kind}): {artifact.description}"
             yield from ((None, f"Entrypoint: {entrypoint}") for entrypoint in artifact.entrypoints)
             for path in sorted(owned[artifact.id]) if artifact.kind != "tool" else ():
-                yield artifact.id, f"### {path}\n{inventory[path].data.decode(errors='replace')}"
+                if not (experiment.shows_instructions and path == INSTRUCTIONS):
+                    yield artifact.id, f"### {path}\n{inventory[path].data.decode(errors='replace')}"
 
 
-def preloaded_texts(inventory: Files) -> set[str]:
+def preloaded_texts(experiment: Experiment, inventory: Files) -> set[str]:
     """The artifacts whose text is in the prompt, wholly or in part."""
-    shown, length = set(), 0
-    for artifact, part in _parts(inventory):
+    owned = files_by_artifact(inventory) if experiment.shows_instructions else {}
+    shown, length = {artifact for artifact, paths in owned.items() if INSTRUCTIONS in paths}, 0
+    for artifact, part in _parts(experiment, inventory) if experiment.spec.actor.preload_inventory else ():
         if artifact and length < TEXT_CHARACTERS:
             shown.add(artifact)
         length += len(part) + len(_BREAK)
     return shown
 
 
-def preloaded_prompt(session: Session, inventory: Files, loaded: Sequence[str] = ()) -> list[str]:
-    """Nothing, or one paragraph to follow the opening prompt."""
-    if not session.spec.actor.preload_inventory or not (parts := list(_parts(inventory))):
-        return []
-    text = _BREAK.join(part for _, part in parts)
-    if len(text) > TEXT_CHARACTERS:
-        text = f"{text[:TEXT_CHARACTERS]}\n[The rest is in {INVENTORY}.]"
-    names = ", ".join(loaded) or "none"
-    return [render(session.experiment.prompts["preloaded"], loaded=names, artifacts=text)]
+def with_inventory(opening: str, session: Session, inventory: Files, loaded: Sequence[str] = ()) -> str:
+    """An episode's briefing. The instructions lead, as they are the same in every game of a checkpoint."""
+    experiment, paragraphs = session.experiment, [opening]
+    if experiment.shows_instructions and (text := instructions_in(inventory)):
+        text = _bounded(text, INSTRUCTION_CHARACTERS)
+        paragraphs.insert(0, render(experiment.prompts["instructions"], instructions=text))
+    if session.spec.actor.preload_inventory and (parts := list(_parts(experiment, inventory))):
+        text = _bounded(_BREAK.join(part for _, part in parts), TEXT_CHARACTERS)
+        paragraphs.append(
+            render(experiment.prompts["preloaded"], loaded=", ".join(loaded) or "none", artifacts=text)
+        )
+    return _BREAK.join(paragraphs)
+
+
+def _bounded(text: str, characters: int) -> str:
+    return f"{text[:characters]}\n[The rest is in {INVENTORY}.]" if len(text) > characters else text
 
 
 async def load_tools(session: Session, inventory: Files, moves: Sequence[str], sandbox: Sandbox) -> list[str]:

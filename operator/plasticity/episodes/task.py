@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from plasticity.api.lineage import LineageSpec
 from plasticity.episodes import tools
 from plasticity.episodes.interface import Episode, Episodes
-from plasticity.episodes.preload import preloaded_prompt
+from plasticity.episodes.preload import with_inventory
 from plasticity.episodes.proof import listed_faults, prove
 from plasticity.episodes.replay import SLACK
 from plasticity.episodes.workplace import SOLVE, Workplace
@@ -110,7 +110,7 @@ class _TaskEpisode(Episode):
             tool_seconds=experiment.limits.actor_tool_seconds,
             active_minutes=f"{(self.active_seconds or 0) / 60:.3g}",
         )
-        return "\n\n".join([opening, *preloaded_prompt(self._session, self._inventory)])
+        return with_inventory(opening, self._session, self._inventory)
 
     async def run(self, step: Step, seconds: float) -> None:
         command = argument(step.call, "command")

@@ -15,6 +15,9 @@ from plasticity.inventory.validate_tracking import (
     path_errors,
 )
 
+INSTRUCTIONS = "AGENTS.md"
+"""Under a method that keeps no tracking, this file is put in the actor's prompt."""
+
 # Beyond its bytes, a file takes a header, padding, and up to three blocks for a long name.
 _MAX_ARCHIVE_BYTES = MAX_BYTES + MAX_FILES * 5 * tarfile.BLOCKSIZE + 2 * tarfile.RECORDSIZE
 
@@ -26,6 +29,10 @@ def empty_inventory() -> Files:
         )
         for schema in (ARTIFACTS, FAILURE_MODES)
     }
+
+
+def instructions_in(files: Files) -> str:
+    return files[INSTRUCTIONS].data.decode("utf-8-sig", "replace").strip() if INSTRUCTIONS in files else ""
 
 
 def without_caches(files: Files) -> Files:

@@ -7,7 +7,7 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from plasticity.files import File, Files
-from plasticity.inventory.tracking import Artifact, read_artifacts
+from plasticity.inventory.tracking import Artifact, listed_artifacts, read_artifacts
 from plasticity.inventory.validate_tracking import ARTIFACTS, names_a_file, relative
 
 
@@ -46,7 +46,7 @@ def without(files: Files, removed: Collection[str]) -> Files:
     gone = {path for artifact in removed for path in owned[artifact]} - staying
     remaining = {path: file for path, file in files.items() if path not in gone}
     listed = [
-        _within(artifact, remaining) for artifact in read_artifacts(files) if artifact.id not in removed
+        _within(artifact, remaining) for artifact in listed_artifacts(files) if artifact.id not in removed
     ]
     tracking = {"schema_version": ARTIFACTS.version, ARTIFACTS.name: to_builtins(listed)}
     return remaining | {ARTIFACTS.path: File(json.dumps(tracking, indent=2).encode() + b"\n")}

@@ -4,9 +4,12 @@ import json
 from itertools import islice
 from pathlib import Path
 
+from msgspec import to_builtins
+
 from plasticity.files import File, Files
 from plasticity.inventory import validate_tracking as rules
 from plasticity.inventory.contents import without_caches
+from plasticity.inventory.tracking import FailureMode, artifact_of
 from plasticity.inventory.validation import check_candidate
 
 _CLUTTER = {".git", ".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__"}
@@ -39,17 +42,15 @@ def as_inventory(files: Files) -> Files:
     files = without_caches(files)
     if rules.ARTIFACTS.path not in files and rules.FAILURE_MODES.path not in files:
         files = {**files, **_tracking(sorted(files))}
-    if errors := check_candidate(files, files, ()):
+    if errors := check_candidate(files, files, (), whole=False):
         raise ValueError(" ".join(errors[:5]))
     return files
 
 
 def _tracking(paths: list[str]) -> Files:
-    mode = {"id": "FM-0001", "description": "Plays without what was supplied.", "trajectory_ids": []}
+    mode = FailureMode("FM-0001", "Plays without what was supplied.", "active", [])
     artifacts = [
-        {"id": f"AR-{number:04d}", "description": "Supplied at the start.", "paths": [path]}
-        | {"kind": "tool" if path.endswith(".py") else "instruction", "failure_mode_ids": [mode["id"]]}
-        | {"entrypoints": [path] if path.endswith(".py") else []}
+        artifact_of(path, f"AR-{number:04d}", "Supplied at the start.", mode.id)
         for number, path in enumerate(paths, 1)
     ]
     return {
@@ -57,5 +58,5 @@ def _tracking(paths: list[str]) -> Files:
             json.dumps({"schema_version": schema.version, schema.name: active}, indent=2).encode()
         )
         for schema, entries in ((rules.FAILURE_MODES, [mode]), (rules.ARTIFACTS, artifacts))
-        for active in [[entry | {"status": "active"} for entry in entries]]
+        for active in [to_builtins(entries)]
     }

@@ -142,8 +142,10 @@ def parse(data: bytes) -> Any:
     return json.loads(data.decode("utf-8-sig"), object_pairs_hook=_without_duplicates, parse_int=float)
 
 
-def find_errors(files: Contents, parent: Contents, game_ids: Collection[str]) -> Iterator[str]:
-    """Lazy, so that a caller who wants only the first few pays for no more."""
+def find_errors(
+    files: Contents, parent: Contents, game_ids: Collection[str], *, whole: bool = True
+) -> Iterator[str]:
+    """Lazy. Unless tracking must be `whole`, it may leave out files and drop the parent's entries."""
     if too_large := list(size_errors([len(data) for data in files.values()])):
         yield from too_large
         return
@@ -156,14 +158,16 @@ def find_errors(files: Contents, parent: Contents, game_ids: Collection[str]) ->
     # Rules that rest on an unreadable file would only repeat that one fault many times over.
     modes_readable, artifacts_readable = _readable(files, FAILURE_MODES), _readable(files, ARTIFACTS)
     if modes_readable:
+        for lost in sorted(old_modes.keys() - modes.keys()) if whole else ():
+            yield f"{lost} was deleted. Keep it, with the status mitigated or merged if it no longer applies."
         yield from _mode_errors(modes, old_modes, game_ids)
         yield from _merge_errors(modes)
         yield from _reference_errors(artifacts, modes)
     if artifacts_readable:
         safe = set(filter(is_safe_path, files))
-        yield from _transition_errors(artifacts, old_artifacts)
+        yield from _transition_errors(artifacts, old_artifacts if whole else {})
         yield from _existence_errors(artifacts, safe)
-        yield from _ownership_errors(artifacts, safe)
+        yield from _ownership_errors(artifacts, safe if whole else set())
 
 
 def size_errors(sizes: Collection[int]) -> Iterator[str]:
@@ -265,8 +269,6 @@ def _field_errors(where: str, item: dict[str, Any], fields: Mapping[str, Rule]) 
 
 
 def _mode_errors(modes: Entries, old_modes: Entries, game_ids: Collection[str]) -> Iterator[str]:
-    for lost in sorted(old_modes.keys() - modes.keys()):
-        yield f"{lost} was deleted. Keep it, with the status mitigated or merged if it no longer applies."
     # An inventory that came from another lineage cites that lineage's games.
     known = set(game_ids).union(*(mode.get("trajectory_ids", ()) for mode in old_modes.values()))
     for name, mode in modes.items():

@@ -8,7 +8,7 @@ from string import Template
 
 from plasticity.files import File, Files
 from plasticity.inventory import validate_tracking as rules
-from plasticity.inventory.contents import without_caches
+from plasticity.inventory.contents import empty_inventory, without_caches
 from plasticity.inventory.trial_load import SETTINGS_FILE
 from plasticity.sandbox.interface import BoardCode
 
@@ -16,13 +16,23 @@ MAX_ERRORS = 30
 MAX_ERROR_LENGTH = 400
 
 
-def check_candidate(candidate: Files, parent: Files, game_ids: Collection[str]) -> list[str]:
+def check_candidate(
+    candidate: Files, parent: Files, game_ids: Collection[str], *, whole: bool = True
+) -> list[str]:
     """Why `candidate` may not follow `parent`; empty if it may. `game_ids` are all training games so far."""
-    found = rules.find_errors(_bytes(candidate), _bytes(parent), game_ids)
+    found = rules.find_errors(_bytes(candidate), _bytes(parent), game_ids, whole=whole)
     errors = [error[:MAX_ERROR_LENGTH] for error in islice(found, MAX_ERRORS + 1)]
     if len(errors) > MAX_ERRORS:
         errors[MAX_ERRORS - 1 :] = ["There are more errors; validate_tracking.py lists them all."]
     return errors
+
+
+def with_tracking(candidate: Files, parent: Files) -> Files:
+    """Where tracking is optional: it is emptied if the method left it alone and it is no longer true."""
+    empty = empty_inventory()
+    untouched = all(candidate.get(path) in (None, parent[path]) for path in empty)
+    filled = {**empty, **candidate}
+    return {**filled, **empty} if untouched and check_candidate(filled, parent, (), whole=False) else filled
 
 
 def protocol_files(parent: Files, game_ids: Collection[str]) -> Files:

@@ -3,7 +3,7 @@
 from plasticity.episodes.tools import REFLECTION_BASH
 from plasticity.files import Files
 from plasticity.inventory.validate_tracking import MAX_BYTES, MAX_FILES
-from plasticity.learning.interface import Brief, Rejected
+from plasticity.learning.interface import Brief, Method, Rejected
 from plasticity.models.interface import ContextOverflow
 from plasticity.sandbox.interface import INVENTORY, SandboxRequest, SandboxWrecked, UnsafeFiles
 from plasticity.session.conversation import Conversation, objection
@@ -12,7 +12,9 @@ from plasticity.session.templates import render, render_budget
 from plasticity.session.workbench import Workbench, restore_files
 
 
-class Reflection:
+class Reflection(Method):
+    tracks = True
+
     async def propose(self, session: Session, brief: Brief) -> Files:
         request = SandboxRequest("", "reflection", session.key.checkpoint, brief.parent, brief.feedback)
         bench = Workbench(session, request, restore_files)

@@ -7,21 +7,22 @@ from plasticity.episodes.interface import Episode
 from plasticity.errors import Stalled
 from plasticity.files import File, Files
 from plasticity.games.interface import GameSetup, OpponentFailed
-from plasticity.inventory.contents import without_caches
-from plasticity.inventory.validation import check_candidate, protocol_files
+from plasticity.inventory.validation import protocol_files
 from plasticity.learning.interface import Brief, Rejected
 from plasticity.models.interface import ContextOverflow
 from plasticity.money.budget import OutOfBudget
 from plasticity.protocol import evidence
+from plasticity.protocol.candidates import checked, citable_games
 from plasticity.protocol.context import Context
 from plasticity.protocol.setups import game_setup, setup_of
+from plasticity.protocol.trials import Trials
 from plasticity.sandbox.interface import SandboxLost, SandboxWrecked
 from plasticity.session.interface import Session
 from plasticity.session.templates import render_opening
 from plasticity.session.workbench import CannotRebuild, LostInCall
 from plasticity.store.events import Annotated, Discarded, ToolRan, Wrecked
 from plasticity.store.records import EpisodeKey, Forfeit, GameResult, ReflectionResult
-from plasticity.store.transcript import standing
+from plasticity.store.transcript import standing, trials_in
 
 WRECKING_LOSSES = 3
 """A call under which the sandbox vanishes this often, with no outside cause, is what ends it."""
@@ -29,7 +30,6 @@ FRUITLESS_TRIES = 10
 EXPLAINED_PER_TRY = 4
 """A loss with a known outside cause, such as an eviction, counts for less, but is not retried for ever."""
 DISCARDS = 2
-ERROR_CHARACTERS = 4000
 GAMES_READ_AT_ONCE = 16
 
 
@@ -66,9 +66,9 @@ def _calls_run(context: Context, key: EpisodeKey) -> int:
 
 async def _play(context: Context, key: EpisodeKey, inventory: Files, wrecks_sandbox: bool) -> GameResult:
     session, preset = context.session(key), context.episodes.preset
-    digest = context.recorder.head.checkpoints[key.checkpoint].inventory_for(key)
+    digest, game = context.assignment(key)
     async with context.episodes.begin(
-        session, setup_of(context.experiment, preset, key), inventory
+        session, setup_of(context.experiment, preset, game), inventory
     ) as episode:
         try:
             stopped = await _let_agent_play(context, session, episode, wrecks_sandbox)
@@ -82,7 +82,7 @@ async def _play(context: Context, key: EpisodeKey, inventory: Files, wrecks_sand
             raise Stalled(
                 "BadScore", f"{key.id} cannot be counted: {fault}. Mend {context.experiment.preset}."
             )
-        if key.part == "train":
+        if key.is_read:
             session.note(Annotated(await episode.feedback()))
     return result
 
@@ -120,9 +120,11 @@ async def _reflect(
         accepted = await recorder.put_inventory(await _candidate(context, key, parent, training, rejected))
     except Rejected as rejection:
         error = str(rejection)
+    await Trials(context, key, parent).finish()
+    trials = trials_in(recorder.unfinished.get(key, ()))
     shown = {earlier.id: recorder.finished[earlier] for earlier in training + rejected}
     return ReflectionResult(
-        key.number, recorder.head.checkpoints[key.checkpoint].inventory, shown, accepted, error
+        key.number, recorder.head.checkpoints[key.checkpoint].inventory, shown, accepted, error, trials
     )
 
 
@@ -132,18 +134,17 @@ async def _candidate(
     """One that has passed every check, whichever method proposed it."""
     session, checkpoint = context.session(key), key.checkpoint
     first_game = game_setup(context.experiment, context.episodes.preset, checkpoint, "train", 0)
-    game_ids = [
-        EpisodeKey(earlier, "train", game.number).id for earlier in range(checkpoint + 1) for game in training
-    ]
     feedback, latest_error = await _feedback(context, checkpoint, first_game, training, rejected)
-    protocol = {**protocol_files(parent, game_ids), **await context.episodes.loader(session, first_game)}
-    feedback |= {f"protocol/{path}": file for path, file in protocol.items()}
-    candidate = without_caches(await context.method.propose(session, Brief(parent, feedback, latest_error)))
-    if candidate != parent:
-        if errors := check_candidate(candidate, parent, game_ids):
-            raise Rejected("The inventory failed validation:\n" + "\n".join(errors)[:ERROR_CHARACTERS])
-        if failure := await context.episodes.load_failure(session, first_game, candidate):
-            raise Rejected(failure)
+    if context.method.tracks:
+        protocol = protocol_files(parent, citable_games(context.experiment, key))
+        protocol = {**protocol, **await context.episodes.loader(session, first_game)}
+        feedback |= {f"protocol/{path}": file for path, file in protocol.items()}
+    brief = Brief(parent, feedback, latest_error, Trials(context, key, parent))
+    candidate = checked(context, key, await context.method.propose(session, brief), parent)
+    if candidate != parent and (
+        failure := await context.episodes.load_failure(session, first_game, candidate)
+    ):
+        raise Rejected(failure)
     return candidate
 
 

@@ -2,12 +2,12 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from itertools import chain
-from operator import itemgetter
+from itertools import chain, groupby
+from operator import attrgetter, itemgetter
 
 from msgspec.structs import asdict
 
@@ -24,9 +24,9 @@ from plasticity.protocol.setups import setup_of
 from plasticity.store.events import Event, Replied
 from plasticity.store.objects import READERS
 from plasticity.store.reader import StoredLineage
-from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult, ReflectionResult
+from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult, ReflectionResult, TrialGame
 from plasticity.store.shelf import damaged_parts
-from plasticity.store.transcript import as_priced, record_of
+from plasticity.store.transcript import as_priced, record_of, trials_in
 
 
 @dataclass
@@ -44,7 +44,7 @@ async def verify(lineage: StoredLineage) -> Audit:
         unfinished = lineage.unfinished()
         records = list(lineage.records())
         audit.problems += faults(lineage.head.settlements, lost_calls(records, unfinished))
-        auditor = _Auditor(lineage, records)
+        auditor = _Auditor(lineage, records, unfinished)
         await auditor.check(audit)
         for key, events in unfinished.items():
             audit.problems += [f"{key.id}: {problem}" for problem in auditor.check_prices(key, events)]
@@ -59,7 +59,12 @@ async def verify(lineage: StoredLineage) -> Audit:
 
 
 class _Auditor:
-    def __init__(self, lineage: StoredLineage, records: list[EpisodeRecord]) -> None:
+    def __init__(
+        self,
+        lineage: StoredLineage,
+        records: list[EpisodeRecord],
+        unfinished: Mapping[EpisodeKey, Sequence[Event]],
+    ) -> None:
         self._lineage, self._head, self._records = lineage, lineage.head, records
         self._experiment = lineage.head.experiment
         self._preset = preset_of(lineage)
@@ -71,11 +76,22 @@ class _Auditor:
             for record in records
             if isinstance(record.result, ReflectionResult) and record.result.inventory
         }
+        asked = {
+            each.key: each.result.trials for each in records if isinstance(each.result, ReflectionResult)
+        }
+        asked = {key: trials_in(events) for key, events in unfinished.items()} | asked
+        self._trials: dict[EpisodeKey, TrialGame] = {
+            EpisodeKey(checkpoint, "trial", number): trial
+            for checkpoint, attempts in groupby(
+                sorted(asked, key=attrgetter("checkpoint", "number")), attrgetter("checkpoint")
+            )
+            for number, trial in enumerate(trial for attempt in attempts for trial in asked[attempt])
+        }
 
     async def check(self, audit: Audit) -> None:
         audit.problems += self._check_totals()
         digests = {checkpoint.inventory for checkpoint in self._head.checkpoints}
-        digests.update(self._candidates.values())
+        digests.update(self._candidates.values(), (trial.inventory for trial in self._trials.values()))
         audit.inventories = len(digests)
         for digest in sorted(digests):
             try:
@@ -154,17 +170,28 @@ class _Auditor:
             problems += await self._check_game(key, result, events)
         else:
             problems += self._check_evidence(key, result)
+            problems += ["its trial games are not those that it asked for"] * (
+                result.trials != trials_in(events)
+            )
         return problems
 
     def _inventory_due(self, key: EpisodeKey) -> str | None:
+        if key.part == "trial":
+            return self._trials[key].inventory if key in self._trials else None
         if key.part == "gate" and key.number % 2 and (games := 2 * self._experiment.gate_games):
             return self._candidates.get(EpisodeKey(key.checkpoint, "reflection", key.number // games + 1))
         return next((each.inventory for each in self._head.checkpoints if each.index == key.checkpoint), None)
 
     async def _check_game(self, key: EpisodeKey, result: GameResult, events: Sequence[Event]) -> list[str]:
         setup = result.setup
+        if key in self._trials and key.number < self._experiment.trial_games:
+            key = EpisodeKey(key.checkpoint, "train", self._trials[key].game)
         planned = key.part == "gate" or key.number < self._experiment.games(key.checkpoint, setup.split)
-        if key.part == "reflection" or not planned or setup != setup_of(self._experiment, self._preset, key):
+        if (
+            key.part in ("reflection", "trial")
+            or not planned
+            or setup != setup_of(self._experiment, self._preset, key)
+        ):
             return ["it is not the game that the experiment calls for"]
         try:
             problem = await self._episodes.audit(result, events, lambda: self._inventory(result.inventory))

@@ -1,7 +1,9 @@
 """A running lineage's parts. Only the protocol holds them all: agents and methods get a `Session`."""
 
+import asyncio
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from plasticity.agents.interface import Agent
@@ -16,6 +18,7 @@ from plasticity.session.interface import Session
 from plasticity.store.recorder import Recorder
 from plasticity.store.records import EpisodeKey, Experiment
 from plasticity.store.shelf import Shelves
+from plasticity.store.transcript import trials_of
 
 
 @dataclass(frozen=True)
@@ -30,17 +33,34 @@ class Context:
     """Of each role that has a model of its own."""
     recorder: Recorder
     shelves: Shelves
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+    """Has the scheduler look again."""
+    episode_ended: asyncio.Event = field(default_factory=asyncio.Event)
+    opening: dict[EpisodeKey, float] = field(default_factory=dict)
+    """Since when each episode has been waiting for a sandbox."""
 
     @cached_property
     def outlook(self) -> Outlook:
         return Outlook(self.sandboxes)
+
+    def assignment(self, key: EpisodeKey) -> tuple[str, EpisodeKey]:
+        """An episode's inventory, and whose game it plays."""
+        head = self.recorder.head
+        if key.part != "trial":
+            return head.checkpoints[key.checkpoint].inventory_for(key), key
+        trial = trials_of(head, self.recorder.unfinished)[key.number]
+        return trial.inventory, EpisodeKey(key.checkpoint, "train", trial.game)
 
     def session(self, key: EpisodeKey) -> Session:
         shelf = self.shelves.of(key)
 
         async def open_sandbox(request: SandboxRequest) -> Sandbox:
             self.outlook.drop(key)
-            return await self.sandboxes.open(replace(request, shelf=shelf))
+            self.opening[key] = time.monotonic()
+            try:
+                return await self.sandboxes.open(replace(request, shelf=shelf))
+            finally:
+                self.opening.pop(key, None)
 
         return Session(
             key,

@@ -14,6 +14,7 @@ from plasticity.api.splits import SPLITS, Split
 from plasticity.episodes.interface import Episodes
 from plasticity.errors import BadInput, about_model
 from plasticity.games.interface import Limits, Preset, SplitPlan
+from plasticity.learning.catalog import method_for
 from plasticity.models.ledger import FIELDS, Role
 from plasticity.models.prices import freeze_prices
 from plasticity.models.providers import output_limit
@@ -129,7 +130,7 @@ def freeze(
     versions: dict[str, str],
     origin: Origin | None = None,
 ) -> Experiment:
-    preset = episodes.preset
+    preset, method = episodes.preset, method_for(lineage.spec)
     spec = with_openings(lineage, openings_of(lineage.spec, preset)).spec
     splits, limits = plan_splits(spec, preset), plan_limits(spec, preset)
     actor = freeze_terms(spec, "actor")
@@ -149,10 +150,13 @@ def freeze(
         versions=versions,
         departures=[
             *agent_for(spec, episodes).departures,
+            *method.departures,
             *departures(spec, episodes, splits, limits, origin),
         ],
         origin=origin,
         gate_games=spec.reflection.gate.games if spec.reflection.gate else 0,
+        shows_instructions=not method.tracks,
+        trial_games=method.trial_games,
         shows_games=spec.reflection.evidence != "none",
     )
 

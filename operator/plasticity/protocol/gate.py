@@ -26,6 +26,7 @@ def add_record(checkpoints: list[CheckpointSummary], record: EpisodeRecord, expe
         return
     checkpoint.rejections += accepted is None
     if accepted or checkpoint.attempts == experiment.limits.reflection_attempts:
+        checkpoint.tried = []
         checkpoints.append(CheckpointSummary(checkpoint.index + 1, accepted or checkpoint.inventory))
 
 

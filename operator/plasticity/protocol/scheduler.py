@@ -2,8 +2,9 @@
 
 import asyncio
 import gc
-from collections.abc import Coroutine, Iterator
-from contextlib import nullcontext
+import time
+from collections.abc import Coroutine, Iterable, Iterator
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import partial
@@ -26,7 +27,10 @@ from plasticity.protocol.progress import Ending
 from plasticity.protocol.settlements import advice, settle
 from plasticity.protocol.work import LEAD, Work, due, forecast, game_costs
 from plasticity.store.records import EpisodeKey, GameResult, ReflectionResult
-from plasticity.store.transcript import ledger_of, unpriced_replies
+from plasticity.store.transcript import ledger_of, trials_of, unpriced_replies
+
+CROWDED_SECONDS = 120.0
+"""How long trial games wait for a sandbox before their reflection gives up its own."""
 
 
 def budget_limit(spec: LineageSpec) -> Decimal | None:
@@ -41,10 +45,12 @@ class Scheduler:
         self._refused_at = datetime.now(UTC)
         self._context, self._recorder, self._budget = context, context.recorder, budget
         self._spec = context.spec
-        self._slots = slots or nullcontext()
+        self._slots = slots
+        self._lent_slot = asyncio.Lock()
+        """A reflection's, for one of its trial games at a time."""
         self._unsaturated = -1
         """The last checkpoint at which the lineage was found to be still learning."""
-        self._changed = asyncio.Event()
+        self._changed = context.changed
         self._started: dict[Work, int] = {}
         """How many of its first episodes need no second look."""
         self._inventories: dict[str, Files] = {}
@@ -91,19 +97,24 @@ class Scheduler:
             self._stop_if_saturated()
             head = self._recorder.head
             work = due(head.checkpoints, head.experiment, head.rounds, thrifty=self._thrifty())
+            work, waiting = self._with_trials(work)
             if not work and not self.running:
                 return "complete"
             if self._spec.suspend:
                 return "suspended"
             if self.unaffordable is None:
-                self._fill(work)
+                self._fill(work, waiting)
                 if self._held and not self.running:
                     raise tool_check.no_tool_calls(self._held, head.experiment.name)
             elif self.running:
                 self._context.outlook.foresee([], [])
             else:
                 return "budget"
-            await self._changed.wait()
+            if waiting:
+                self._unblock_trials(waiting)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(CROWDED_SECONDS / 8 if waiting else None):
+                    await self._changed.wait()
 
     async def stop(self) -> None:
         """Ends every episode where it stands. Calls in flight land first, since they are paid for."""
@@ -118,13 +129,32 @@ class Scheduler:
     def _reap(self) -> None:
         for key in [key for key, task in self.running.items() if task.done()]:
             try:
-                self.running.pop(key).result()
+                if not (task := self.running.pop(key)).cancelled():
+                    task.result()
             except OutOfBudget as refusal:
                 self.unaffordable = (
                     refusal.needed if refusal.needed > self._budget.left else self.unaffordable
                 )
                 self._started.clear()
                 self._refused_at = datetime.now(UTC)
+
+    def _with_trials(self, work: list[Work]) -> tuple[list[Work], EpisodeKey | None]:
+        """Trial games take the place of the reflection that asked for them. It is returned if it runs."""
+        recorder, newest = self._recorder, self._recorder.head.checkpoints[-1]
+        trials = Work(newest.index, "trial", range(len(trials_of(recorder.head, recorder.unfinished))))
+        attempt = EpisodeKey(newest.index, "reflection", newest.attempts + 1)
+        rest = [each for each in work if each.part != "reflection"]
+        played = all(trials.key(number) in recorder.finished for number in reversed(trials.numbers))
+        if played or (rest == work and attempt not in self.running):
+            return work, None
+        return [trials, *rest], attempt if attempt in self.running else None
+
+    def _unblock_trials(self, waiting: EpisodeKey) -> None:
+        """Ends a reflection whose games get no money or no sandbox. It begins again once they are played."""
+        others, now = self.running.keys() - {waiting}, time.monotonic()
+        crowded = all(now - self._context.opening.get(key, now) > CROWDED_SECONDS for key in others)
+        if (crowded if others else self.unaffordable is not None) and not self.running[waiting].cancelling():
+            self.running[waiting].cancel()
 
     def _end_probe(self, _: object) -> None:
         self._probing = False
@@ -163,12 +193,13 @@ class Scheduler:
             ahead.remaining_usd, (LEAD + 1) * ahead.round_usd
         )
 
-    def _fill(self, work: list[Work]) -> None:
+    def _fill(self, work: list[Work], idle: EpisodeKey | None) -> None:
+        running = self.running.keys() - {idle}
         slots = 0 if len(self._held) >= tool_check.GAMES else 1 if self._probing else self._spec.parallelism
         waiting = list(
-            islice(chain(self._interrupted(work), self._following(work)), max(0, slots - len(self.running)))
+            islice(chain(self._interrupted(work), self._following(work)), max(0, slots - len(running)))
         )
-        opened = waiting[: self._affordable(waiting)]
+        opened = waiting[: self._affordable(running, waiting)]
         self._short_of_room = opened != waiting
         for key in opened:
             self._begin(key, self._see_through(key))
@@ -176,11 +207,10 @@ class Scheduler:
         begun = [key for key in opened if key not in self._recorder.unfinished]
         self._context.outlook.foresee(begun, list(islice(self._following(work), ahead)))
 
-    def _affordable(self, waiting: list[EpisodeKey]) -> int:
+    def _affordable(self, running: Iterable[EpisodeKey], waiting: list[EpisodeKey]) -> int:
         head, budget = self._recorder.head, self._budget
         costs = game_costs(head.checkpoints, head.experiment, budget.largest_call)
-        running = [self._spent(key) for key in self.running]
-        return games_to_open(budget.left, costs, running, [*map(self._spent, waiting)])
+        return games_to_open(budget.left, costs, [*map(self._spent, running)], [*map(self._spent, waiting)])
 
     def _spent(self, key: EpisodeKey) -> Decimal:
         """A reflection counts as a new game: its spend says nothing of what games cost."""
@@ -193,6 +223,7 @@ class Scheduler:
 
     def _ended(self, key: EpisodeKey, _: object) -> None:
         self._context.outlook.drop(key)
+        self._context.episode_ended.set()
         self._changed.set()
 
     def _following(self, work: list[Work]) -> Iterator[EpisodeKey]:
@@ -214,7 +245,8 @@ class Scheduler:
         )
 
     async def _see_through(self, key: EpisodeKey) -> None:
-        async with self._slots:
+        borrows = key.part == "trial" and self._slots and self._slots.locked()
+        async with self._lent_slot if borrows else self._slots or nullcontext():
             result = await run_episode(self._context, key, await self._inventory(key))
         events = self._recorder.unfinished.get(key, [])
         if late := unpriced_replies(events):  # It landed as the game ended.
@@ -236,7 +268,7 @@ class Scheduler:
             gc.collect()
 
     async def _inventory(self, key: EpisodeKey) -> Files:
-        digest = self._recorder.head.checkpoints[key.checkpoint].inventory_for(key)
+        digest, _ = self._context.assignment(key)
         if digest not in self._inventories:
             files = await self._recorder.inventory(digest)
             self._inventories = dict([*self._inventories.items()][-LEAD - 1 :]) | {digest: files}

@@ -43,7 +43,7 @@ def game_setup(
 
 def setup_of(experiment: Experiment, preset: Preset, key: EpisodeKey) -> GameSetup:
     """The two games of a pair at the gate are alike, and take their index from past the training games."""
-    assert key.part != "reflection"
+    assert key.part not in ("reflection", "trial")
     if key.part != "gate":
         return game_setup(experiment, preset, key.checkpoint, key.part, key.number)
     pair = key.number // 2

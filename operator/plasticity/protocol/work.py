@@ -113,7 +113,7 @@ def forecast(
         return None
     prices = {phase: price.get(phase, max(price.values())) for phase in each_round}
     if "reflection" not in price:
-        prices["reflection"] += 2 * experiment.gate_games * prices["train"]
+        prices["reflection"] += (2 * experiment.gate_games + experiment.trial_games) * prices["train"]
     return Forecast(
         sum((prices[phase] * each_round[phase] for phase in prices), Decimal(0)),
         sum((prices[phase] * left[phase] for phase in prices), Decimal(0)),

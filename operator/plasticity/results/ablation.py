@@ -28,6 +28,9 @@ def ablation_study(
     if not groups:
         raise BadInput("NothingToAblate", f"{experiment.name} has no artifact at checkpoint {checkpoint}")
     spec = experiment.spec.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_CARRIED)
+    # It reflects no more, but its method says what the actor is given.
+    if method := experiment.spec.reflection.model_dump(exclude_defaults=True, include={"method", "program"}):
+        spec["reflection"] = method
     for split in SPLITS:
         count = (games or experiment.splits[split].games) if split == experiment.main_split else 0
         spec["environment"][split] = spec["environment"].get(split, {}) | {"games": count}

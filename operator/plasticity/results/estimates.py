@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 from plasticity.api.lineage import LineageSpec
 from plasticity.api.splits import Split
 from plasticity.games.interface import Limits, SplitPlan
+from plasticity.learning.catalog import method_for
+from plasticity.learning.interface import Habit, Method
 from plasticity.models.interface import Usage
 from plasticity.models.ledger import Phase, Spend
 from plasticity.models.prices import PriceList
@@ -35,27 +37,28 @@ class Estimate(NamedTuple):
     basis: str
 
 
-class _Habit(NamedTuple):
-    calls: int
-    output: int
-    tool_output: int
-
-    def usd(self, prices: PriceList) -> float:
-        """Each call reads the conversation so far from the cache, and writes what is new to it."""
-        added = self.output + self.tool_output
-        later = (
-            Usage(cache_read=min(cached, CONTEXT_TOKENS), cache_write_5m=added, output=self.output)
-            for cached in range(OPENING_TOKENS, OPENING_TOKENS + (self.calls - 1) * added, added)
-        )
-        first = Usage(cache_write_5m=OPENING_TOKENS, output=self.output)
-        return float(sum(map(prices.cost, later), prices.cost(first)))
-
-    def __str__(self) -> str:
-        return f"{self.calls} calls of {self.output:,} output tokens and {self.tool_output:,} from tools"
+def _usd(habit: Habit, prices: PriceList) -> float:
+    """In a conversation, each call reads all so far from the cache, and writes what is new to it."""
+    if habit.fresh_input:
+        return habit.calls * float(prices.cost(Usage(cache_write_5m=habit.fresh_input, output=habit.output)))
+    added = habit.output + habit.tool_output
+    later = (
+        Usage(cache_read=min(cached, CONTEXT_TOKENS), cache_write_5m=added, output=habit.output)
+        for cached in range(OPENING_TOKENS, OPENING_TOKENS + (habit.calls - 1) * added, added)
+    )
+    first = Usage(cache_write_5m=OPENING_TOKENS, output=habit.output)
+    return float(sum(map(prices.cost, later), prices.cost(first)))
 
 
-def episodes(splits: Mapping[Split, SplitPlan], spec: LineageSpec) -> dict[Phase | Literal["gate"], int]:
-    """Each round is taken to bring one candidate to the gate."""
+def _described(habit: Habit) -> str:
+    read = f"{habit.fresh_input:,} of input" if habit.fresh_input else f"{habit.tool_output:,} from tools"
+    return f"{habit.calls} call{'s' * (habit.calls > 1)} of {habit.output:,} output tokens and {read}"
+
+
+def episodes(
+    splits: Mapping[Split, SplitPlan], spec: LineageSpec
+) -> dict[Phase | Literal["gate", "trial"], int]:
+    """Each round is taken to bring one candidate to the gate, and to use all its trial games."""
     rounds, gate, enlarged = spec.rounds, spec.reflection.gate, enlarged_splits(splits, spec).values()
     added = sum(games - splits[split].games for each in enlarged for split, games in each.items())
     return {
@@ -63,21 +66,23 @@ def episodes(splits: Mapping[Split, SplitPlan], spec: LineageSpec) -> dict[Phase
         "evaluation": sum(splits[split].games for split in HELD_OUT) * (rounds + 1) + added,
         "reflection": rounds,
         "gate": 2 * gate.games * rounds if gate else 0,
+        "trial": method_for(spec).trial_games * rounds,
     }
 
 
-def assumed(phase: Phase, limits: Limits, prices: PriceList) -> Estimate:
+def assumed(phase: Phase, limits: Limits, prices: PriceList, method: Method) -> Estimate:
     if phase == "reflection":
-        most = limits.reflection_calls
-        light, heavy = _Habit(min(10, most), 1_000, 1_000), _Habit(most, 3_000, 3_000)
+        light, heavy = method.habits(limits)
     elif limits.active_seconds:
         most = limits.actor_calls or 700
-        light, heavy = _Habit(min(50, most), 100, 500), _Habit(most, 500, 1_000)
+        light, heavy = Habit(min(50, most), 100, 500), Habit(most, 500, 1_000)
     else:
         most = limits.actor_calls or 1
-        light, heavy = _Habit(min(4, most), 500, 500), _Habit(most, 2_000, 500)
-    usd = Range(light.usd(prices), heavy.usd(prices))
-    return Estimate(Range(light.calls, heavy.calls), usd, f"assumed: from {light}, to {heavy}")
+        light, heavy = Habit(min(4, most), 500, 500), Habit(most, 2_000, 500)
+    usd = Range(_usd(light, prices), _usd(heavy, prices))
+    return Estimate(
+        Range(light.calls, heavy.calls), usd, f"assumed: from {_described(light)}, to {_described(heavy)}"
+    )
 
 
 def piloted(phase: Phase, checkpoints: Sequence[CheckpointSummary]) -> Estimate | None:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from plasticity.api.lineage import Lineage, LineageSpec
 from plasticity.errors import BadInput
+from plasticity.learning.catalog import method_for
 from plasticity.models.prices import PriceList, freeze_prices
 from plasticity.protocol.experiment import plan_limits, plan_splits
 from plasticity.protocol.gate import summarise
@@ -50,11 +51,22 @@ def plan_of(
 
     notes: list[str] = []
     seen = _pilot_checkpoints(pilot, spec, prices, notes) if pilot else []
-    counts = episodes(splits, spec)
+    counts, method = episodes(splits, spec), method_for(spec)
     each: dict[str, Estimate] = {
-        phase: piloted(phase, seen) or assumed(phase, limits, prices) for phase in counts if phase != "gate"
+        phase: piloted(phase, seen) or assumed(phase, limits, prices, method)
+        for phase in counts
+        if phase != "gate" and phase != "trial"
     }
+    if pilot and (theirs := pilot.head.experiment.spec.reflection.method) != spec.reflection.method:
+        each["reflection"] = assumed("reflection", limits, prices, method)
+        notes.append(f"The pilot learns by another method, {theirs}, so its reflections are not used.")
+    if each["reflection"].basis.startswith("assumed"):
+        notes += method.unknowns
     each["gate"] = each["train"]._replace(basis="as training games, for one candidate a round")
+    calls, usd, _ = each["train"]
+    each["trial"] = Estimate(
+        calls._replace(low=0), usd._replace(low=0), "as training games, from none to all"
+    )
     work = [_work_row(phase, count, each[phase]) for phase, count in counts.items() if count]
     total = {name: sum(row[name] for row in work) for name in RANGES}
     if not spec.model.paid:
@@ -77,13 +89,13 @@ def plan_of(
 
     truth = {"start": start, "rise": rise, "saturates_at": saturates_at or max(1, spec.rounds // 2)}
     games = {split: plan.games for split, plan in splits.items()}
-    gate = counts["gate"] // max(1, spec.rounds)
+    gate = (counts["gate"] + counts["trial"]) // max(1, spec.rounds)
     scores = true_scores(truth, spec.rounds)
     precision = _precision(scores, scale, games["train"], games["id"], gate, each, notes) if alone else []
     return {
         "lineage": lineage.metadata.name,
         "checkpoints": spec.rounds + 1,
-        "games": counts["train"] + counts["evaluation"] + counts["gate"],
+        "games": counts["train"] + counts["evaluation"] + counts["gate"] + counts["trial"],
         "reflections": spec.rounds,
         **total,
         "prices": prices.source,
@@ -113,9 +125,9 @@ def _pilot_checkpoints(
             notes.append(f"The pilot has other options: it plays {experiment.task}.")
         if len(pilot.head.checkpoints) <= spec.rounds:
             notes.append("Costs can move beyond the pilot's as the inventory grows.")
-        # Its gate's games are left out of its reflections' cost, as the plan counts its own.
+        # Its gate's and trial games are left out of its reflections' cost, as the plan counts its own.
         records = (
-            replace(old, ledger=[] if old.key.part == "gate" else repriced(old.ledger, prices))
+            replace(old, ledger=[] if old.key.part in ("gate", "trial") else repriced(old.ledger, prices))
             for old in pilot.records()
         )
         return summarise(pilot.head.checkpoints[0].inventory, records, experiment)

@@ -147,7 +147,7 @@ def reuse_rows(lineage: StoredLineage) -> list[Row]:
 
 
 def _in_order(key: EpisodeKey) -> tuple[int, int, int]:
-    return key.checkpoint, (*SPLITS, "reflection", "gate").index(key.part), key.number
+    return key.checkpoint, (*SPLITS, "reflection", "trial", "gate").index(key.part), key.number
 
 
 def game_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list[Row]:

@@ -24,6 +24,8 @@ PLACEHOLDERS: dict[str, set[str]] = {
     "reflection_budget": _COUNTS,
     "reflection_final": _COUNTS,
     "no_evidence": set(),
+    "playbook": {"setting", "games", "playbook", "room"},
+    "instructions": {"instructions"},
     "preloaded": {"loaded", "artifacts"},
     "retry": {"latest_error"},
     "text_tool_calls": set(),

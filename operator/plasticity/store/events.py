@@ -10,7 +10,7 @@ from plasticity.models.interface import Reply
 from plasticity.models.ledger import Role
 from plasticity.models.prices import PriceList
 from plasticity.sandbox.interface import NO_EVIDENCE, Evidence, ToolOutput
-from plasticity.store.records import Forfeit, GameResult, ReflectionResult
+from plasticity.store.records import Forfeit, GameResult, ReflectionResult, TrialGame
 
 
 class SandboxOpened(Struct, frozen=True, tag="sandbox", omit_defaults=True):
@@ -127,6 +127,12 @@ class Graded(Struct, frozen=True, tag="graded"):
     """It gave none, and the agent's work is shown to be why. The score is then 0."""
 
 
+class Tried(Struct, frozen=True, tag="tried"):
+    """A reflection asked for trial games, each of which is an episode of its own."""
+
+    games: list[TrialGame]
+
+
 class Ended(Struct, frozen=True, tag="ended"):
     result: GameResult | ReflectionResult
 
@@ -146,5 +152,6 @@ Event = (
     | Wrecked
     | Annotated
     | Graded
+    | Tried
     | Ended
 )

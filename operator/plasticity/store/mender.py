@@ -83,9 +83,7 @@ class Mender(Recorder):
     ) -> None:
         """A training game that the next reflection must read, and cannot, is played again."""
         newest = self.head.checkpoints[-1].index
-        for key in [
-            key for key in records if key.part == "train" and key.checkpoint == newest < self.head.rounds
-        ]:
+        for key in [key for key in records if key.is_read and key.checkpoint == newest < self.head.rounds]:
             try:
                 stored.events(key, records[key].transcript)
             except Damaged as damage:

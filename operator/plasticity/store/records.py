@@ -95,6 +95,9 @@ class Experiment(Struct, frozen=True):
     """By checkpoint, the held-out splits that were enlarged. This alone can change later."""
     reflector: Terms | None = None
     """Where another model learns than plays."""
+    shows_instructions: bool = False
+    """The inventory's AGENTS.md is put in the actor's prompt."""
+    trial_games: int = 0
 
     points_scale: str | None = None
     """As its preset said. Format 1 has none, and its built-in preset is asked."""
@@ -197,6 +200,12 @@ class GameResult(Struct, frozen=True, tag="game"):
     """False if its grader gave no score. It is then counted apart, and `score` means nothing."""
 
 
+class TrialGame(Struct, frozen=True, array_like=True):
+    inventory: str
+    game: int
+    """The training game of its checkpoint that it repeats."""
+
+
 class ReflectionResult(Struct, frozen=True, tag="reflection"):
     attempt: int
     """From 1."""
@@ -206,15 +215,18 @@ class ReflectionResult(Struct, frozen=True, tag="reflection"):
     inventory: str | None
     """The inventory that passed the checks, or None. A gate may still turn it away."""
     error: str | None
+    trials: list[TrialGame] = []
+    """Those that it asked for. They are numbered on from those of the round's earlier attempts."""
 
 
-Part = Split | Literal["reflection", "gate"]
+Part = Split | Literal["reflection", "gate", "trial"]
 _PHASES: dict[Part, Phase] = {
     "train": "train",
     "id": "evaluation",
     "ood": "evaluation",
     "reflection": "reflection",
     "gate": "reflection",
+    "trial": "reflection",
 }
 
 
@@ -236,6 +248,11 @@ class EpisodeKey(Struct, frozen=True):
     @property
     def phase(self) -> Phase:
         return _PHASES[self.part]
+
+    @property
+    def is_read(self) -> bool:
+        """Whether a reflection may be shown this game."""
+        return self.part in ("train", "trial")
 
     @property
     def role(self) -> Role:

@@ -31,7 +31,7 @@ def scratch_folder(lineage: str) -> str:
 
 
 def is_kept(episode: EpisodeKey, part: Part) -> bool:
-    return episode.part == "train" and part.in_session
+    return episode.is_read and part.in_session
 
 
 def _key(lineage: str, episode: EpisodeKey, part: Part) -> str:

@@ -9,7 +9,16 @@ from msgspec import Struct
 
 from plasticity.api.splits import Split
 from plasticity.models.ledger import Accounts, Spend, book, learning
-from plasticity.store.records import EpisodeKey, EpisodeRecord, Experiment, Forfeit, GameResult, Origin, Reuse
+from plasticity.store.records import (
+    EpisodeKey,
+    EpisodeRecord,
+    Experiment,
+    Forfeit,
+    GameResult,
+    Origin,
+    Reuse,
+    TrialGame,
+)
 
 
 class Tally(Struct):
@@ -90,14 +99,17 @@ class CheckpointSummary(Struct):
     """The candidate that is at the gate."""
     turned_away: dict[int, str] = {}
     """Why the gate rejected an attempt."""
+    tried: list[TrialGame] = []
+    """What its finished attempts asked for, until the round ends."""
 
     def add(self, record: EpisodeRecord, raw_scores: bool) -> None:
         book(self.accounts, record.ledger, record.key.phase)
         if not isinstance(result := record.result, GameResult):
             self.attempts += 1
-        elif record.key.part != "gate":
+            self.tried += result.trials
+        elif record.key.phase != "reflection":
             self.splits.setdefault(result.setup.split, Tally()).add(result, raw_scores)
-        elif self.trial:
+        elif self.trial and record.key.part == "gate":
             self.trial.scores[record.key.number] = result.score if result.graded else None
 
     def inventory_for(self, key: EpisodeKey) -> str:

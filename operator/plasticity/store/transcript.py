@@ -25,9 +25,10 @@ from plasticity.store.events import (
     SandboxOpened,
     Saved,
     ToolRan,
+    Tried,
 )
 from plasticity.store.layout import Head
-from plasticity.store.records import EpisodeKey, EpisodeRecord
+from plasticity.store.records import EpisodeKey, EpisodeRecord, TrialGame
 
 T = TypeVar("T")
 
@@ -116,6 +117,18 @@ def turn_row(number: int, turn: Turn) -> dict[str, Any]:
         for step in turn.steps
     ]
     return {"call": number, "prompt": turn.prompt, "text": turn.reply.text, "tool_calls": calls}
+
+
+def trials_in(events: Sequence[Event]) -> list[TrialGame]:
+    """They stand even if the attempt began again."""
+    return [game for event in events if isinstance(event, Tried) for game in event.games]
+
+
+def trials_of(head: Head, unfinished: Mapping[EpisodeKey, Sequence[Event]]) -> list[TrialGame]:
+    """Of the round that is under way, by number."""
+    newest = head.checkpoints[-1]
+    attempt = EpisodeKey(newest.index, "reflection", newest.attempts + 1)
+    return newest.tried + trials_in(unfinished.get(attempt, ()))
 
 
 def attributed(items: Sequence[T], payer: Payer) -> list[T]:

@@ -1,7 +1,7 @@
 // The game picker and the viewer. The address is `#game=LINEAGE/ID&move=N`, after N moves,
 // or `#lineage=NAME` for the picker alone.
 {
-  const splitTitles = { train: "Training", id: "Held-out", ood: "Held-out, harder", gate: "Gate" };
+  const splitTitles = { train: "Training", id: "Held-out", ood: "Held-out, harder", gate: "Gate", trial: "Trial" };
   const results = { 1: ["W", "won"], 0.5: ["D", "drawn"], 0: ["L", "lost"] };
   const lineageChooser = byId("game-lineage"), checkpointChooser = byId("game-checkpoint"), slider = byId("slider");
   let lineage, game, name, requests = 0;
