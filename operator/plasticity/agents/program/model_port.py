@@ -76,7 +76,7 @@ class ModelPort:
         finally:
             pinging.cancel()
         if request.streamed:
-            exchange.end(200, _stream(request.api.events_of(answer, request.body)))
+            exchange.end(200, _stream(request.api.events_of(answer, request)))
         else:
             exchange.end(200, msgspec.json.encode(answer))
 

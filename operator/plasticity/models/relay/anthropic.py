@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from plasticity.api.model import ModelSpec
 from plasticity.models.relay.interface import NO_MEDIA, Checked, given, only, parts_of, seal
 from plasticity.models.reply_parts import text_of
 from plasticity.models.safe_json import Json, to_json
@@ -83,13 +82,6 @@ def seals_of(content: Sequence[Json]) -> list[str]:
     return [_seal(block) for block in content if block["type"].endswith("thinking")]
 
 
-def written(body: Json, spec: ModelSpec, limit: int) -> Json:
-    body = body | {"model": spec.name, "stream": True, "max_tokens": limit}
-    if "budget_tokens" in (thinking := body.get("thinking", {})):
-        body["thinking"] = thinking | {"budget_tokens": min(thinking["budget_tokens"], limit - 1)}
-    return body
-
-
 def answer_of(events: Sequence[Json], content: list[Json]) -> Json:
     message: Json = {}
     counts: Json = {}
@@ -101,7 +93,7 @@ def answer_of(events: Sequence[Json], content: list[Json]) -> Json:
     return message | {"content": content, "usage": counts}
 
 
-def events_of(answer: Json, request: Json) -> Iterator[Json | str]:
+def events_of(answer: Json, request: Checked) -> Iterator[Json | str]:
     ending = {name: value for name, value in answer.items() if name.startswith("stop_")}
     yield {"type": "message_start", "message": answer | dict.fromkeys(ending) | {"content": []}}
     for index, block in enumerate(answer["content"]):

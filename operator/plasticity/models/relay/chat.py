@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from plasticity.api.model import ModelSpec
 from plasticity.models.relay.interface import NO_MEDIA, Checked, given, only, parts_of, seal
 from plasticity.models.reply_parts import text_of
 from plasticity.models.safe_json import Json
@@ -23,7 +22,7 @@ _FIELDS = (
         "presence_penalty",
         "repetition_penalty",
     ),
-    *("logit_bias", "reasoning_effort", "verbosity", "prompt_cache_key", "stream_options"),
+    *("logit_bias", "reasoning_effort", "verbosity", "prompt_cache_key"),
 )
 _LEFT_OUT = ("store", "metadata", "user", "safety_identifier")
 _ONLY_AS: Json = {
@@ -39,6 +38,7 @@ _ENCRYPTED = ("reasoning_details", "extra_content", "thinking_blocks", "reasonin
 
 def check(request: Checked, headers: Mapping[str, str]) -> None:
     body = request.body
+    request.wants_usage = bool(body.pop("stream_options", {}).get("include_usage"))
     for name in ("max_tokens", "max_completion_tokens"):
         request.lower_limit(body.pop(name, None))
     for name in [*_LEFT_OUT, *(name for name, usual in _ONLY_AS.items() if body.get(name) in usual)]:
@@ -47,7 +47,6 @@ def check(request: Checked, headers: Mapping[str, str]) -> None:
     only("kind of tool", [tool["type"] for tool in body.get("tools", ())], ["function"])
     if isinstance(choice := body.get("tool_choice"), dict):
         only("tool choice", [choice["type"]], ["function"])
-    body["stream_options"] = {"include_usage": bool(body.get("stream_options", {}).get("include_usage"))}
     for message in body["messages"]:
         _check_message(message, request)
 
@@ -81,13 +80,6 @@ def _part(part: Json) -> Json:
     return part
 
 
-def written(body: Json, spec: ModelSpec, limit: int) -> Json:
-    usual = {"model": spec.name, "stream": True, "stream_options": {"include_usage": True}}
-    if spec.provider == "openai":
-        return body | usual | {"max_completion_tokens": limit, "service_tier": "default", "store": False}
-    return body | usual | {openai_compatible.limit_field(spec): limit}
-
-
 def seals_of(content: Sequence[Json]) -> list[str]:
     holders = [holder for message in content for holder in (message, *(message.get("tool_calls") or ()))]
     return [seal(holder[name]) for holder in holders for name in _ENCRYPTED if holder.get(name)]
@@ -102,14 +94,14 @@ def answer_of(events: Sequence[Json], content: list[Json]) -> Json:
     return {**head, "object": "chat.completion", "choices": [choice], "usage": given(usage)}
 
 
-def events_of(answer: Json, request: Json) -> Iterator[Json | str]:
+def events_of(answer: Json, request: Checked) -> Iterator[Json | str]:
     (choice,) = answer["choices"]
     chunk, delta = answer | {"object": "chat.completion.chunk", "usage": None}, dict(choice["message"])
     if "tool_calls" in delta:
         delta["tool_calls"] = [{**call, "index": index} for index, call in enumerate(delta["tool_calls"])]
     yield chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
     yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
-    if request["stream_options"]["include_usage"]:  # Other callers expect a choice in every event.
+    if request.wants_usage:
         yield chunk | {"choices": [], "usage": answer["usage"]}
     yield "[DONE]"
 

@@ -10,7 +10,7 @@ import msgspec
 
 from plasticity.api.model import ModelSpec
 from plasticity.models.endpoint import MISSHAPEN, Endpoint
-from plasticity.models.interface import Reply
+from plasticity.models.interface import Prompt, Reply, Request
 from plasticity.models.providers import checked_key, wire_of
 from plasticity.models.relay import anthropic, chat, google, openai
 from plasticity.models.relay.interface import Api, Checked, Refused, given
@@ -34,6 +34,7 @@ class Relay:
         self.apis = APIS[spec.provider]
         self._spec, self.output_limit = spec, output_limit
         self._key = checked_key(spec, api_key)
+        self._writers = {api: api.WIRE.writer(spec) for api in self.apis}
         at_provider = {api: replace(api.WIRE, url=wire_of(spec).url) for api in self.apis}
         self._endpoints = {
             api: Endpoint(wire, spec, self._key, output_limit) for api, wire in at_provider.items()
@@ -55,7 +56,14 @@ class Relay:
         return request
 
     def content(self, request: Checked, limit: int) -> bytes:
-        return msgspec.json.encode(request.api.written(request.body, self._spec, limit))
+        """The request, laid over what the built-in agent would send: its model, limit, tier and effort."""
+        body, _ = self._writers[request.api](Request("", (), [Prompt((), "")], seed=0), limit)
+        for name, value in request.body.items():
+            joins = isinstance(value, dict) and isinstance(body.get(name), dict) and name != "thinking"
+            body[name] = body[name] | value if joins else value
+        if "budget_tokens" in (thinking := body.get("thinking", {})):
+            body["thinking"] = thinking | {"budget_tokens": min(thinking["budget_tokens"], limit - 1)}
+        return msgspec.json.encode(body)
 
     async def send(self, request: Checked) -> tuple[Reply, Json]:
         """The reply, and the program's answer. It fails as `Model.call` does."""

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from plasticity.api.model import ModelSpec
 from plasticity.models.relay.interface import NO_MEDIA, Checked, given, only, seal
 from plasticity.models.reply_parts import text_of
 from plasticity.models.safe_json import Json, to_json
@@ -68,11 +67,6 @@ def _parts(content: Json, request: Checked) -> list[Json]:
     return parts
 
 
-def written(body: Json, spec: ModelSpec, limit: int) -> Json:
-    imposed = {"responseModalities": ["TEXT"], "maxOutputTokens": limit}
-    return body | {"generationConfig": body["generationConfig"] | imposed}
-
-
 def seals_of(content: Sequence[Json]) -> list[str]:
     """Google's SDK sends a signature back in base64's other alphabet."""
     signatures = [part["thoughtSignature"] for part in content if "thoughtSignature" in part]
@@ -91,7 +85,7 @@ def answer_of(events: Sequence[Json], content: list[Json]) -> Json:
     return answer | {"candidates": candidates, "usageMetadata": counts}
 
 
-def events_of(answer: Json, request: Json) -> Iterator[Json | str]:
+def events_of(answer: Json, request: Checked) -> Iterator[Json | str]:
     yield answer
 
 

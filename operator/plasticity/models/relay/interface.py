@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from plasticity.api.model import ModelSpec
 from plasticity.models.safe_json import Json
 from plasticity.models.wires.wire import Wire
 
@@ -23,10 +22,13 @@ class Checked:
 
     api: "Api"
     body: Json
+    """Once checked, without the model, the limit and whatever else is the engine's to set."""
     streamed: bool
     """How the program wants its answer. The provider always streams."""
     limit: int
     """Of its output."""
+    wants_usage: bool = False
+    """In a stream of chat completions, as a last event with no choice."""
     digest: str = ""
     """The same whenever the program asks this again."""
     headers: dict[str, str] = field(default_factory=dict)
@@ -59,16 +61,13 @@ class Api(Protocol):
     def check(self, request: Checked, headers: Mapping[str, str]) -> None:
         """Raises `Refused`. A request of the wrong shape may raise anything that indexing does."""
 
-    def written(self, body: Json, spec: ModelSpec, limit: int) -> Json:
-        """A checked body as the provider gets it."""
-
     def seals_of(self, content: Sequence[Json]) -> list[str]:
         """One for each piece of reasoning in a reply."""
 
     def answer_of(self, events: Sequence[Json], content: list[Json]) -> Json:
         """A stream and its decoded content, as the provider answers when it does not stream."""
 
-    def events_of(self, answer: Json, request: Json) -> Iterable[Json | str]:
+    def events_of(self, answer: Json, request: Checked) -> Iterable[Json | str]:
         """The reverse."""
 
     def error(self, status: int, message: str, *, overflow: bool) -> Json:

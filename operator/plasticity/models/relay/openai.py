@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from plasticity.api.model import ModelSpec
 from plasticity.models.relay import chat
 from plasticity.models.relay.interface import NO_MEDIA, Checked, Refused, only, parts_of, seal
 from plasticity.models.reply_parts import text_of
@@ -16,7 +15,8 @@ _FIELDS = (
     *("input", "instructions", "tools", "tool_choice", "parallel_tool_calls", "reasoning", "text"),
     *("stream_options", "prompt_cache_key", "temperature", "top_p", "truncation"),
 )
-_LEFT_OUT = ("store", "include", "metadata", "client_metadata", "user", "safety_identifier")
+_LEFT_OUT = ("store", "metadata", "client_metadata", "user", "safety_identifier")
+_REASONING = "reasoning.encrypted_content"
 _AT_FIRST: dict[str, Json] = {"message": {"content": []}, "function_call": {"arguments": ""}}
 _HEADERS = ("x-openai-internal-codex-responses-lite",)
 
@@ -25,9 +25,11 @@ def check(request: Checked, headers: Mapping[str, str]) -> None:
     body = request.body
     request.lower_limit(body.pop("max_output_tokens", None))
     only("service tier", [body.pop("service_tier", "default")], ["auto", "default"])
+    wants_reasoning = _REASONING in body.pop("include", ())
     for name in _LEFT_OUT:
         body.pop(name, None)
     only("field", body, _FIELDS)
+    body |= {"include": [_REASONING]} if wants_reasoning else {}
     only("reasoning setting", body.get("reasoning", ()), ["effort", "summary", "context"])
     choice = body.get("tool_choice", "auto")
     kind = choice["type"] if isinstance(choice, dict) else choice
@@ -95,12 +97,6 @@ def seals_of(content: Sequence[Json]) -> list[str]:
     return [seal(item.get("encrypted_content")) for item in content if item["type"] == "reasoning"]
 
 
-def written(body: Json, spec: ModelSpec, limit: int) -> Json:
-    # The account's default tier may be priority, which costs more than the list price.
-    imposed = {"service_tier": "default", "store": False, "include": ["reasoning.encrypted_content"]}
-    return body | imposed | {"model": spec.name, "stream": True, "max_output_tokens": limit}
-
-
 def answer_of(events: Sequence[Json], content: list[Json]) -> Json:
     """Without its echo of the request, which every turn would journal again."""
     last = [event for event in events if event["type"] in ("response.completed", "response.incomplete")][-1]
@@ -108,7 +104,7 @@ def answer_of(events: Sequence[Json], content: list[Json]) -> Json:
     return answer | {"output": content, "instructions": None, "tools": []}
 
 
-def events_of(answer: Json, request: Json) -> Iterator[Json | str]:
+def events_of(answer: Json, request: Checked) -> Iterator[Json | str]:
     return (event | {"sequence_number": number} for number, event in enumerate(_events(answer)))
 
 
