@@ -237,3 +237,20 @@ async def test_a_broken_stream_never_passes_for_a_reply(relayed, fault, error):
     with pytest.raises(error) as raised:
         await send("Hello.")
     assert error is not CallFailed or raised.value.maybe_billed
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_the_manifests_effort_holds_unless_the_program_names_its_own(form):
+    provider, name, path = FORMATS[form]
+    spec = ModelSpec.model_validate(
+        ModelServer(None, port=1).model(provider, name=name, reasoningEffort="low")
+    )
+    own = {
+        "anthropic": {"output_config": {"effort": "high"}},
+        "responses": {"reasoning": {"effort": "high"}},
+        "google": {"generationConfig": {"thinkingConfig": {"thinkingLevel": "HIGH"}}},
+    }.get(form, {"reasoning_effort": "high"})
+    relay = Relay(spec, "key", 500)
+    for fields, effort in (({}, b'"low"'), (own, b'"high"')):
+        content = relay.content(relay.check(path, json.dumps(body(form, **fields)).encode(), {}), 500).lower()
+        assert [said for said in (b'"low"', b'"high"') if said in content] == [effort]

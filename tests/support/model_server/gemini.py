@@ -38,7 +38,9 @@ def read(body, headers):
                 turn.calls.append(Call(call["name"], dict(call["args"]), call["id"]))
             elif result := part.get("functionResponse"):
                 (text,) = result["response"].values()
-                turn.results.append(Result(result["id"], text))
+                turn.results.append(
+                    Result(result.get("id") or conversation.turns[-2].calls[len(turn.results)].id, text)
+                )
             elif part.get("thought"):
                 turn.reasoning += part["text"]
             else:

@@ -44,7 +44,7 @@ def check(request: Checked, headers: Mapping[str, str]) -> None:
     for name in [*_LEFT_OUT, *(name for name, usual in _ONLY_AS.items() if body.get(name) in usual)]:
         body.pop(name, None)
     only("field", body, _FIELDS)
-    only("kind of tool", [tool["type"] for tool in body.get("tools", ())], ["function"])
+    only("kind of tool", [tool.get("type", "function") for tool in body.get("tools", ())], ["function"])
     if isinstance(choice := body.get("tool_choice"), dict):
         only("tool choice", [choice["type"]], ["function"])
     for message in body["messages"]:

@@ -31,7 +31,8 @@ def check(request: Checked, headers: Mapping[str, str]) -> None:
     only("modality", settings.pop("responseModalities", ()), ["TEXT"])
     body["generationConfig"] = settings
     if "tools" in body:
-        body["tools"] = [_fields("kind of tool", tool, ["functionDeclarations"]) for tool in body["tools"]]
+        tools = [body["tools"]] if isinstance(body["tools"], dict) else body["tools"]
+        body["tools"] = [_fields("kind of tool", tool, ["functionDeclarations"]) for tool in tools]
     _fields("tool setting", body.get("toolConfig", {}), ["functionCallingConfig"])
     if "systemInstruction" in body:
         request.system = text_of(_parts(body["systemInstruction"], request))

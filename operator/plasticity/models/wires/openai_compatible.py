@@ -26,16 +26,14 @@ REASONING_FIELDS = ("reasoning", "reasoning_content")
 INLINE_REASONING = re.compile(r"\s*<think>(.*?)(?:</think>|\Z)", re.DOTALL)
 
 
-def limit_field(spec: ModelSpec) -> str:
+def _writer(spec: ModelSpec) -> Write:
     # Some servers ignore max_completion_tokens, which would void the budget's bound.
     # Only OpenAI's own reasoning models refuse max_tokens.
     is_openais = profile_of("openai", spec.name).get("openai_supports_reasoning")
-    return "max_completion_tokens" if is_openais else "max_tokens"
-
-
-def _writer(spec: ModelSpec) -> Write:
-    limited_by = limit_field(spec)
+    limit_field = "max_completion_tokens" if is_openais else "max_tokens"
     usual: Json = {"model": spec.name, "stream": True, "stream_options": {"include_usage": True}}
+    if spec.provider == "openai":  # A program's call. The account's default tier may be a dearer one.
+        limit_field, usual = "max_completion_tokens", usual | {"store": False, "service_tier": "default"}
     if spec.reasoning_effort is not None:
         # Only the server knows which efforts its model has.
         usual["reasoning_effort"] = spec.reasoning_effort
@@ -45,7 +43,7 @@ def _writer(spec: ModelSpec) -> Write:
         messages = [*system, *encoded(request, _prompt, _reply)]
         if "claude" in spec.name.lower():
             _mark_for_caching(messages, request)
-        body = {**usual, limited_by: limit, "messages": messages}
+        body = {**usual, limit_field: limit, "messages": messages}
         if request.tools:
             functions = [
                 {"name": tool.name, "description": tool.description, "parameters": schema_of(tool)}
