@@ -13,6 +13,7 @@ from plasticity_analysis.report.sections import (
     pooled,
     spend,
     summary,
+    tasks,
     verdict,
     viewer,
 )
@@ -28,6 +29,7 @@ SECTIONS: tuple[Callable[[Study], Section], ...] = (
     curves.by_cost,
     pooled.combined,
     curves.by_checkpoint,
+    tasks.tasks,
     diagnosis.diagnosis,
     inventories.library,
     spend.money,
