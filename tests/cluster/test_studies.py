@@ -165,3 +165,11 @@ def test_deleting_it_deletes_its_lineages_and_keeps_their_records(study, store):
     study.lab.kubectl("delete", "study", "tiny")
     until(lambda: not study.lineages)
     assert store.objects(study.lab.existing("tiny-new-hard-2"))
+
+
+def test_applied_again_it_counts_its_earlier_spend_before_any_lineage_begins(study):
+    study.apply(ENOUGH, suspend=True)
+    study.wait("Paused")
+    assert study.status["spendUsd"] >= round(float(study.model.bill), 4)
+    assert (len(study.status["lineages"]), study.lineages) == (8, {})
+    study.lab.kubectl("delete", "study", "tiny")

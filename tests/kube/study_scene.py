@@ -6,7 +6,7 @@ from itertools import count
 from plasticity.api.lineage import Lineage
 from plasticity.kube.operator.api import Refused
 from plasticity.kube.operator.cache import Cache, key_of
-from plasticity.kube.operator.objects import EVENTS, LINEAGES, STUDIES, name_of
+from plasticity.kube.operator.objects import CONFIG_MAPS, EVENTS, LINEAGES, STUDIES, name_of
 from plasticity.kube.operator.study_members import within_share
 from plasticity.kube.operator.study_reconciler import StudyReconciler
 from tests.kube.scenes import SPEC, settings
@@ -33,6 +33,12 @@ class Scene:
         """The operator never hears the answer to the last of these."""
         self._numbers = count(1)
         self.cache = Cache()
+        self.apply_anew(**spec)
+
+    def apply_anew(self, **spec):
+        """Deletes the Study and its Lineages, if there are any, and makes another."""
+        for name in self.lineages:
+            self.remove(name)
         identity = {"apiVersion": "plasticity.dev/v1alpha1", "kind": "Study"}
         self.add(STUDIES, identity | {"metadata": {"name": "s"}, "spec": STUDY | spec})
         self.restart()
@@ -87,15 +93,18 @@ class Scene:
         if lineage["spec"].get("deletionPolicy") == "Delete" and "status" in lineage:
             del self.records[name]
 
-    def play(self, name, usd, state="Complete", gain=0):
-        """Its engine spends until it has used `usd` in all, or as much as the operator lets it."""
+    def play(self, name, usd, state="Complete", gain=0, worst=0):
+        """Its engine spends until it has used `usd` in all, or as much as the operator lets it.
+
+        It stops while it still has up to `worst` left, as a call is sent only if its worst case fits.
+        """
         lineage = self.lineages[name]
         manifest = Lineage.model_validate(
             {field: lineage[field] for field in ("apiVersion", "kind", "spec")} | {"metadata": {"name": name}}
         )
         (study,) = self.cache.get(STUDIES, key_of(STUDIES, self.study))
         spec, before = within_share(manifest, study).spec, self.records.get(name, 0)
-        spent = before if spec.suspend else max(before, min(usd, int(spec.budget.max_usd)))
+        spent = before if spec.suspend else max(before, min(usd, int(spec.budget.max_usd) - worst))
         self.records[name], self.billed = spent, self.billed + spent - before
         state = "Suspended" if spec.suspend else state if spent >= usd else "BudgetReached"
         curve = [
@@ -114,6 +123,12 @@ class Scene:
 
     async def rehearse(self, kind, item):
         """The cluster's tests cover what its schema refuses."""
+
+    async def get(self, kind, namespace, name):
+        return self.objects.get((kind, name))
+
+    async def update(self, kind, item):
+        self._answer(kind, self._store(kind, copy.deepcopy(item)))
 
     async def create(self, kind, item):
         if kind == EVENTS:
@@ -136,7 +151,8 @@ class Scene:
             if self.writes_left <= 0:
                 self.writes_left = None
                 raise Killed
-        self.cache.put(kind, item)
+        if kind != CONFIG_MAPS:
+            self.cache.put(kind, item)
 
     def _set(self, kind, name, path, value):
         known = self.objects[kind, name]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from plasticity.kube.operator.api import Refused
 from plasticity.kube.operator.http_server import exposition
 from plasticity.kube.operator.nulls import LAST_APPLIED
-from plasticity.kube.operator.objects import LINEAGES, STUDIES
+from plasticity.kube.operator.objects import CONFIG_MAPS, LINEAGES, STUDIES
 from plasticity.kube.operator.study_metrics import study_metrics
 from tests.kube.scenes import SPEC
 from tests.kube.study_scene import STUDY, Killed, Scene
@@ -24,10 +24,10 @@ async def begun(**spec):
     return scene
 
 
-async def finish(scene, usd=10, gain=lambda name: 0):
+async def finish(scene, usd=10, gain=lambda name: 0, worst=0):
     for _ in range(30):
         for name in scene.lineages:
-            scene.play(name, usd, gain=gain(name))
+            scene.play(name, usd, gain=gain(name), worst=worst)
         await scene.reconcile()
         if scene.status["state"] not in ("Starting", "Running"):
             return
@@ -224,9 +224,54 @@ async def test_a_deleted_member_comes_back_and_its_spend_is_not_forgotten(policy
     assert (scene.status["state"], scene.status["spendUsd"]) == ("Complete", counted)
 
 
-STEPS = (
-    ["play"] * 3 + ["reconcile"] * 3 + ["stale", "cut short", "restart", "edit", "delete", "erase", "raise"]
-)
+async def test_lineages_that_each_hold_less_than_a_calls_worst_case_take_turns():
+    scene = await begun(replicates=1, budget={"maxUsd": 30})
+    await finish(scene, usd=5, worst=18)
+    assert (scene.status["state"], scene.billed) == ("Complete", 10)
+
+    scene = await begun(replicates=1, budget={"maxUsd": 30})
+    await finish(scene, usd=50, worst=18)
+    assert (scene.status["state"], scene.billed) == ("BudgetReached", 12)
+
+
+async def test_applied_again_it_counts_what_its_later_replicates_had_spent():
+    scene = await begun()
+    await finish(scene, usd=20)
+    scene.apply_anew(template=STUDY["template"] | {"rounds": 30}, replicates=3)
+    await scene.reconcile()
+    await finish(scene, usd=1000)
+    assert (scene.status["state"], scene.status["planned"]) == ("BudgetReached", {"min": 2, "max": 2})
+    assert 80 < scene.billed == scene.status["spendUsd"] <= 100
+
+
+@pytest.mark.parametrize(("policy", "usd"), [("Delete", 20), ("Retain", 0)])
+async def test_applied_again_it_starts_afresh_if_no_spend_is_on_record(policy, usd):
+    scene = await begun(template=STUDY["template"] | {"deletionPolicy": policy})
+    for name in FIRST:
+        scene.play(name, usd, "Stalled")
+    await scene.reconcile()
+    scene.apply_anew(arms=[{"name": "other"}])
+    await scene.reconcile()
+    assert (scene.budgets, scene.status["spendUsd"]) == ({"s-other-1": 50}, 0)
+
+
+async def test_no_share_is_given_that_cannot_be_kept():
+    scene = Scene()
+
+    async def refuse(*_):
+        raise Refused(403, "configmaps is forbidden")
+
+    scene.get = refuse
+    await scene.reconcile()
+    assert (scene.ready[:2], scene.lineages) == (("Stalled", "RefusedByCluster"), {})
+    del scene.get
+    scene.add(CONFIG_MAPS, {"metadata": {"name": "plasticity-study-s"}, "data": {"shares": "{"}})
+    await scene.reconcile()
+    assert (scene.ready[:2], scene.lineages) == (("Stalled", "SpendUnreadable"), {})
+
+
+STEPS = ["play"] * 3 + ["reconcile"] * 3
+STEPS += ["stale", "cut short", "restart", "edit", "delete", "erase", "raise", "apply anew"]
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
@@ -244,8 +289,13 @@ def test_the_bill_never_passes_the_budget(steps):
             scene.restart()
         elif what == "raise":
             scene.edit(STUDIES, "s", budget={"maxUsd": scene.study["spec"]["budget"]["maxUsd"] + number})
+        elif what == "apply anew":
+            if all("deletionPolicy" not in each["spec"] for each in scene.lineages.values()):
+                scene.apply_anew(**scene.study["spec"])
         elif what == "play":
-            scene.play(name, number, ["Complete", "Complete", "Running", "Stalled"][number % 4])
+            scene.play(
+                name, number, ["Complete", "Complete", "Running", "Stalled"][number % 4], worst=number % 3
+            )
         elif what == "edit":
             scene.edit(LINEAGES, name, budget={"maxUsd": 10 * number})
         else:

@@ -35,6 +35,7 @@ kind: Role
 metadata: {{ set $place "name" $operator | toJson }}
 rules:
   - {apiGroups: [plasticity.dev], resources: [studies], verbs: [patch]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, create, update]}
   - {apiGroups: [plasticity.dev], resources: [lineages], verbs: [create, patch]}
   - {apiGroups: [plasticity.dev], resources: [checkpoints], verbs: [create]}
   - {apiGroups: [plasticity.dev], resources: [checkpoints/status], verbs: [patch]}

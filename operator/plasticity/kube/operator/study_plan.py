@@ -73,6 +73,12 @@ def study_status(view: StudyView) -> tuple[StudyStatus, Standing]:
         standings,
         decided=is_decided(view.contrasts, view.places),
     )
+    if (
+        allotment.state != "running"
+        and not view.suspended
+        and (pool := shares.pooled(view.replicates, standings))
+    ):
+        allotment = shares.Allotment(allotment.shares | pool, "running")
     for name, share in allotment.shares.items():
         entry = entries.get(name, Member(name=name))
         entries[name] = entry.model_copy(update={"share_usd": float(share) if share.is_finite() else None})

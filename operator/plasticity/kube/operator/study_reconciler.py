@@ -7,7 +7,7 @@ changed since it was read. So neither a restart nor a stale cache can give out t
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from plasticity.api.expansion import budget_for, replicates_of, with_share
@@ -34,9 +34,10 @@ from plasticity.kube.operator.objects import (
 )
 from plasticity.kube.operator.pod_plan import View
 from plasticity.kube.operator.reconciler import FIGURES_SECONDS, RECHECK_SECONDS
-from plasticity.kube.operator.refusals import refusal_of
+from plasticity.kube.operator.refusals import problem_from, refusal_of
 from plasticity.kube.operator.settings import Settings
 from plasticity.kube.operator.status import Standing
+from plasticity.kube.operator.study_ledger import StudyLedger
 from plasticity.kube.operator.study_members import (
     new_member,
     revision,
@@ -76,6 +77,7 @@ class StudyReconciler:
     def __init__(self, key: Key, settings: Settings, api: Api, cache: Cache) -> None:
         self._key, self._settings, self._api, self._cache = key, settings, api, cache
         self._expansion = _Expansion()
+        self._ledger: StudyLedger | None = None
         self._refusals: dict[str, Problem] = {}
         self._compared: tuple[object, list[Contrast]] = None, []
         self._written_at = self._retry_at = 0.0
@@ -87,14 +89,16 @@ class StudyReconciler:
             return None  # The garbage collector deletes its Lineages.
         await self._follow_spec(study)
         view = self._view(study)
-        status, now = study_status(view)
-        if status.lineages and not status.planned:
-            status = status.model_copy(update={"planned": self._expansion.wanted})
-        early = self._written_at + FIGURES_SECONDS - time.monotonic()
-        deferred = early > 0 and only_spend_moved(view.status, status)
+        old, early = view.status, self._written_at + FIGURES_SECONDS - time.monotonic()
+        try:
+            view, status, now = await self._share_out(view, early)
+        except (BadInput, Refused) as error:  # No share may grow that a successor would not hear of.
+            problem = problem_from(error) if isinstance(error, Refused) else Problem(error.reason, str(error))
+            status, now = study_status(view := replace(view, problem=view.problem or problem, replicates=()))
+        deferred = early > 0 and only_spend_moved(old, status)
         try:
             if not deferred:
-                await self._write_status(study, view.status, status, now)
+                await self._write_status(study, old, status, now)
         except Refused as refusal:
             if refusal.status not in (404, 409):
                 raise
@@ -102,10 +106,22 @@ class StudyReconciler:
         await self._hand_out(view, status)
         if deferred:
             return early
-        return RECHECK_SECONDS if view.obstacles or self._refusals else float("inf")
+        passing = view.obstacles or self._refusals or view.problem != self._expansion.problem
+        return RECHECK_SECONDS if passing else float("inf")
 
     def close(self) -> None:
         """It holds nothing open."""
+
+    async def _share_out(self, view: StudyView, early: float) -> tuple[StudyView, StudyStatus, Standing]:
+        ledger = self._ledger = self._ledger or StudyLedger(self._api, self._key[0], name_of(view.study))
+        if not (view.status.lineages or view.problem):
+            view = replace(view, status=await ledger.recall(view.status, self._expansion.lineages))
+        status, now = study_status(view)
+        if status.lineages and not status.planned:
+            status = status.model_copy(update={"planned": self._expansion.wanted})
+        if early <= 0 or not only_spend_moved(view.status, status):
+            await ledger.keep(status)
+        return view, status, now
 
     async def _follow_spec(self, study: Object) -> None:
         """Nothing more begins under a spec that a lineage which exists cannot take on."""
