@@ -198,6 +198,13 @@ spec:
                         type: number
                         description: USD per million tokens written to the cache. A run that needs it stalls until
                           it is added.
+                      flexFactor:
+                        exclusiveMinimum: true
+                        maximum: 1
+                        type: number
+                        description: What a call on the flex tier costs, as a share of these prices. Required with
+                          `serviceTier`.
+                        minimum: 0
                     required: &id005
                     - input
                     - output
@@ -210,6 +217,10 @@ spec:
                     - rule: 'has(self.output) ? has(oldSelf.output) && self.output == oldSelf.output : !has(oldSelf.output)'
                       message: 'is immutable, as it defines the experiment: use a new Lineage'
                       fieldPath: .output
+                    - rule: 'has(self.flexFactor) ? has(oldSelf.flexFactor) && self.flexFactor == oldSelf.flexFactor
+                        : !has(oldSelf.flexFactor)'
+                      message: 'is immutable, as it defines the experiment: use a new Lineage'
+                      fieldPath: .flexFactor
                 required: &id006
                 - provider
                 - name
@@ -517,8 +528,7 @@ spec:
                   type: string
                 maxProperties: 32
                 type: object
-                description: The new value of `servedModel`, `model.name` or a version, to go on with. Each becomes
-                  a departure.
+                description: The new value of a version, `servedModel` or `model.name`, or the last two after `reflection.`.
               startFrom:
                 properties:
                   lineage:
@@ -826,6 +836,13 @@ spec:
                             type: number
                             description: USD per million tokens written to the cache. A run that needs it stalls
                               until it is added.
+                          flexFactor:
+                            exclusiveMinimum: true
+                            maximum: 1
+                            type: number
+                            description: What a call on the flex tier costs, as a share of these prices. Required
+                              with `serviceTier`.
+                            minimum: 0
                         required: *id005
                         type: object
                         description: Replaces the built-in price list. Required for a model that the list lacks.
@@ -836,6 +853,10 @@ spec:
                         - rule: 'has(self.output) ? has(oldSelf.output) && self.output == oldSelf.output : !has(oldSelf.output)'
                           message: 'is immutable, as it defines the experiment: use a new Lineage'
                           fieldPath: .output
+                        - rule: 'has(self.flexFactor) ? has(oldSelf.flexFactor) && self.flexFactor == oldSelf.flexFactor
+                            : !has(oldSelf.flexFactor)'
+                          message: 'is immutable, as it defines the experiment: use a new Lineage'
+                          fieldPath: .flexFactor
                     required: *id006
                     type: object
                     description: The model that learns, with its own key and prices. Defaults to the one that plays.
@@ -1174,6 +1195,13 @@ spec:
                             type: number
                             description: USD per million tokens written to the cache. A run that needs it stalls
                               until it is added.
+                          flexFactor:
+                            exclusiveMinimum: true
+                            maximum: 1
+                            type: number
+                            description: What a call on the flex tier costs, as a share of these prices. Required
+                              with `serviceTier`.
+                            minimum: 0
                         required: *id005
                         type: object
                         description: Replaces the built-in price list. Required for a model that the list lacks.

@@ -57,7 +57,8 @@ def test_every_field_counts_but_those_that_may_change_or_are_compared_as_resolve
         other = beside(lineage, spec, monkeypatch)
         free = any(f"{path}.".startswith(f"{each}.") for each in (*ADJUSTABLE, *RESOLVED, "seed", "study"))
         assert (protocol_of(other) == protocol_of(lineage)) == free, path
-        if path not in ("model.provider", "model.name"):  # Each model is compared with itself alone.
+        # Each model is compared with itself alone, and likewise each environment of a Study.
+        if path not in ("model.provider", "model.name", "study"):
             assert any(protocol_differences([lineage, other])) != free, path
 
 

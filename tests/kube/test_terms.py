@@ -90,10 +90,20 @@ def test_a_model_that_the_admin_has_not_priced_or_allowed_is_refused(spec, reaso
         ({"baseUrl": "https://gateway.example"}, "EndpointNotAllowed"),
     ],
 )
-def test_a_judge_falls_under_the_same_rules(change, reason):
+def test_a_judge_and_a_reflection_model_fall_under_the_same_rules(change, reason):
     changed = SPEC["model"] | change
     assert find_misfit(new_view(model=changed)).reason == reason
     assert find_misfit(new_view(diagnosis={"judge": changed, "budget": {"maxUsd": 1}})).reason == reason
+    assert find_misfit(new_view(reflection={"model": changed})).reason == reason
+
+
+@pytest.mark.parametrize(
+    ("prices", "usd"),
+    [(None, 15), (Prices(input=1, output=8), 8), (Prices(input=1, output=8, flexFactor=0.25), 2)],
+)
+def test_a_tenant_gets_the_flex_price_of_the_admin_or_the_list(prices, usd):
+    spec = ModelSpec(provider="openai", name="gpt-5.5", serviceTier="flex", prices=FREE)
+    assert tenant_prices("model", spec, [Tariff(prices=prices)]).cost(Usage(output=1_000_000), True) == usd
 
 
 def test_a_sandbox_may_be_as_large_as_the_admin_allows():

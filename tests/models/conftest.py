@@ -24,7 +24,7 @@ class Episode:
 
     @property
     def cost(self):
-        return sum(map(freeze_prices(self.spec).cost, (reply.usage for reply in self.replies)))
+        return sum(freeze_prices(self.spec).cost(reply.usage, reply.flex) for reply in self.replies)
 
     async def step(self, text="Your move.", output="ok", tools=TOOLS):
         calls = self.messages[-1].calls if self.messages else ()

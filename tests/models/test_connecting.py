@@ -1,10 +1,12 @@
 import asyncio
 import json
+import re
 import resource
 import subprocess
 import sys
 
 import pytest
+from genai_prices.data import providers
 
 from plasticity.api.model import ModelSpec
 from plasticity.errors import BadInput
@@ -53,6 +55,17 @@ def test_output_limits():
     assert output_limit(spec("openai", "gpt-5.6-sol")) == 128_000
     assert output_limit(spec("google", "gemini-3.1-pro-preview")) == 65_536
     assert output_limit(spec("google", "unheard-of", maxOutputTokens=99)) == 99
+
+
+@pytest.mark.parametrize(
+    ("provider", "family"), [("openai", r"gpt-[5-9]"), ("google", r"gemini-(2\.5|[3-9]|hel)")]
+)
+def test_every_recent_text_model_of_the_price_list_has_an_output_limit(provider, family):
+    listed = next(each for each in providers if each.id == provider).models
+    other = "image|tts|live|transcribe|search|(cyber|2.5-flash)-preview"
+    names = [each.id for each in listed if re.match(family, each.id) and not re.search(other, each.id)]
+    assert len(names) > 15
+    assert min(output_limit(spec(provider, name)) for name in names) >= 65_536
 
 
 def test_an_unknown_output_limit_is_not_guessed(provider):

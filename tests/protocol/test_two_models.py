@@ -1,10 +1,14 @@
 """One model plays and another reflects."""
 
 import json
+from datetime import date
 from decimal import Decimal
 
 import pytest
 
+from plasticity.results.kinship import protocol_differences
+from plasticity.store.locations import open_store
+from plasticity.store.reader import StoredLineage
 from tests.support.lab import bash, is_reflection, keep, scripted
 from tests.support.model_server import ModelServer
 
@@ -42,6 +46,56 @@ def test_each_model_has_its_own_key_limit_and_prices(lab, teacher):
     assert not any("FINAL_TOOL_CALL" in each.conversation.system for each in lab.server.requests)
     assert lab.server.key not in json.dumps([each.headers for each in teacher.requests])
     lab.command("verify", lab.name)
+
+
+def test_each_model_is_priced_anew_and_described_as_itself(lab, teacher, tmp_path):
+    lab.spec["reflection"]["model"] |= {"serviceTier": "flex", "headers": {"X-Team": "vision"}}
+    lab.run()
+    bills = spent(lab)
+    assert bills["reflection", "gpt-5.5"] == teacher.bill
+    assert spent(lab, "--prices", date.today()) == bills
+    assert {line["role"]: line["flex"] for line in lab.read("ledger")} == {"actor": False, "reflection": True}
+    lab.command("verify", lab.name)
+
+    free = "claude-opus-5: {input: 0, output: 0}\n"
+    (listed := tmp_path / "prices.yaml").write_text(free)
+    assert "gpt-5.5: {" in lab.command("costs", lab.name, "--prices", listed, ends_with=2).output
+    listed.write_text(free + "gpt-5.5: {input: 5, cacheRead: 0.5, output: 30}")
+    standard = {("actor", "claude-opus-5"): 0, ("reflection", "gpt-5.5"): 2 * teacher.bill}
+    assert spent(lab, "--prices", listed) == standard
+
+    described = lab.read("describe")
+    assert described["model"] == "claude-opus-5, with gpt-5.5 reflecting"
+    assert described["reflection_model"]["settings"] == {
+        "serviceTier": "flex",
+        "headers": {"X-Team": "vision"},
+    }
+    assert "gpt-5.5" in lab.command("describe", lab.name).output
+    lab.command("report", lab.name, "--out", tmp_path / "report")
+
+
+def test_lineages_differ_by_a_models_settings_and_not_by_where_its_key_is(lab, teacher):
+    model = lab.spec["reflection"]["model"]
+    lab.environment["PLASTICITY_SAME_KEY"] = teacher.key
+    others = {"same": {"apiKeyEnv": "PLASTICITY_SAME_KEY"}, "other": {"extraBody": {"user": "me"}}}
+    manifests = [lab.manifest(name, reflection={"model": model | own}) for name, own in others.items()]
+    lab.start_study([lab.manifest(), *manifests]).ends_with(0)
+
+    first, same, other = (StoredLineage.open(open_store(lab.store), name) for name in (lab.name, *others))
+    assert not list(protocol_differences([first, same]))
+    (difference,) = protocol_differences([first, other])
+    assert difference.startswith("spec.reflection.model") and '"user": "me"' in difference
+
+
+def test_a_plan_prices_reflection_at_its_own_model(lab, teacher, tmp_path):
+    def planned(**fields):
+        lab.spec["reflection"]["model"] |= fields
+        (path := tmp_path / "plan.yaml").write_text(json.dumps(lab.manifest()))
+        plan = json.loads(lab.command("plan", path, "--format", "json").stdout)
+        return {row["phase"]: row["low_usd"] for row in plan["work"]}
+
+    standard, flex = planned(), planned(serviceTier="flex")
+    assert flex == pytest.approx({"train": standard["train"], "reflection": standard["reflection"] / 2})
 
 
 def test_a_reflection_model_can_be_mended_until_it_has_answered(lab, teacher):

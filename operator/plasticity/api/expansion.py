@@ -88,7 +88,8 @@ def _cells(study: Study) -> Iterator[tuple[str, LineageSpec]]:
         for place, arm in enumerate(spec.arms):
             own, at = arm.model_extra or {}, f"spec.arms[{place}]"
             _refuse_study_fields(at, own)
-            _refuse_inherited_prices(at, base.get("model"), own.get("model"))
+            _refuse_inherited_prices(at, base, own)
+            _refuse_inherited_prices(f"{at}.reflection", base.get("reflection"), own.get("reflection"))
             shared = _merged(base, {"environment": environment} if environment else {})
             document = _merged(shared, own) | spec.model_dump(include={"design", "budget", "suspend"})
             try:
@@ -134,7 +135,8 @@ def _refuse_study_fields(at: str, part: Mapping[str, Any]) -> None:
             raise _invalid(f"{at}.{field}: a Study's lineages cannot have this: {advice}")
 
 
-def _refuse_inherited_prices(at: str, shared: object, own: object) -> None:
+def _refuse_inherited_prices(at: str, template: object, arm: object) -> None:
+    shared, own = (part.get("model") if isinstance(part, dict) else None for part in (template, arm))
     if not (isinstance(shared, dict) and isinstance(own, dict) and "prices" in shared.keys() - own.keys()):
         return
     if "name" in shared and own.get("name", shared["name"]) != shared["name"]:

@@ -1,11 +1,11 @@
 """The Lineage manifest. Field docstrings become `kubectl explain` and the field reference."""
 
 import hashlib
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from plasticity.api.model import ModelSpec
+from plasticity.api.model import SETTINGS, ModelSpec
 from plasticity.api.program import AGENT_PROVIDERS, ProgramSpec
 from plasticity.api.resource import Resource
 from plasticity.api.splits import Split
@@ -247,7 +247,13 @@ class DiagnosisSpec(Resource):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+        """Newer fields count only once they are set, so that an upgrade leaves a diagnosis finished."""
+        unset: dict[str, Any] = {
+            name: True for name in (*SETTINGS, "api_key_env") if getattr(self.judge, name) is None
+        }
+        if not (self.judge.prices and self.judge.prices.flex_factor):
+            unset["prices"] = {"flex_factor"}
+        return hashlib.sha256(self.model_dump_json(exclude={"judge": unset}).encode()).hexdigest()[:16]
 
 
 class Replicates(Resource):
@@ -306,7 +312,7 @@ class LineageSpec(Resource):
     accept_changes: dict[str, Annotated[str, Field(min_length=1, max_length=500)]] | None = Field(
         default=None, max_length=32
     )
-    """The new value of `servedModel`, `model.name` or a version, to go on with. Each becomes a departure."""
+    """The new value of a version, `servedModel` or `model.name`, or the last two after `reflection.`."""
     start_from: StartFrom | None = None
     """The inventory of checkpoint 0, in place of an empty one."""
     deletion_policy: Literal["Retain", "Delete"] = "Retain"

@@ -1,15 +1,24 @@
 """A model in a manifest. Field docstrings become `kubectl explain` and the field reference."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, ValidationInfo, field_validator, model_validator
 
 from plasticity.api.baselines import SCRIPTS, is_paid
+from plasticity.api.request_extras import check_body, check_headers, check_query
 from plasticity.api.resource import Resource
 
 Provider = Literal["anthropic", "openai", "google", "openai-compatible", "baseline"]
 Price = Annotated[float, Field(ge=0, le=100_000)]
 HeaderValue = Annotated[str, Field(pattern=r"^[!-~]([ -~]*[!-~])?$", max_length=1000)]
+SETTINGS = {"temperature", "top_p", "service_tier", "extra_body", "headers"}
+"""The fields that are added to every request as they are."""
+_CHECKS: dict[str, Callable[[Any], None]] = {
+    "extra_body": check_body,
+    "headers": check_headers,
+    "base_url": check_query,
+}
 
 
 class SecretKeyRef(Resource):
@@ -28,6 +37,8 @@ class Prices(Resource):
     """USD per million tokens read from the cache. A run that needs it stalls until it is added."""
     cache_write: Price | None = None
     """USD per million tokens written to the cache. A run that needs it stalls until it is added."""
+    flex_factor: float | None = Field(default=None, gt=0, le=1)
+    """What a call on the flex tier costs, as a share of these prices. Required with `serviceTier`."""
 
 
 class ModelSpec(Resource):
@@ -62,13 +73,26 @@ class ModelSpec(Resource):
     prices: Prices | None = None
     """Replaces the built-in price list. Required for a model that the list lacks."""
 
+    @field_validator("extra_body", "headers", "base_url")
+    @classmethod
+    def _check_extras(cls, value: Any, about: ValidationInfo) -> Any:
+        if value is not None:
+            _CHECKS[str(about.field_name)](value)
+        return value
+
     @model_validator(mode="after")
     def _check_provider(self) -> Self:
         if self.provider == "openai-compatible" and self.base_url is None:
             raise ValueError("baseUrl is required for provider openai-compatible")
         if not self.paid and self.name not in SCRIPTS:
             raise ValueError("name must be random, learner or reference for provider baseline")
+        if not self.paid and self.settings:
+            raise ValueError(f"{min(self.settings)} does not apply to provider baseline")
         return self
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", include=SETTINGS, exclude_none=True)
 
     @property
     def paid(self) -> bool:

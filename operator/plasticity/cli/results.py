@@ -30,17 +30,20 @@ from plasticity.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from plasticity.models.prices import PriceList
+    from plasticity.results.price_lists import Pricing
     from plasticity.store.reader import StoredLineage
 
 
-def print_results(lineage: "StoredLineage", form: str, prices: "PriceList | None" = None) -> None:
+def print_results(lineage: "StoredLineage", form: str, prices: "Pricing | None" = None) -> None:
+    from plasticity.results.price_lists import billed_prices
     from plasticity.results.tables import result_rows, ungraded_games
 
     experiment = lineage.head.experiment
     if form in ("table", "latex"):
         whose = f"{experiment.name}: {experiment.model_label} on {experiment.task}"
-        click.echo(plain(f"{whose}\nPrices: {(prices or experiment.prices).source}\n"), err=form == "latex")
+        click.echo(
+            plain(f"{whose}\nPrices: {(prices or billed_prices(experiment)).source}\n"), err=form == "latex"
+        )
     print_rows(result_rows(lineage, prices), form, hidden=[*IDENTITY, *MEMBERSHIP, "learning_tokens"])
     if ungraded := ungraded_games(lineage.head.checkpoints):
         click.echo(f"\nGames that ended without a reward, and are in no score: {ungraded}.", err=True)
@@ -53,7 +56,7 @@ def _priced_command(function: Callable[..., None]) -> click.Command:
 
 
 def _rows(
-    of: Callable[["StoredLineage", "PriceList | None"], Sequence[Row]],
+    of: Callable[["StoredLineage", "Pricing | None"], Sequence[Row]],
     names: Sequence[str],
     store: str,
     prices: str,

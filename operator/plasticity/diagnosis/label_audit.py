@@ -38,7 +38,7 @@ async def _check(
     if ledger_of(events) != record.ledger:
         yield "its ledger differs from its transcript"
     if any(
-        each.usd != judge.prices.cost(each.reply.usage)
+        each.usd != judge.prices.cost(each.reply.usage, each.reply.flex)
         for each in as_priced(events)
         if isinstance(each, Replied)
     ):

@@ -59,7 +59,7 @@ def due_games(
 
 def settled_judge(spec: DiagnosisSpec, known: Sequence[Judge], versions: dict[str, str]) -> Judge:
     """The judge as it began, if it has. Its prices are frozen then, but for any that it lacked."""
-    model = spec.judge.model_dump(mode="json", include=_IDENTITY)
+    model = spec.judge.model_dump(mode="json", include=_IDENTITY) | spec.judge.settings
     asked = Judge(model, built_in_prompts(), spec.max_request_bytes, freeze_prices(spec.judge), versions)
     began = next((judge for judge in known if judge.id == asked.id), asked)
     if versions and began.versions != versions:

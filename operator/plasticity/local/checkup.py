@@ -122,7 +122,7 @@ class Checkup:
                 except (CallFailed, Stalled) as failure:
                     self.usd += worst * getattr(failure, "maybe_billed", not isinstance(failure, BadInput))
                     raise
-        self.usd += self._prices.cost(reply.usage)
+        self.usd += self._prices.cost(reply.usage, reply.flex)
         self.replies.append(reply)
         self._bounds.append(bound)
         return reply

@@ -12,10 +12,12 @@ from plasticity.models.failures import names_token_counts, printable, stream_fai
 from plasticity.models.interface import CallFailed, ContextOverflow, Reply, Unexplained, Usage, unbelievable
 from plasticity.models.reply_parts import Reported
 from plasticity.models.safe_json import Json, cleaned, event_of, to_json
+from plasticity.models.settings import with_headers
 from plasticity.models.transport import Transport
 from plasticity.models.wires.wire import Reader, Wire
 
 SILENCE_SECONDS = 600
+FLEX_QUEUE_SECONDS = 900
 SLOWEST_TOKENS_PER_SECOND = 25
 FASTEST_UNSEEN_TOKENS_PER_SECOND = 500
 MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError)
@@ -27,7 +29,8 @@ def silence_allowed(wire: Wire, spec: ModelSpec, max_output_tokens: int) -> floa
     """Without pings, a model may spend its whole output on thinking before it sends a byte."""
     if wire.pings and spec.base_url is None:
         return SILENCE_SECONDS
-    return SILENCE_SECONDS + max_output_tokens / SLOWEST_TOKENS_PER_SECOND
+    queued = FLEX_QUEUE_SECONDS if spec.service_tier else 0
+    return SILENCE_SECONDS + queued + max_output_tokens / SLOWEST_TOKENS_PER_SECOND
 
 
 class _Stream:
@@ -60,12 +63,14 @@ class Endpoint:
     def __init__(
         self, wire: Wire, spec: ModelSpec, key: str, output_limit: int, stall_seconds: float | None = None
     ) -> None:
-        url = (spec.base_url or wire.url).rstrip("/") + wire.path(spec.name)
+        base, _, query = (spec.base_url or wire.url).partition("?")
+        url = base.rstrip("/") + wire.path(spec.name)
+        url += f"{'&' if '?' in url else '?'}{query}" if query else ""
         self._transport = Transport(url, key, stall_seconds or silence_allowed(wire, spec, output_limit))
         self._headers = {"content-type": "application/json", "accept": "text/event-stream"}
         if key:
             self._headers[wire.key_header] = wire.key_prefix + key
-        self._wire, self._model, self._key = wire, spec.name, key
+        self._wire, self._spec, self._key = wire, spec, key
         self._has_reported_usage = False
         self._gives_reasons: bool | None = None
         self._doubts = Doubts()
@@ -95,7 +100,7 @@ class Endpoint:
                 else:
                     self._doubts.forget(content)
                 self._check_usage(reply)
-                return reply if reply.model else replace(reply, model=self._model)
+                return reply if reply.model else replace(reply, model=self._spec.name)
             except Reported as reported:
                 words, read = to_json(cleaned(reported.error, "")), bool(stream.reader.whole()["usage"])
                 most = stream.most_output(limit)
@@ -115,7 +120,9 @@ class Endpoint:
 
     async def _read(self, content: bytes, headers: Mapping[str, str], stream: _Stream) -> None:
         try:
-            await self._transport.post(content, {**headers, **self._headers}, stream.take)
+            await self._transport.post(
+                content, with_headers(headers, self._spec) | self._headers, stream.take
+            )
         except CallFailed:
             if not stream.said_done:  # Otherwise the reply is whole, and only its connection ended badly.
                 raise

@@ -73,6 +73,8 @@ class Reply(Struct, frozen=True, omit_defaults=True, dict=True):
     """JSON that holds the provider's own content, signatures included."""
     doubt: str | None = None
     """What is wrong with it, if a failing server would send the same."""
+    flex: bool = False
+    """The provider says that it served it on its flex tier."""
 
     @property
     def is_blank(self) -> bool:

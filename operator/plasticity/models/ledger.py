@@ -30,6 +30,7 @@ class LedgerLine(Struct, frozen=True):
     role: Role = "actor"
     model: str = ""
     """As the manifest names it."""
+    flex: bool = False
 
 
 class Spend(Struct, frozen=True):

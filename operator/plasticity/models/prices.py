@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from plasticity.errors import BadInput
 from plasticity.models.interface import Usage
@@ -51,14 +51,16 @@ class PriceList(Struct, frozen=True):
     """In rising order of `above`. The first is the base price."""
     unpriced: tuple[str, ...] = ()
     """Cache prices that nobody gave. The input price stands in for them in estimates, but on no bill."""
+    flex: tuple[Tier, ...] = ()
+    """In place of `tiers`, for a call that the flex tier served."""
 
     def lacks(self, usage: Usage) -> list[str]:
         """The prices without which this call cannot be charged."""
         return [name for name in self.unpriced if any(getattr(usage, column) for column in COLUMNS[name])]
 
-    def cost(self, usage: Usage) -> Decimal:
+    def cost(self, usage: Usage, flex: bool = False) -> Decimal:
         """The price of one call. A sum of calls would land in the wrong tier."""
-        tier = self._reached(usage.all_input)[-1]
+        tier = _reached((flex and self.flex) or self.tiers, usage.all_input)[-1]
         return (
             usage.input * tier.input
             + usage.cache_read * tier.cache_read
@@ -68,22 +70,31 @@ class PriceList(Struct, frozen=True):
         ) / MILLION
 
     def worst_case(self, input_tokens: int, output_tokens: int) -> Decimal:
-        """The most that a call within these bounds can cost, whatever the cache does."""
-        tiers = self._reached(input_tokens)
+        """The most that a call within these bounds can cost, whatever the cache or the tier does."""
+        tiers = _reached(self.tiers, input_tokens)
         return max(input_tokens * t.dearest_input + output_tokens * t.output for t in tiers) / MILLION
 
     def uncached(self) -> "PriceList":
         """The same list with every input token at the input price."""
-        tiers = tuple(Tier(t.above, t.input, t.input, t.input, t.input, t.output) for t in self.tiers)
-        return PriceList(f"{self.source}, without caching", tiers)
+        tiers, flex = (
+            tuple(Tier(t.above, t.input, t.input, t.input, t.input, t.output) for t in each)
+            for each in (self.tiers, self.flex)
+        )
+        return PriceList(f"{self.source}, without caching", tiers, flex=flex)
 
-    def _reached(self, input_tokens: int) -> list[Tier]:
-        return [self.tiers[0], *(tier for tier in self.tiers[1:] if input_tokens > tier.above)]
+
+def _reached(tiers: tuple[Tier, ...], input_tokens: int) -> list[Tier]:
+    return [tiers[0], *(tier for tier in tiers[1:] if input_tokens > tier.above)]
 
 
 def freeze_prices(spec: "ModelSpec", on: date | None = None) -> PriceList:
     """The manifest's prices, else nominal ones for a baseline, else the list price on that day (UTC)."""
     if spec.prices is not None:
+        if spec.service_tier and not spec.prices.flex_factor:
+            raise BadInput(
+                "UnknownPrices",
+                "spec.model.prices.flexFactor is required with serviceTier, such as 0.5 for half price.",
+            )
         return _flat("manifest", spec.prices)
     if not spec.paid:
         from plasticity.api.model import Prices
@@ -96,14 +107,17 @@ def freeze_prices(spec: "ModelSpec", on: date | None = None) -> PriceList:
 
 def completed(frozen: PriceList, given: "Prices | None", owner: str) -> PriceList:
     """Takes on the prices that were missing. No other may change."""
+    base = frozen.tiers[0]
+    share = frozen.flex[0].output / base.output if frozen.flex and base.output else None
     for name, value in (given.model_dump(exclude_none=True) if given else {}).items():
-        price, began = Decimal(str(value)), getattr(frozen.tiers[0], COLUMNS[name][0])
+        price, began = Decimal(str(value)), getattr(base, COLUMNS[name][0]) if name in COLUMNS else share
         if name in frozen.unpriced:
-            tiers = tuple(replace(tier, **dict.fromkeys(COLUMNS[name], price)) for tier in frozen.tiers)
-            frozen = PriceList(
-                frozen.source, tiers, tuple(other for other in frozen.unpriced if other != name)
+            tiers, flex = (
+                tuple(replace(tier, **dict.fromkeys(COLUMNS[name], price * factor)) for tier in each)
+                for each, factor in ((frozen.tiers, 1), (frozen.flex, share or 1))
             )
-        elif price != began:
+            frozen = PriceList(frozen.source, tiers, tuple(n for n in frozen.unpriced if n != name), flex)
+        elif began not in (price, None):
             raise BadInput(
                 "ExperimentChanged",
                 f"spec.model.prices.{name} is {value:g}, but {owner} began with {float(began):g}. "
@@ -141,8 +155,9 @@ def _flat(source: str, prices: "Prices") -> PriceList:
     write = exact(prices.cache_write)
     tier = Tier(0, exact(prices.input), exact(prices.cache_read), write, write, exact(prices.output))
     # Where input is free, as on a server of one's own, so is the cache.
-    missing = [name for name, price in prices.model_dump().items() if price is None and prices.input]
-    return PriceList(source, (tier,), tuple(missing))
+    missing = [name for name in COLUMNS if prices.model_dump()[name] is None and prices.input]
+    flex = Tier(0, *(price * exact(prices.flex_factor) for price in astuple(tier)[1:]))
+    return PriceList(source, (tier,), tuple(missing), (flex,) if prices.flex_factor else ())
 
 
 def _listed(spec: "ModelSpec", on: date) -> PriceList:
@@ -153,12 +168,15 @@ def _listed(spec: "ModelSpec", on: date) -> PriceList:
     periods = model.prices if isinstance(model.prices, list) else []
     if any(isinstance(period.constraint, TimeOfDateConstraint) for period in periods):
         raise _unpriced(f"the price of {spec.name} changes with the time of day")
-    listed = model.get_prices(datetime.combine(on, time(), UTC))
+    listed = model.get_prices(midnight := datetime.combine(on, time(), UTC))
     if not listed.input_mtok or not listed.output_mtok:
         raise _unpriced(f"{spec.name} has no list price for both input and output tokens")
     source = f"genai-prices {__version__}, {spec.provider}/{model.id} on {on}"
+    flex = _tiers(model.get_prices(midnight, {"service_tier": "flex"})) if spec.service_tier else ()
+    if flex == _tiers(listed):
+        raise _unpriced(f"the list has no flex price for {spec.name} on {on}, and it may have no such tier")
     # A list names a price for writes only where they cost more than other input.
-    return PriceList(source, _tiers(listed), ("cacheRead",) if listed.cache_read_mtok is None else ())
+    return PriceList(source, _tiers(listed), ("cacheRead",) if listed.cache_read_mtok is None else (), flex)
 
 
 def _find(spec: "ModelSpec") -> "ModelInfo":

@@ -10,6 +10,7 @@ from plasticity.models.endpoint import Endpoint
 from plasticity.models.history import LEAST_COUNTED, NO_NATIVE_CALL, counted_before, to_native
 from plasticity.models.interface import CallFailed, ContextOverflow, CountFell, Reply, Request, ToolCall
 from plasticity.models.room import within_context
+from plasticity.models.settings import check_settings, with_settings
 from plasticity.models.text_calls import find_text_call
 from plasticity.models.wires.wire import Wire
 
@@ -20,7 +21,8 @@ class ProviderModel:
     def __init__(
         self, wire: Wire, spec: ModelSpec, key: str, max_output_tokens: int, stall_seconds: float | None
     ) -> None:
-        self._write = wire.writer(spec)
+        self._write, self._spec = wire.writer(spec), spec
+        check_settings(spec)
         self._endpoint = Endpoint(wire, spec, key, max_output_tokens, stall_seconds)
         self._text_calls = spec.text_tool_calls
         self._max_output_tokens = max_output_tokens
@@ -45,7 +47,10 @@ class ProviderModel:
         async def ask(limit: int) -> Reply:
             body, headers = self._write(request, limit)
             return await self._endpoint.ask(
-                msgspec.json.encode(body), headers, limit, has_tools=bool(request.tools)
+                msgspec.json.encode(with_settings(body, self._spec)),
+                headers,
+                limit,
+                has_tools=bool(request.tools),
             )
 
         try:

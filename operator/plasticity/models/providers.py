@@ -6,14 +6,27 @@ from importlib import import_module
 from plasticity.api.model import ModelSpec
 from plasticity.errors import BadInput
 from plasticity.models.interface import Model
+from plasticity.models.prices import DATE_SUFFIX
 from plasticity.models.wires.wire import Wire, profile_of
 
 KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "google": "GEMINI_API_KEY"}
 BASELINE_OUTPUT_LIMIT = 8192
-# pydantic-ai knows Anthropic's maxima alone, and genai-prices knows none.
+_GPT_KINDS = "mini|nano|pro|codex|sol|terra|luna|astra|cyber|rosalind|healthcare|law"
+# pydantic-ai knows the maxima of recent Claudes alone, and genai-prices knows none.
 OUTPUT_LIMITS = {
-    "openai": (r"gpt-5(\.\d)?(-(mini|nano|codex|sol|terra|luna))?(-\d{4}-\d\d-\d\d)?", 128_000),
-    "google": (r"gemini-(2\.5|3(\.\d)?)-(pro|flash|flash-lite)(-preview)?", 65_536),
+    "anthropic": {r"claude-sonnet-4(-0)?": 64_000, r"claude-opus-4(-[01])?": 32_000},
+    "openai": {
+        r"gpt-5-pro": 272_000,
+        rf"gpt-[56](\.\d)?(-({_GPT_KINDS}))*": 128_000,
+        r"o[134](-pro)?|o[34]-mini": 100_000,
+        r"gpt-4\.1(-mini|-nano)?": 32_768,
+        r"gpt-4o(-mini)?": 16_384,
+    },
+    "google": {
+        r"gemini-(2\.5|3(\.\d)?)-(pro|flash|flash-lite)(-preview)?": 65_536,
+        # These can write more, but only over several requests.
+        r"gemini-(4-(argon|carbon|hydrogen|neon)|helium)": 65_536,
+    },
 }
 
 
@@ -73,8 +86,9 @@ def wire_of(spec: ModelSpec) -> Wire:
 def _maximum_output(spec: ModelSpec) -> int | None:
     if not spec.paid:
         return BASELINE_OUTPUT_LIMIT
-    if spec.provider == "anthropic":
-        known = profile_of("anthropic", spec.name).get("anthropic_max_output_tokens")
-        return known if isinstance(known, int) else None
-    names, limit = OUTPUT_LIMITS.get(spec.provider, ("", None))
-    return limit if re.fullmatch(names, spec.name) else None
+    if spec.provider == "anthropic" and (
+        known := profile_of("anthropic", spec.name).get("anthropic_max_output_tokens")
+    ):
+        return int(known)
+    limits, name = OUTPUT_LIMITS.get(spec.provider, {}), DATE_SUFFIX.sub("", spec.name)
+    return next((limit for names, limit in limits.items() if re.fullmatch(names, name)), None)

@@ -23,7 +23,9 @@ class Allowance(Protocol):
     async def reserve(self, input_tokens: int, output_tokens: int) -> Decimal:
         """Waits until the worst case of a call within these bounds is set aside, and returns it."""
 
-    def settle(self, worst: Decimal, usage: Usage | None, *, confirmed: bool = True) -> None:
+    def settle(
+        self, worst: Decimal, usage: Usage | None, *, confirmed: bool = True, flex: bool = False
+    ) -> None:
         """Unless `confirmed`, `usage` is only the most that may have been billed. None is the worst case."""
 
 
@@ -31,7 +33,9 @@ class Unlimited:
     async def reserve(self, input_tokens: int, output_tokens: int) -> Decimal:
         return Decimal(0)
 
-    def settle(self, worst: Decimal, usage: Usage | None, *, confirmed: bool = True) -> None:
+    def settle(
+        self, worst: Decimal, usage: Usage | None, *, confirmed: bool = True, flex: bool = False
+    ) -> None:
         pass
 
 

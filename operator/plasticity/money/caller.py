@@ -193,7 +193,7 @@ class Caller:
         self, key: EpisodeKey, prompt: Asked, bounds: Bounds, worst: Decimal, allowed: Decimal, send: Send
     ) -> Replied:
         recorder = self._recorder
-        spent, usage, confirmed = worst, None, True
+        spent, usage, confirmed, flex = worst, None, True, False
         try:
             recorder.note(key, CallSent(round(time.time(), 3), worst))
             await recorder.flush()
@@ -201,7 +201,7 @@ class Caller:
             reply = await send()
             usage = self._counted[key] = reply.usage
             seconds = round(awake.seconds() - began, 3)
-            spent = recorder.prices.cost(reply.usage)
+            spent = recorder.prices.cost(reply.usage, flex := reply.flex)
             recorder.served_model = recorder.served_model or reply.model
             set_aside = not is_used(reply, prompt.use) or self._is_foreign(reply)
             unpriced = bool(recorder.prices.lacks(reply.usage))
@@ -220,7 +220,7 @@ class Caller:
             raise
         finally:
             self._budget.settle(worst, spent)
-            self._allowance.settle(allowed, usage, confirmed=confirmed)
+            self._allowance.settle(allowed, usage, confirmed=confirmed, flex=flex)
         await recorder.flush()
         return replied
 

@@ -18,6 +18,7 @@ from plasticity.store.studies import study_of
 _FREE = {*ADJUSTABLE, "seed", "study", "startFrom", "model.prices"} | {
     f"environment.{split}.{field}" for split in SPLITS for field in ("games", "levels")
 }
+_NO_SETTINGS = {"name", "api_key_secret_ref", "api_key_env", "prices"}
 _OF_A_MODEL = ("spec.model.", "the served model")
 _OF_A_TASK = ("spec.environment.", "splits.", "limits.", "prompts.")
 _OF_LEARNING = ("spec.reflection.", "limits.reflection", *(f"splits.{split}.games" for split in SPLITS))
@@ -39,6 +40,13 @@ def protocol_of(lineage: StoredLineage) -> frozenset[tuple[str, str]]:
     head, experiment = lineage.head, lineage.head.experiment
     settings = dict(_fields(experiment.spec))
     settings["spec.model.maxOutputTokens"] = experiment.max_output_tokens
+    if reflector := experiment.reflector:
+        own = experiment.spec.model_of("reflection").model_dump(mode="json", exclude=_NO_SETTINGS)
+        own["maxOutputTokens"] = reflector.max_output_tokens
+        settings["spec.reflection.model"] = reflector.model
+        settings |= {f"spec.reflection.model.{name}": value for name, value in own.items()}
+    if served := head.served_models.get("reflection"):
+        settings["spec.reflection.model as served"] = served
     settings |= {"the served model": head.served_model} if head.served_model else {}
     frozen = {
         f"splits.{name}": asdict(plan)

@@ -7,13 +7,15 @@ import numpy as np
 from msgspec.structs import replace
 
 from plasticity.api.lineage import Lineage, LineageSpec
-from plasticity.errors import BadInput
+from plasticity.errors import BadInput, about_model
 from plasticity.learning.catalog import method_for
+from plasticity.models.ledger import FIELDS, Role
 from plasticity.models.prices import PriceList, freeze_prices
 from plasticity.protocol.experiment import plan_limits, plan_splits
 from plasticity.protocol.gate import summarise
 from plasticity.protocol.presets import preset_in
 from plasticity.results.estimates import Estimate, assumed, episodes, piloted
+from plasticity.results.price_lists import Pricing
 from plasticity.results.tables import Row, repriced
 from plasticity.store.interface import Store
 from plasticity.store.reader import StoredLineage
@@ -41,7 +43,7 @@ def plan_of(
     """A Study's lineage is not `alone`: it has no budget of its own, and its P_sat is not simulated."""
     spec = lineage.spec
     preset = preset_in(store, spec.environment.preset, spec.environment.options)
-    splits, limits, prices = plan_splits(spec, preset), plan_limits(spec, preset), freeze_prices(spec.model)
+    splits, limits, prices = plan_splits(spec, preset), plan_limits(spec, preset), _planned_prices(spec)
     scale = cast(Scale, preset.points_scale if preset.raw_scores else "percent")
     ceiling = MOST_POINTS if preset.raw_scores else 100
     if not 0 <= start <= start + rise <= ceiling:
@@ -53,12 +55,13 @@ def plan_of(
     seen = _pilot_checkpoints(pilot, spec, prices, notes) if pilot else []
     counts, method = episodes(splits, spec), method_for(spec)
     each: dict[str, Estimate] = {
-        phase: piloted(phase, seen) or assumed(phase, limits, prices, method)
+        phase: piloted(phase, seen)
+        or assumed(phase, limits, prices.of("reflection" if phase == "reflection" else "actor"), method)
         for phase in counts
         if phase != "gate" and phase != "trial"
     }
     if pilot and (theirs := pilot.head.experiment.spec.reflection.method) != spec.reflection.method:
-        each["reflection"] = assumed("reflection", limits, prices, method)
+        each["reflection"] = assumed("reflection", limits, prices.of("reflection"), method)
         notes.append(f"The pilot learns by another method, {theirs}, so its reflections are not used.")
     if each["reflection"].basis.startswith("assumed"):
         notes += method.unknowns
@@ -107,8 +110,19 @@ def plan_of(
     }
 
 
+def _planned_prices(spec: LineageSpec) -> Pricing:
+    """Every call is taken to get the tier that it asks for."""
+    lists: dict[Role, PriceList] = {}
+    for role in ("actor", "reflection"):
+        with about_model(FIELDS[role]):
+            prices = freeze_prices(model := spec.model_of(role))
+        tiers = prices.flex if model.service_tier else prices.tiers
+        lists[role] = replace(prices, tiers=tiers, flex=())
+    return Pricing(lists)
+
+
 def _pilot_checkpoints(
-    pilot: StoredLineage, spec: LineageSpec, prices: PriceList, notes: list[str]
+    pilot: StoredLineage, spec: LineageSpec, prices: Pricing, notes: list[str]
 ) -> list[CheckpointSummary]:
     experiment = pilot.head.experiment
     model = experiment.spec.model
@@ -119,8 +133,9 @@ def _pilot_checkpoints(
     elif not pilot.head.checkpoints[0].splits:
         problem = "has not finished a game"
     else:
-        if model.name != spec.model.name:
-            notes.append(f"The pilot's tokens are those of {model.name}, at {spec.model.name}'s prices.")
+        pairs = ((experiment.spec.model_of(role).name, spec.model_of(role).name) for role in prices.lists)
+        for theirs, ours in dict.fromkeys(pair for pair in pairs if pair[0] != pair[1]):
+            notes.append(f"The pilot's tokens are those of {theirs}, at {ours}'s prices.")
         if experiment.options != spec.environment.options:
             notes.append(f"The pilot has other options: it plays {experiment.task}.")
         if len(pilot.head.checkpoints) <= spec.rounds:

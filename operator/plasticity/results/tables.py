@@ -11,9 +11,10 @@ from msgspec.structs import asdict, replace
 
 from plasticity.api.splits import SPLITS
 from plasticity.errors import BadInput
-from plasticity.models.ledger import Accounts, LedgerLine, Phase, account_of, confirmed_usd, merge
+from plasticity.models.ledger import Accounts, LedgerLine, Phase, Role, account_of, confirmed_usd, merge
 from plasticity.models.prices import PriceList
 from plasticity.protocol.gate import summarise
+from plasticity.results.price_lists import Pricing
 from plasticity.run.verdict import membership_columns
 from plasticity.store.amendments import in_words, shares
 from plasticity.store.diagnoses.stored import read_diagnoses
@@ -59,10 +60,12 @@ def origin_in_words(experiment: Experiment) -> str:
     return f"It starts from {origin}, whose learning cost {inherited}." if origin else ""
 
 
-def repriced(lines: Iterable[LedgerLine], prices: PriceList | None) -> list[LedgerLine]:
+def repriced(lines: Iterable[LedgerLine], prices: Pricing | None) -> list[LedgerLine]:
     """An unconfirmed call has no tokens to price, so it keeps its worst case."""
     return [
-        line if prices is None or line.booking == "unconfirmed" else replace(line, usd=_cost(line, prices))
+        line
+        if prices is None or line.booking == "unconfirmed"
+        else replace(line, usd=_cost(line, prices.of(line.role)))
         for line in lines
     ]
 
@@ -74,7 +77,7 @@ def _cost(line: LedgerLine, prices: PriceList) -> Decimal:
             f"These calls have cached tokens, and the prices ({prices.source}) have no "
             f"{' or '.join(missing)}. Give --prices a file that has, or `billed`.",
         )
-    return prices.cost(line.usage)
+    return prices.cost(line.usage, line.flex)
 
 
 def _as_settled(
@@ -88,7 +91,7 @@ def _as_settled(
     ]
 
 
-def priced_checkpoints(lineage: StoredLineage, prices: PriceList | None) -> list[CheckpointSummary]:
+def priced_checkpoints(lineage: StoredLineage, prices: Pricing | None) -> list[CheckpointSummary]:
     """As billed it costs no reading; other prices need every call's tokens."""
     if prices is None:
         return lineage.head.checkpoints
@@ -100,7 +103,7 @@ def ungraded_games(checkpoints: Sequence[CheckpointSummary]) -> int:
     return sum(tally.ungraded for each in checkpoints for tally in each.splits.values())
 
 
-def result_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list[Row]:
+def result_rows(lineage: StoredLineage, prices: Pricing | None = None) -> list[Row]:
     """Finished splits alone: the games that end first are no fair sample of the rest."""
     experiment, checkpoints = lineage.head.experiment, priced_checkpoints(lineage, prices)
     repeated, origin = repeats(checkpoints, experiment.origin), experiment.origin
@@ -150,7 +153,7 @@ def _in_order(key: EpisodeKey) -> tuple[int, int, int]:
     return key.checkpoint, (*SPLITS, "reflection", "trial", "gate").index(key.part), key.number
 
 
-def game_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list[Row]:
+def game_rows(lineage: StoredLineage, prices: Pricing | None = None) -> list[Row]:
     """`seed` is the game's own."""
     owner = identity(lineage.head.experiment)
     owner["lineage_seed"] = owner.pop("seed")
@@ -162,7 +165,7 @@ def game_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list[R
     return [rows[place] for place in sorted(rows)]
 
 
-def _game_row(record: EpisodeRecord, result: GameResult, prices: PriceList | None) -> Row:
+def _game_row(record: EpisodeRecord, result: GameResult, prices: Pricing | None) -> Row:
     calls = [line for line in repriced(record.ledger, prices) if line.booking == "confirmed"]
     return {
         "id": record.key.id,
@@ -190,8 +193,8 @@ def _ledgers(lineage: StoredLineage) -> Iterator[tuple[EpisodeKey, Sequence[Ledg
     yield from ((key, ledger_of(events)) for key, events in unfinished.items())
 
 
-def ledger_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list[Row]:
-    """A judge's calls come last, and always as billed: `prices` are those of the model that plays."""
+def ledger_rows(lineage: StoredLineage, prices: Pricing | None = None) -> list[Row]:
+    """A judge's calls come last, and always as billed."""
     own = sorted(_ledgers(lineage), key=lambda ledger: _in_order(ledger[0]))
     billed = shares(lineage.head.settlements)
     ledgers: list[tuple[str, EpisodeKey, Phase, Sequence[LedgerLine]]] = [
@@ -206,20 +209,20 @@ def ledger_rows(lineage: StoredLineage, prices: PriceList | None = None) -> list
         | {f"{bucket}_tokens": tokens for bucket, tokens in asdict(line.usage).items()}
         | {"usd": line.usd}
         | identity(lineage.head.experiment)
-        | {"model": line.model, "role": line.role}
+        | {"model": line.model, "role": line.role, "flex": line.flex}
         for episode, key, phase, lines in ledgers
         for number, line in enumerate(lines, 1)
     ]
 
 
-def all_accounts(lineage: StoredLineage, prices: PriceList | None = None) -> Accounts:
+def all_accounts(lineage: StoredLineage, prices: Pricing | None = None) -> Accounts:
     """Unfinished episodes included."""
     unfinished = lineage.unfinished()
     head = replace(lineage.head, checkpoints=priced_checkpoints(lineage, prices))
     return accounts_so_far(head, unfinished, lambda events: repriced(ledger_of(events), prices))
 
 
-def costs_row(lineage: StoredLineage, prices: PriceList | None = None) -> Row:
+def costs_row(lineage: StoredLineage, prices: Pricing | None = None) -> Row:
     accounts = merge([all_accounts(lineage, prices), *(each.accounts() for each in read_diagnoses(lineage))])
     confirmed = {str(account): spend.usd for account, spend in accounts.items() if account != "unconfirmed"}
     totals = {"total": confirmed_usd(accounts), "unconfirmed": accounts["unconfirmed"].usd}
@@ -275,6 +278,17 @@ def prompt_hashes(experiment: Experiment) -> dict[str, str]:
     return {name: hashlib.sha256(text.encode()).hexdigest() for name, text in experiment.prompts.items()}
 
 
+def _frozen_model(head: Head, role: Role) -> Row:
+    terms, model = head.experiment.terms(role), head.experiment.spec.model_of(role)
+    return {
+        "served_model": head.served_models.get(role),
+        "max_output_tokens": terms.max_output_tokens,
+        "reasoning_effort": model.reasoning_effort,
+        "settings": model.settings,
+        "prices": to_builtins(terms.prices, builtin_types=[Decimal]),
+    }
+
+
 def description(lineage: StoredLineage) -> Row:
     head, experiment = lineage.head, lineage.head.experiment
     origin = to_builtins(experiment.origin, builtin_types=[Decimal])
@@ -288,9 +302,9 @@ def description(lineage: StoredLineage) -> Row:
         and {name: value for name, value in origin.items() if name not in ("sequences", "deals")},
         "splits": to_builtins(experiment.splits),
         "limits": to_builtins(experiment.limits),
-        "max_output_tokens": experiment.max_output_tokens,
-        "reasoning_effort": experiment.spec.model.reasoning_effort,
-        "prices": to_builtins(experiment.prices, builtin_types=[Decimal]),
+        **_frozen_model(head, "actor"),
+        "reflection_model": experiment.reflector
+        and {"name": experiment.reflector.model, **_frozen_model(head, "reflection")},
         "versions": experiment.versions,
         "prompt_sha256": prompt_hashes(experiment),
         "departures": departures(head),

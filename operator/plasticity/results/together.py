@@ -4,9 +4,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from plasticity.errors import BadInput
-from plasticity.models.prices import PriceList
 from plasticity.results.kinship import protocol_differences, protocol_of
-from plasticity.results.price_lists import chosen_prices, shared_prices
+from plasticity.results.price_lists import Pricing, billed_prices, chosen_prices, shared_prices
 from plasticity.results.tables import Row, origin_row, result_rows
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import Experiment
@@ -15,7 +14,7 @@ from plasticity_analysis.series import MAX_LINEAGES
 
 class Priced(NamedTuple):
     lineage: StoredLineage
-    prices: PriceList | None
+    prices: Pricing | None
     """For the functions of `tables`. None where the bill is already right."""
     source: str
     """The name of its price list."""
@@ -31,13 +30,13 @@ class Priced(NamedTuple):
 
 def priced_at(lineage: StoredLineage, choice: str | None, beside: Sequence[StoredLineage] = ()) -> Priced:
     """`choice` is the value of `--prices`. Without one, each model among `beside` gets a single price."""
-    billed = lineage.head.experiment.prices
+    billed = billed_prices(lineage.head.experiment)
     if choice is None or choice == "uncached":
         shared = shared_prices(lineage, beside or [lineage])
         chosen = shared.uncached() if choice else shared
     else:
         chosen = chosen_prices(lineage, choice) or billed
-    return Priced(lineage, None if chosen.tiers == billed.tiers else chosen, chosen.source)
+    return Priced(lineage, None if chosen.rates == billed.rates else chosen, chosen.source)
 
 
 def grouped(lineages: Iterable[Priced], key: Callable[[Priced], Hashable]) -> list[list[Priced]]:
@@ -51,7 +50,7 @@ def _repeated(priced: Priced) -> Hashable:
     """Replicates share their protocol, prices and starting inventory, and in a Study their arm."""
     arm = (place := priced.experiment.spec.study) and (place.name, place.arm)
     start = priced.lineage.head.checkpoints[0].inventory, *origin_row(priced.experiment).values()
-    return protocol_of(priced.lineage), arm, start, (priced.prices or priced.experiment.prices).tiers
+    return protocol_of(priced.lineage), arm, start, (priced.prices or billed_prices(priced.experiment)).rates
 
 
 class Together:

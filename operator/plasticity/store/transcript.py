@@ -150,7 +150,7 @@ def as_priced(events: Sequence[Event]) -> Sequence[Event]:
     for at in reversed(range(len(events))):
         if isinstance(priced := events[at], Priced):
             earlier = [
-                replace(event, usd=priced.prices.cost(event.reply.usage), unpriced=False)
+                replace(event, usd=priced.prices.cost(event.reply.usage, event.reply.flex), unpriced=False)
                 if isinstance(event, Replied) and event.unpriced
                 else event
                 for event in events[:at]
@@ -173,7 +173,9 @@ def ledger_of(events: Sequence[Event]) -> list[LedgerLine]:
             )
         elif isinstance(event, Replied) and not event.unpriced:
             booking = "discarded" if event.set_aside else "confirmed"
-            lines[-1] = replace(lines[-1], booking=booking, usage=event.reply.usage, usd=event.usd)
+            lines[-1] = replace(
+                lines[-1], booking=booking, usage=event.reply.usage, usd=event.usd, flex=event.reply.flex
+            )
         elif isinstance(event, CallLost) and not event.maybe_billed:
             lines.pop()
         elif isinstance(event, CallLost) and event.at_most_usd is not None:

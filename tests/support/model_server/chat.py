@@ -48,6 +48,7 @@ def read(body, headers):
 def events(said):
     answer, tokens = said.answer, said.tokens
     head = {"id": f"chatcmpl-{said.id}", "object": "chat.completion.chunk", "created": 1, "model": said.model}
+    head["service_tier"] = said.tier
 
     def chunk(delta, finish=None):
         return {**head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}

@@ -25,3 +25,4 @@ class Said:
     answer: Answer
     signature: str
     tokens: Tokens | None
+    tier: str | None = None

@@ -75,6 +75,7 @@ def events(said):
         "candidatesTokenCount": tokens.answer,
         "thoughtsTokenCount": tokens.thought,
         "totalTokenCount": tokens.prompt + tokens.output,
+        "serviceTier": said.tier or "standard",
     }
     stop = {"done": done, "truncated": "MAX_TOKENS", "refused": "SAFETY"}[answer.stop]
     yield chunk([{"text": ""}], usage, finishReason=stop)

@@ -83,7 +83,7 @@ def _events(said):
         yield from ({**delta, "item_id": item["id"], "output_index": index} for delta in deltas)
         output.append(item | whole)
         yield {"type": "response.output_item.done", "output_index": index, "item": output[-1]}
-    response |= {"status": "completed", "output": output}
+    response |= {"status": "completed", "output": output, "service_tier": said.tier or "default"}
     if answer.stop == "truncated":
         response |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
     if tokens:

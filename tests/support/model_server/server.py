@@ -56,6 +56,7 @@ FAULTS = (
 class Recorded:
     provider: str
     headers: dict
+    target: str
     body: dict | None = None
     conversation: Conversation | None = None
     fault: str | None = None
@@ -74,6 +75,10 @@ class ModelServer:
         self.retry_after = "0.01"
         self.serves = None
         """The model id in replies, where it is not the one that was asked for."""
+        self.has_flex = True
+        """Whether a request for the flex tier gets it, at half price."""
+        self.prefix = ""
+        """What precedes every format's path. Set it before the server starts."""
         self.gate = lambda record: None
         """Gives the fault of a request by what it holds."""
         self.requests = []
@@ -114,7 +119,9 @@ class ModelServer:
 
     async def _serve(self, started):
         app = web.Application(client_max_size=32 << 20)
-        app.add_routes(web.post(wire.PATH, partial(self._handle, name)) for name, wire in WIRES.items())
+        app.add_routes(
+            web.post(self.prefix + wire.PATH, partial(self._handle, name)) for name, wire in WIRES.items()
+        )
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01, handler_cancellation=True)
         await runner.setup()
         try:
@@ -129,7 +136,9 @@ class ModelServer:
 
     async def _handle(self, provider, request):
         wire, content = WIRES[provider], await request.read()
-        record = Recorded(provider, {name.lower(): value for name, value in request.headers.items()})
+        record = Recorded(
+            provider, {name.lower(): value for name, value in request.headers.items()}, request.path_qs
+        )
         self.requests.append(record)
         given = record.headers.get(wire.KEY_HEADER, "").removeprefix("Bearer ")
         if self.key is not None and given != self.key:
@@ -167,6 +176,8 @@ class ModelServer:
             return self._error(wire, "invalid", record.refused)
         said = self._say(wire, model, asked, answer)
         record.tokens, record.usd = said.tokens, said.tokens.usd(model)
+        if self.has_flex and "flex" in (record.body.get("service_tier"), record.body.get("serviceTier")):
+            said.tier, record.usd = "flex", record.usd / 2
         return await self._stream(request, wire, said, record)
 
     def _next_fault(self):

@@ -1,5 +1,6 @@
 """The terms on which an engine may call a model: where its key may go, and what its tenant is charged."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
@@ -33,8 +34,11 @@ def tenant_prices(field: str, model: ModelSpec, tariffs: list[Tariff]) -> PriceL
     tariff = find_tariff(tariffs, model)
     if tariff is None:
         raise BadInput("EndpointNotAllowed", f"The cluster's admin has not allowed spec.{field}.baseUrl.")
-    try:
-        return freeze_prices(model.model_copy(update={"prices": tariff.prices}))
+    priced = model.model_copy(update={"prices": tariff.prices})
+    with suppress(BadInput):
+        return freeze_prices(priced)
+    try:  # Without a flex price of the admin's or the list's, the tenant pays the standard one.
+        return freeze_prices(priced.model_copy(update={"service_tier": None}))
     except BadInput:
         raise BadInput(
             "UnknownPrices",
@@ -55,6 +59,8 @@ class TenantAllowance:
         await self.purse.reserve(worst)
         return worst
 
-    def settle(self, worst: Decimal, usage: Usage | None, *, confirmed: bool = True) -> None:
-        spent = worst if usage is None else self.prices.cost(usage)
+    def settle(
+        self, worst: Decimal, usage: Usage | None, *, confirmed: bool = True, flex: bool = False
+    ) -> None:
+        spent = worst if usage is None else self.prices.cost(usage, flex)
         self.purse.settle(worst, spent, confirmed=confirmed and usage is not None)

@@ -16,6 +16,7 @@ from plasticity.models.relay import anthropic, chat, google, openai
 from plasticity.models.relay.interface import Api, Checked, Refused, given
 from plasticity.models.room import within_context
 from plasticity.models.safe_json import Json, cleaned
+from plasticity.models.settings import with_settings
 
 APIS: dict[str, tuple[Api, ...]] = {
     "anthropic": (anthropic,),
@@ -63,7 +64,7 @@ class Relay:
             body[name] = body[name] | value if joins else value
         if "budget_tokens" in (thinking := body.get("thinking", {})):
             body["thinking"] = thinking | {"budget_tokens": min(thinking["budget_tokens"], limit - 1)}
-        return msgspec.json.encode(body)
+        return msgspec.json.encode(with_settings(body, self._spec))
 
     async def send(self, request: Checked) -> tuple[Reply, Json]:
         """The reply, and the program's answer. It fails as `Model.call` does."""

@@ -166,6 +166,7 @@ def _reply_of(whole: Json) -> Reply:
         calls=tuple(calls),
         stop=stop,
         native=parts,
+        flex=whole["usage"].get("serviceTier") == "flex",
     )
 
 

@@ -109,6 +109,7 @@ class _Reader:
         return {
             "model": response.get("model"),
             "usage": response.get("usage"),
+            "tier": response.get("service_tier"),
             "reason": (response.get("incomplete_details") or {}).get("reason") or response.get("status"),
             "output": self._items + unfinished,
         }
@@ -128,6 +129,7 @@ def _reply_of(response: Json) -> Reply:
         calls=tuple(calls),
         stop="refused" if refusal else stop,
         native=items,
+        flex=response.get("tier") == "flex",
     )
 
 

@@ -95,6 +95,7 @@ class _Reader:
 
     def add(self, event: Json) -> None:
         self._head["model"] = event.get("model") or self._head["model"]
+        self._head["tier"] = event.get("service_tier") or self._head.get("tier")
         # Servers that send usage more than once send running totals.
         self._head["usage"] = counts_in(event) or self._head["usage"]
         for choice in (event.get("choices") or ())[:1]:
@@ -151,6 +152,7 @@ def _reply_of(whole: Json) -> Reply:
         calls=tuple(calls),
         stop="refused" if "refusal" in message else stop,
         native=[message],
+        flex=whole.get("tier") == "flex",
     )
 
 

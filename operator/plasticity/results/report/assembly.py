@@ -11,6 +11,7 @@ from plasticity.games.interface import Display
 from plasticity.protocol.presets import preset_of
 from plasticity.results import label_tables
 from plasticity.results.fits import FitOptions, combined, fit_lineage, pooled
+from plasticity.results.price_lists import billed_prices
 from plasticity.results.report import inventories, rows
 from plasticity.results.report.ablations import artifact_rows
 from plasticity.results.report.contrasts import contrast_row, place_row, studies_among
@@ -151,7 +152,10 @@ def _add_summaries(parts: _Parts, priced: Priced, studies: Sequence[str]) -> Non
     parts.add("games", lineage, [game | {"moves": len(game["moves"])} for game in games])
     parts.add("forfeits", lineage, rows.forfeit_rows(games))
     parts.add("rejections", lineage, rows.rejection_rows(lineage, lineage.records(), prices))
-    parts.add("prices", lineage, rows.price_rows(prices or experiment.prices, priced.source, "agent"))
+    for role, own in (prices or billed_prices(experiment)).lists.items():
+        listed = rows.price_rows(own, priced.source, "agent" if role == "actor" else role)
+        named = {"model": experiment.terms(role).model} if experiment.reflector else {}
+        parts.add("prices", lineage, [row | named for row in listed])
     for judge in (each.judge for each in read_diagnoses(lineage)):
         listed = rows.price_rows(judge.prices, judge.prices.source, "judge")
         parts.add("prices", lineage, [row | {"model": judge.model["name"]} for row in listed])

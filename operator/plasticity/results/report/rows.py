@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from plasticity.excerpts import shortened
 from plasticity.models.prices import PriceList
+from plasticity.results.price_lists import Pricing
 from plasticity.results.tables import Row, description, origin_row, repriced
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeRecord, ReflectionResult
@@ -29,7 +30,8 @@ def lineage_row(lineage: StoredLineage) -> Row:
 
 
 def price_rows(prices: PriceList, source: str, role: str) -> list[Row]:
-    return [{"source": source, **asdict(tier), "role": role} for tier in prices.tiers]
+    named = {source: prices.tiers, f"{source}, flex tier": prices.flex}
+    return [{"source": name, **asdict(tier), "role": role} for name, tiers in named.items() for tier in tiers]
 
 
 def forfeit_rows(games: Iterable[Row]) -> list[Row]:
@@ -38,7 +40,7 @@ def forfeit_rows(games: Iterable[Row]) -> list[Row]:
 
 
 def rejection_rows(
-    lineage: StoredLineage, records: Iterable[EpisodeRecord], prices: PriceList | None
+    lineage: StoredLineage, records: Iterable[EpisodeRecord], prices: Pricing | None
 ) -> list[Row]:
     checkpoints = lineage.head.checkpoints
     return [
