@@ -4,8 +4,7 @@ from plasticity.api.lineage import Lineage
 from plasticity.episodes.catalog import episodes_of
 from plasticity.errors import BadInput
 from plasticity.games.catalog import find_preset
-from plasticity.protocol.deals import deals_before, most_rounds
-from plasticity.protocol.draws import check_pool
+from plasticity.protocol.deals import check_supply, deals_before, most_rounds
 from plasticity.protocol.experiment import freeze
 from plasticity.protocol.setups import setup_of
 from plasticity.store.records import EpisodeKey, Origin
@@ -26,7 +25,7 @@ def frozen(tmp_path):
             "", "parent", parent.spec.rounds, [], None, deals=deals_before(parent, parent.spec.rounds)
         )
         experiment = freeze(lineage, episodes_of(preset), dict(preset.versions), origin)
-        check_pool(experiment, preset, lineage.spec)
+        check_supply(experiment, preset, lineage.spec)
         return experiment, preset
 
     return frozen
@@ -58,12 +57,12 @@ def test_no_descendant_is_scored_on_what_an_ancestor_learned_from_whatever_their
 
 def test_lean_keeps_id_only_where_training_problems_would_run_out(frozen):
     experiment, preset = frozen(40, design="lean", rounds=1)
-    last = len(preset.pool["train"]) // 5 - 1
+    last = len(preset.deck.names["train"]) // 5 - 1
     assert (experiment.main_split, most_rounds(experiment, preset)) == ("train", last)
     assert frozen(40, design="lean", rounds=last)[0].main_split == "train"
     small = frozen(40, design="lean", rounds=last + 1)
     assert small[0].main_split == "id"
-    assert set(drawn(*small, "train", range(last + 2), range(5))) == set(preset.pool["train"])
+    assert set(drawn(*small, "train", range(last + 2), range(5))) == set(preset.deck.names["train"])
 
 
 def test_a_lineage_that_would_be_scored_on_used_problems_is_refused(frozen):

@@ -95,10 +95,10 @@ def test_a_problem_keeps_its_split_when_the_file_grows_and_the_order_of_rows_mea
     file = write_sums(tmp_path / "sums.jsonl", 40)
     small = preset()
     file.write_text("".join(reversed(file.read_text().splitlines(keepends=True))))
-    assert (preset().versions, preset().pool) == (small.versions, small.pool)
+    assert (preset().versions, preset().deck.names) == (small.versions, small.deck.names)
     write_sums(file, 400)
     large = preset()
-    assert all(set(small.pool[split]) < set(large.pool[split]) for split in ("train", "id"))
+    assert all(set(small.deck.names[split]) < set(large.deck.names[split]) for split in ("train", "id"))
     assert [plan.games for plan in large.splits.values()] == [20, 100, 0]
 
 

@@ -100,7 +100,7 @@ def test_the_last_round_that_is_allowed_has_openings():
 @pytest.mark.parametrize(
     ("spec", "words"),
     [
-        ({"rounds": 80}, "spec.rounds: the unused training openings of hex last for 79 rounds"),
+        ({"rounds": 80}, "spec.rounds: the unused training games of hex last for 79 rounds"),
         ({"rounds": 50, "reflection": {"gate": {}}}, "spec.rounds"),
         ({"moreGames": [{"checkpoints": [0], "games": 801}]}, "spec.environment.id.games: 801"),
         ({"environment": {"preset": "hex", "ood": {"games": 201}}}, "spec.environment.ood.games: 201"),

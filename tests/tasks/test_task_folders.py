@@ -9,10 +9,10 @@ from plasticity.episodes.catalog import episodes_of
 from plasticity.errors import BadInput
 from plasticity.files import File
 from plasticity.games.catalog import find_preset
+from plasticity.protocol.deals import check_supply
 from plasticity.protocol.experiment import freeze
 from plasticity.protocol.history import history_of
 from plasticity.protocol.setups import game_setup
-from plasticity.protocol.task_deals import check_held_out
 from plasticity.store.records import GameResult, Origin
 from plasticity.store.summary import CheckpointSummary, Tally
 from plasticity.tasks.harbor.parts import build_context
@@ -105,7 +105,7 @@ def dealt(folder, seed, origin=None, **options):
     identity = {"apiVersion": "plasticity.dev/v1alpha1", "kind": "Lineage", "metadata": {"name": "a"}}
     lineage, preset = Lineage.model_validate(identity | {"spec": spec}), find_preset("tasks", options)
     experiment = freeze(lineage, episodes_of(preset), {}, origin)
-    check_held_out(experiment, preset, lineage.spec)
+    check_supply(experiment, preset, lineage.spec)
     setups = {
         split: [game_setup(experiment, preset, 0, split, index) for index in range(plan.games)]
         for split, plan in experiment.splits.items()

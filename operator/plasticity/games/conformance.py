@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from plasticity.games.catalog import find_preset
+from plasticity.games.deck import Pool
 from plasticity.games.interface import (
     ACTOR_PLACEHOLDERS,
     Environment,
@@ -111,7 +112,7 @@ def _setups(preset: Preset, level: int) -> Iterator[GameSetup]:
     for number in range(max(len(splits), len(preset.sides))):
         split = splits[number % len(splits)]
         index = number % min(len(preset.sides), preset.splits[split].games)
-        opening = (preset.pool[split][index],) if preset.pool else ()
+        opening = preset.deck.of(split, 0)[index] if isinstance(preset.deck, Pool) else ()
         yield GameSetup(split, index, level, preset.sides[index], seed=number, opening=opening)
 
 

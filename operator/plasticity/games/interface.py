@@ -12,8 +12,9 @@ from msgspec import Struct, json
 from plasticity.api.splits import Split
 from plasticity.errors import BadInput
 from plasticity.files import Files
+from plasticity.games.deck import Deck, Opening
 from plasticity.games.mirroring import RANDOM_PLAYER, mirror
-from plasticity.games.opening_bank import Opening, OpeningBank
+from plasticity.games.opening_bank import OpeningBank
 from plasticity.sandbox.interface import BoardCode
 
 if TYPE_CHECKING:
@@ -318,18 +319,19 @@ class Preset:
     """The scale of `plasticity_analysis` that raw scores are fitted on. `points` leaves them as they are."""
     training_games_recur: bool = True
     """False promises that no inventory has seen a checkpoint's training games, so they can be its score."""
-    bank: OpeningBank | None = None
-    """For a game of two sides that can start from `GameSetup.opening`."""
-    pool: Mapping[Split, Sequence[str]] | None = None
-    """The names of each split's tasks, of which a game is dealt one. `versions` must then have `POOL`."""
-    deal: Callable[[int, Split, int], str] | None = None
-    """For a set of tasks that are split by seed: a hash of the one at this index. Scores may be fractions."""
+    deck: Deck | None = None
+    """Deals each game its `GameSetup.opening` or `task`."""
+
+    @property
+    def bank(self) -> OpeningBank | None:
+        """The deck that `environment.openings` turns on and off."""
+        return self.deck if isinstance(self.deck, OpeningBank) else None
 
     def score_fault(self, score: float) -> str | None:
         """Wins, draws, losses and the fit's likelihood have no place for other scores."""
         if self.raw_scores:
             return None if 0 <= score < math.inf else f"the score {score} is not a number from 0 up"
-        if self.deal:
+        if self.deck and self.deck.fractions:
             return None if 0 <= score <= 1 else f"the score {score} is not from 0 to 1"
         return None if score in (0, 0.5, 1) else f"the score {score} is not 0, 0.5 or 1"
 

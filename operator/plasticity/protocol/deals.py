@@ -1,15 +1,13 @@
-"""Deals the openings of a bank to a lineage's games, so that no inventory meets one that it learned from."""
+"""Deals a preset's deck to a lineage's games, so that no inventory is scored on one that it learned from."""
 
-import hashlib
 import math
-from functools import lru_cache
 
 from plasticity.api.lineage import Lineage, LineageSpec
 from plasticity.api.splits import SPLITS, Split
 from plasticity.errors import BadInput
-from plasticity.games.interface import Preset
-from plasticity.games.opening_bank import Opening, OpeningBank, Openings
-from plasticity.protocol.draws import drawn_before, fresh_rounds
+from plasticity.games.deck import Card, Deck, Spent
+from plasticity.games.interface import POOL, Preset
+from plasticity.games.opening_bank import OpeningBank, Openings
 from plasticity.store.records import Deal, Experiment
 
 
@@ -29,85 +27,105 @@ def with_openings(lineage: Lineage, default: Openings | None) -> Lineage:
     return lineage.model_copy(update={"spec": spec.model_copy(update={"environment": environment})})
 
 
-def _pairs(games: int) -> int:
-    return math.ceil(games / 2)
+def deck_of(experiment: Experiment, preset: Preset) -> Deck | None:
+    return None if preset.bank and not experiment.fresh_openings else preset.deck
+
+
+def _each(experiment: Experiment, games: int) -> int:
+    """What so many games take of each lane."""
+    return math.ceil(games / (OpeningBank.lanes if experiment.fresh_openings else Deck.lanes))
 
 
 def _per_round(experiment: Experiment) -> int:
-    """Of each side. Every attempt has its own for the gate, whether or not it gets that far."""
-    at_the_gate = experiment.limits.reflection_attempts * _pairs(experiment.gate_games)
-    return _pairs(experiment.splits["train"].games) + at_the_gate
+    """Every attempt has its own for the gate, whether or not it gets that far."""
+    at_the_gate = experiment.limits.reflection_attempts * _each(experiment, experiment.gate_games)
+    return _each(experiment, experiment.splits["train"].games) + at_the_gate
+
+
+def _deck_name(experiment: Experiment) -> str:
+    return f"{experiment.preset} {experiment.versions.get(POOL, '')}".rstrip()
 
 
 def deals_before(experiment: Experiment, checkpoint: int) -> list[Deal]:
     """All that this checkpoint's inventory has learned from, in every ancestor too."""
     inherited = experiment.origin.deals if experiment.origin else []
-    if drawn := drawn_before(experiment, checkpoint):
-        return [*inherited, drawn]
-    own = Deal(experiment.preset, experiment.seed, checkpoint * _per_round(experiment))
-    return [*inherited, own] if experiment.fresh_openings and own.pairs else inherited
+    own = Deal(_deck_name(experiment), experiment.seed, checkpoint * _per_round(experiment))
+    uses_up = experiment.fresh_openings or POOL in experiment.versions
+    return [*inherited, own] if uses_up and own.pairs else inherited
 
 
-def _shuffled(places: list[int], seed: int, mover: int) -> list[int]:
-    """By place, so `id` and `ood` get neighbours in the bank, which are as hard as each other."""
-    return sorted(places, key=lambda place: hashlib.sha256(f"{seed}/{mover}/{place}".encode()).digest())
+def _spent(experiment: Experiment) -> Spent:
+    name = _deck_name(experiment)
+    return tuple((deal.seed, deal.pairs) for deal in deals_before(experiment, 0) if deal.preset == name)
 
 
-@lru_cache(maxsize=128)
-def _shuffled_rest(
-    bank: OpeningBank, split: Split, mover: int, seed: int, spent: tuple[Deal, ...]
-) -> list[Opening]:
-    openings = bank.of(split, mover)
-    places = list(range(len(openings)))
-    for deal in spent:
-        places = _shuffled(places, deal.seed, mover)[deal.pairs :]
-    return [openings[place] for place in _shuffled(places, seed, mover)]
+def task_seed(experiment: Experiment) -> int:
+    """A fork keeps the splits of the ancestor that first learned from tasks, whatever its own seed."""
+    inherited = experiment.origin.task_seed if experiment.origin else None
+    return experiment.seed if inherited is None else inherited
 
 
-def _deck(experiment: Experiment, bank: OpeningBank, split: Split, mover: int) -> list[Opening]:
-    spent = [deal for deal in deals_before(experiment, 0) if deal.preset == experiment.preset]
-    return _shuffled_rest(bank, split, mover, experiment.seed, tuple(spent if split == "train" else ()))
-
-
-def opening(
-    experiment: Experiment, bank: OpeningBank, checkpoint: int, split: Split, index: int, trial: int = 0
-) -> Opening:
+def card(experiment: Experiment, deck: Deck, checkpoint: int, split: Split, index: int, trial: int) -> Card:
     """A game at the gate has an index past the training games, and `trial` counts the attempts before it."""
-    place, mover = divmod(index, 2)
-    if split == "train":
-        if (at_the_gate := index - (games := experiment.splits["train"].games)) >= 0:
-            place = _pairs(games) + trial * _pairs(experiment.gate_games) + at_the_gate // 2
-        place += checkpoint * _per_round(experiment)
-    return _deck(experiment, bank, split, mover)[place]
+    place, lane = divmod(index, deck.lanes)
+    if deck.recurs or split != "train":
+        return deck.deal(split, lane, place, task_seed(experiment) if deck.recurs else experiment.seed, ())
+    if (at_the_gate := index - (games := experiment.splits["train"].games)) >= 0:
+        before = _each(experiment, games) + trial * _each(experiment, experiment.gate_games)
+        place = before + at_the_gate // deck.lanes
+    place += checkpoint * _per_round(experiment)
+    return deck.deal(split, lane, place, experiment.seed, _spent(experiment))
+
+
+def deck_lasts(deck: Deck | None, spec: LineageSpec, games: int, attempts: int) -> bool:
+    """Whether a lineage that inherits nothing has new training games at each checkpoint."""
+    if not deck or deck.recurs:
+        return False
+    if not deck.may_repeat:
+        return spec.environment.openings != "paper"
+    at_the_gate = attempts * spec.reflection.gate.games if spec.reflection.gate else 0
+    return games + spec.rounds * (games + at_the_gate) <= len(deck.of("train", 0))
 
 
 def most_rounds(experiment: Experiment, preset: Preset) -> float:
-    if preset.pool and experiment.main_split == "train":
-        return fresh_rounds(experiment, preset.pool)
-    if not (preset.bank and experiment.fresh_openings and (each := _per_round(experiment))):
+    """Negative if not even checkpoint 0 has new games. The last checkpoint has no gate."""
+    deck, each = deck_of(experiment, preset), _per_round(experiment)
+    if not (deck and each) or deck.recurs or (deck.may_repeat and experiment.main_split != "train"):
         return math.inf
-    left = len(_deck(experiment, preset.bank, "train", 0))
-    return (left - _pairs(experiment.splits["train"].games)) // each
+    unseen = len(deck.of("train", 0)) - sum(taken for _, taken in _spent(experiment))
+    names = {deal.preset for deal in deals_before(experiment, 0)} - {_deck_name(experiment)}
+    if any(name.startswith(f"{experiment.preset} ") for name in names):  # Another file may have held any.
+        unseen = 0
+    return (unseen - _each(experiment, experiment.splits["train"].games)) // each
 
 
 def check_supply(experiment: Experiment, preset: Preset, spec: LineageSpec) -> None:
-    """Refuses a lineage that would run out of openings."""
-    if not (bank := preset.bank):
-        return
+    """Refuses a lineage that would have a game twice in a round, or be scored on one that it learned from."""
+    deck, learned = deck_of(experiment, preset), set(experiment.origin.tasks if experiment.origin else ())
     for split in SPLITS:
-        games = experiment.splits[split].games + experiment.gate_games * (split == "train")
+        gates = (experiment.limits.reflection_attempts if deck else 1) * (split == "train")
+        games = experiment.splits[split].games + gates * experiment.gate_games
         games = max([games, *(more.games for more in spec.more_games or () if more.split == split)])
-        most = (
-            2 * len(_deck(experiment, bank, split, 0)) if experiment.fresh_openings else bank.most_paper_games
-        )
+        most = preset.bank.most_paper_games if preset.bank else None
+        if deck and not deck.recurs:
+            most = deck.lanes * len(deck.of(split, 0))
         if most is not None and games > most:
+            gate = ", with those at the gate," * bool(gates * experiment.gate_games)
             raise BadInput(
                 "InvalidSpec",
-                f"spec.environment.{split}.games: {games} is more than this split's {most} openings",
+                f"spec.environment.{split}.games: {games}{gate} is more than this split's {most}",
             )
-    if spec.rounds > (rounds := most_rounds(experiment, preset)):
+        held_out = range(games) if learned and split != "train" else ()
+        if deck and (seen := learned & {card(experiment, deck, 0, split, at, 0).task for at in held_out}):
+            raise BadInput(
+                "InvalidOrigin",
+                f"spec.startFrom: its inventory has learned from {len(seen)} of the tasks in {split}. Give "
+                f"it its parent's options, or name other tasks in spec.environment.options.{split}.",
+            )
+    if deck and spec.rounds > (rounds := most_rounds(experiment, preset)):
+        supply = f"last for {rounds} rounds, not {spec.rounds}" if rounds >= 0 else "may all be used up"
         raise BadInput(
             "InvalidSpec",
-            f"spec.rounds: the unused training openings of {experiment.preset} last for {rounds} rounds, not "
-            f"{spec.rounds}. Ask for fewer rounds, or for fewer games in training and at the gate.",
+            f"spec.rounds: the unused training games of {experiment.preset} {supply}. Ask for fewer rounds, "
+            f"or fewer games in training and at the gate{', or for environment.id.games' * deck.may_repeat}.",
         )

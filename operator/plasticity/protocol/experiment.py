@@ -18,9 +18,8 @@ from plasticity.learning.catalog import method_for
 from plasticity.models.ledger import FIELDS, Role
 from plasticity.models.prices import freeze_prices
 from plasticity.models.providers import output_limit
-from plasticity.protocol.deals import openings_of, with_openings
+from plasticity.protocol.deals import deck_lasts, openings_of, with_openings
 from plasticity.protocol.departures import departures
-from plasticity.protocol.draws import pool_lasts
 from plasticity.session.templates import freeze_prompts
 from plasticity.store.layout import Head
 from plasticity.store.records import EpisodeKey, Experiment, Origin, Terms
@@ -29,9 +28,9 @@ from plasticity.store.records import EpisodeKey, Experiment, Origin, Terms
 def plan_splits(spec: LineageSpec, preset: Preset) -> dict[Split, SplitPlan]:
     splits = {split: _plan_split(split, getattr(spec.environment, split), preset) for split in SPLITS}
     if spec.design == "lean":
-        unseen = not preset.training_games_recur or openings_of(spec, preset) == "fresh"
-        unseen |= pool_lasts(
-            preset, spec, splits["train"].games, plan_limits(spec, preset).reflection_attempts
+        attempts = plan_limits(spec, preset).reflection_attempts
+        unseen = not preset.training_games_recur or deck_lasts(
+            preset.deck, spec, splits["train"].games, attempts
         )
         needless: list[Split] = ["ood", "id"] if unseen and splits["train"].games else ["ood"]
         for split in needless:

@@ -7,9 +7,8 @@ from msgspec import Meta, Struct
 
 from plasticity.files import File, Files
 from plasticity.games.catalog import presets
-from plasticity.protocol.deals import deals_before
+from plasticity.protocol.deals import deals_before, task_seed
 from plasticity.protocol.setups import age
-from plasticity.protocol.task_deals import task_seed
 from plasticity.store.layout import Head
 from plasticity.store.records import Deal
 from plasticity.store.summary import Tally

@@ -11,10 +11,8 @@ from plasticity.errors import BadInput
 from plasticity.files import Files
 from plasticity.protocol.changes import accepted_changes, with_models
 from plasticity.protocol.deals import check_supply, openings_of, with_openings
-from plasticity.protocol.draws import check_pool
 from plasticity.protocol.experiment import check_unchanged, freeze, with_paths
 from plasticity.protocol.origins import check_same_folder, find_origin
-from plasticity.protocol.task_deals import check_held_out
 from plasticity.store.layout import Head
 from plasticity.store.patient_store import PatientStore
 from plasticity.store.records import Experiment
@@ -74,6 +72,4 @@ async def experiment_to_run(
             anew = freeze(lineage, episodes, versions, origin)
             experiment = replace(anew, prices=experiment.prices, reflector=experiment.reflector)
     check_supply(experiment, preset, spec)
-    check_pool(experiment, preset, spec)
-    check_held_out(experiment, preset, spec)
     return experiment, inventory

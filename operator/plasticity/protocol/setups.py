@@ -5,10 +5,9 @@ import hashlib
 from msgspec.structs import replace
 
 from plasticity.api.splits import SPLITS, Split
+from plasticity.games.deck import Card
 from plasticity.games.interface import GameSetup, Preset
-from plasticity.protocol.deals import opening
-from plasticity.protocol.draws import draw
-from plasticity.protocol.task_deals import task_of
+from plasticity.protocol.deals import card, deck_of
 from plasticity.store.records import EpisodeKey, Experiment
 
 
@@ -27,17 +26,15 @@ def game_setup(
     experiment: Experiment, preset: Preset, checkpoint: int, split: Split, index: int, trial: int = 0
 ) -> GameSetup:
     levels, sides = experiment.splits[split].levels, preset.sides
-    bank = preset.bank if experiment.fresh_openings else None
-    fresh = split == "train" and (preset.fresh_training_seeds or bank)
-    dealt = opening(experiment, bank, checkpoint, split, index, trial) if bank else ()
+    deck = deck_of(experiment, preset)
+    fresh = split == "train" and (preset.fresh_training_seeds or deck)
     return GameSetup(
         split,
         index,
         levels[index // len(sides) % len(levels)],
         sides[index % len(sides)],
         game_seed(experiment.seed, split, index, age(experiment, checkpoint) if fresh else None),
-        (draw(experiment, preset.pool, checkpoint, split, index, trial),) if preset.pool else dealt,
-        task_of(experiment, preset, split, index),
+        *(card(experiment, deck, checkpoint, split, index, trial) if deck else Card()),
     )
 
 

@@ -21,7 +21,7 @@ PRESETS = {
         levels=range(11),
         sides=("black", "white"),
         limits=replace(USUAL_LIMITS, recovery_call=True),
-        bank=OpeningBank(
+        deck=OpeningBank(
             __name__,
             default="fresh",
             rulings={

@@ -27,7 +27,7 @@ PRESETS = {
         sides=("red", "blue"),
         limits=replace(USUAL_LIMITS, recovery_call=True),
         fresh_training_seeds=False,
-        bank=OpeningBank(
+        deck=OpeningBank(
             __name__,
             default="paper",
             rulings={

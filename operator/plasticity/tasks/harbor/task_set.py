@@ -14,6 +14,7 @@ from plasticity.api.path_options import CONTENTS
 from plasticity.api.resource import Resource
 from plasticity.api.splits import SPLITS, Split
 from plasticity.errors import BadInput
+from plasticity.games.deck import Card, Deck, Spent
 from plasticity.games.interface import USUAL_LIMITS, Environment, Game, GameSetup, Preset, SplitPlan
 from plasticity.games.plugins import Options
 from plasticity.sandbox.proxy import parse_entry
@@ -73,7 +74,7 @@ class TaskOptions(Options):
             limits=LIMITS,
             rulings=(*_RULINGS, *rulings),
             versions={CONTENTS: hashed([(task.name, task.digest) for task in used])},
-            deal=deck.identity,
+            deck=deck,
         )
 
     def read(self) -> tuple[list[Task], dict[str, str]]:
@@ -112,8 +113,10 @@ def _matches(name: str, globs: Sequence[str] | None) -> bool:
     return any(fnmatchcase(name, glob) for glob in globs or ())
 
 
-class _Deck:
+class _Deck(Deck):
     """Tasks that no split names go to `train` and `id`, unless the manifest names those."""
+
+    recurs = fractions = True
 
     def __init__(self, tasks: Sequence[Task], options: TaskOptions) -> None:
         self._open: list[Split] = [split for split in SPLITS if getattr(options, split) is None]
@@ -143,10 +146,10 @@ class _Deck:
         dealt = self._named | {split: rest[at::ways] for at, split in enumerate(self._open)}
         return {split: shuffled(tasks, "order") for split, tasks in dealt.items()}
 
-    def identity(self, seed: int, split: Split, index: int) -> str:
+    def deal(self, split: Split, lane: int, place: int, seed: int, spent: Spent) -> Card:
         """More games than tasks go round the split again."""
         tasks = self.dealt(seed)[split]
-        return tasks[index % len(tasks)].identity
+        return Card(task=tasks[place % len(tasks)].identity)
 
 
 class TaskSet(Environment):

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from plasticity.api.path_options import CONTENTS
 from plasticity.api.splits import SPLITS
+from plasticity.games.deck import Pool
 from plasticity.games.interface import POOL, Preset, SplitPlan
 from plasticity.games.plugins import Options
 from plasticity.tasks.problems.checkers import CHECKERS
@@ -35,7 +36,7 @@ class ProblemOptions(Options):
         return Preset(
             environment=lambda: Quiz({each.name: each for each in problems}, checker()),
             splits={split: SplitPlan(min(USUAL_GAMES[split], len(pool[split]))) for split in SPLITS},
-            pool=pool,
+            deck=Pool(pool),
             submit_tool="submit_answer",
             submit_parameter="answer",
             # Of what was read, so that saving the file in another form or order changes nothing.
