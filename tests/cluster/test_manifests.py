@@ -13,6 +13,7 @@ pytestmark = pytest.mark.cluster
 namespace = Namespace(UNSERVED)
 
 MODEL = {"provider": "anthropic", "name": "claude-opus-5", "maxOutputTokens": 1000}
+MODEL["extraBody"] = {"metadata": {"user_id": "a"}}
 SPEC = {
     "model": MODEL,
     "environment": {"preset": "hex"},
@@ -44,6 +45,7 @@ def edit(change):
         ("a", {"model": MODEL | {"provider": "openai-compatible"}}, "baseUrl is required"),
         ("a", {"model": MODEL | {"provider": "baseline"}}, "random, learner or reference"),
         ("a", {"model": MODEL | {"baseUrl": "http://user:password@s3.s3"}}, "spec.model.baseUrl"),
+        ("a", {"reflection": {"model": {"provider": "baseline", "name": "random"}}}, "neither model may be"),
         ("a", {"sandbox": {"memory": "2G"}}, "spec.sandbox.memory"),
         ("a", {"agent": "codex"}, "agent codex needs model.provider openai"),
         ("a" * 64, {}, "metadata.name"),
@@ -82,6 +84,8 @@ def test_the_environment_is_checked_against_its_preset(environment, complaint):
         ({"environment": {"id": {"games": 2}}}, "spec.environment.*immutable"),
         ({"prompts": {"system": "Win."}}, "spec.prompts.*immutable"),
         ({"sandbox": {"cpu": 2}}, "spec.sandbox.*immutable"),
+        ({"reflection": {"model": MODEL}}, "spec.reflection.model.*immutable"),
+        ({"model": {"extraBody": {"metadata": {"user_id": "b"}}}}, "spec.model.extraBody.*immutable"),
         ({"rounds": 2}, "raised but not lowered"),
     ],
 )

@@ -11,6 +11,7 @@ tenants:
   - name: opened
   - name: stalls
   - name: studies
+  - name: taught
   - name: unenforced
   - name: upgrades
   - {name: red, researchers: [{kind: Group, name: red-team}]}

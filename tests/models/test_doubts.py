@@ -109,10 +109,11 @@ async def test_a_whole_reply_is_kept_however_its_connection_ends(server, start, 
     assert (await start(CHAT).step()).calls
 
 
-async def test_comments_alone_do_not_keep_a_call_open_for_ever(server, start, monkeypatch):
+@pytest.mark.parametrize("sign", [b": PROCESSING", b'event: ping\ndata: {"type": "ping"}'])
+async def test_signs_of_life_alone_do_not_keep_a_call_open_for_ever(server, start, monkeypatch, sign):
     async def body():
         while True:
-            yield b": PROCESSING\n\n"
+            yield sign + b"\n\n"
             await asyncio.sleep(0.02)
 
     monkeypatch.setattr(transport, "KEPT_WAITING_SECONDS", 0)

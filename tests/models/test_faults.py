@@ -158,6 +158,17 @@ async def test_an_outage_that_says_what_it_is_is_waited_out(server, paid):
     assert (await paid().step()).calls
 
 
+async def test_an_outage_of_six_hours_stalls_and_shorter_ones_do_not_add_up(server, paid, monkeypatch):
+    monkeypatch.setattr(callers, "awake", SimpleNamespace(seconds=lambda: 3600 * len(server.requests)))
+    episode = paid()
+    for _ in range(2):
+        server.fail(*["overloaded"] * 6)
+        await episode.step()
+    server.fail(*["overloaded"] * 7)
+    stall = await stall_of(episode.step())
+    assert stall.reason == "ProviderUnreachable" and "6 hours" in str(stall) and "overloaded" in str(stall)
+
+
 @pytest.mark.parametrize(
     ("status", "words"),
     [

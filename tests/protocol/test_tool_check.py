@@ -2,7 +2,9 @@
 
 from itertools import count
 
-from tests.support.lab import PLAY_OUT, Held, kill_at, scripted
+import pytest
+
+from tests.support.lab import PLAY_OUT, Held, bash, calls_made, kill_at, scripted
 from tests.support.model_server import Answer, Call
 
 TALKS, PLAYS = scripted([]), scripted([PLAY_OUT])
@@ -41,6 +43,33 @@ def test_one_valid_call_makes_the_silent_games_forfeits(lab):
     assert "87.5% forfeited" in lab.run(parallelism=1)
     assert forfeits(lab) == ["no-tool-call"] * 7 + [None]
     assert (len(server.requests), lab.read("costs")["discarded"]) == (8, 0)
+
+
+def test_a_server_that_loses_its_tools_later_scores_no_forfeit(lab):
+    lab.games(train=8)
+    unparsed, calls = Answer('<tool_call>\n{"name": "python", "arguments": {}}'), count()
+    working = scripted([bash("true"), PLAY_OUT])
+    server = lab.serve(lambda conversation: working(conversation) if next(calls) < 3 else unparsed)
+    pong, server.pong = server.pong, Answer("I would call ping.")
+    assert "nor when 3 trials asked it to" in " ".join(lab.run(ends_with=1, parallelism=1).split())
+    server.policy = lambda conversation: unparsed if calls_made(conversation) else Answer("I cannot.")
+    lab.run(ends_with=1, parallelism=3)
+    assert forfeits(lab) == [None]
+
+    server.policy, server.pong = working, pong
+    lab.run()
+    assert forfeits(lab) == [None] * 8
+    assert lab.read("costs")["total"] == pytest.approx(float(server.bill))
+    assert lab.read("verify")["ok"]
+
+
+def test_a_silence_is_the_models_own_if_a_trial_gets_a_call(lab):
+    games = count()
+    lab.games(train=8)
+    lab.serve(lambda conversation: (TALKS if next(games) == 7 else PLAYS)(conversation))
+    lab.run(parallelism=1)
+    assert forfeits(lab) == [None] * 7 + ["no-tool-call"]
+    assert [line["account"] for line in lab.read("ledger")].count("discarded") == 1
 
 
 def test_silent_games_from_before_a_kill_are_not_scored_after_the_fix(lab):

@@ -9,8 +9,8 @@ import pytest
 from plasticity.results.kinship import protocol_differences
 from plasticity.store.locations import open_store
 from plasticity.store.reader import StoredLineage
-from tests.support.lab import bash, is_reflection, keep, scripted
-from tests.support.model_server import ModelServer
+from tests.support.lab import bash, calls_made, is_reflection, keep, scripted
+from tests.support.model_server import Answer, ModelServer
 
 LEARNING = scripted(reflection=[bash(keep("notes.md", "Play the centre."))])
 
@@ -110,6 +110,16 @@ def test_a_reflection_model_can_be_mended_until_it_has_answered(lab, teacher):
     assert spent(lab)["reflection", "gpt-5.5"] == teacher.bill
     refusal = lab.run(ends_with=2, reflection={"model": right | {"maxOutputTokens": 4000}})
     assert "spec.reflection.model.maxOutputTokens is 4000" in refusal
+
+
+def test_a_reflection_model_without_tool_calls_is_no_flat_curve(lab, teacher):
+    teacher.policy, pong, teacher.pong = scripted(), teacher.pong, Answer("I would call ping.")
+    assert "spec.reflection.model called no tool" in lab.run(ends_with=1)
+
+    teacher.policy, teacher.pong = LEARNING, pong
+    lab.run()
+    assert calls_made(teacher.requests[-1].conversation) == 1
+    lab.command("verify", lab.name)
 
 
 def test_each_model_has_its_own_served_id(lab, teacher):

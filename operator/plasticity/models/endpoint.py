@@ -25,12 +25,11 @@ MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError)
 Watch = Callable[[Json], None]
 
 
-def silence_allowed(wire: Wire, spec: ModelSpec, max_output_tokens: int) -> float:
-    """Without pings, a model may spend its whole output on thinking before it sends a byte."""
-    if wire.pings and spec.base_url is None:
-        return SILENCE_SECONDS
+def silence_allowed(wire: Wire, spec: ModelSpec, max_output_tokens: int) -> tuple[float, float]:
+    """Without any byte, and with nothing but pings. A model may spend its whole output on hidden thinking."""
     queued = FLEX_QUEUE_SECONDS if spec.service_tier else 0
-    return SILENCE_SECONDS + queued + max_output_tokens / SLOWEST_TOKENS_PER_SECOND
+    thinking = SILENCE_SECONDS + queued + max_output_tokens / SLOWEST_TOKENS_PER_SECOND
+    return SILENCE_SECONDS if wire.pings and spec.base_url is None else thinking, thinking
 
 
 class _Stream:
@@ -66,7 +65,10 @@ class Endpoint:
         base, _, query = (spec.base_url or wire.url).partition("?")
         url = base.rstrip("/") + wire.path(spec.name)
         url += f"{'&' if '?' in url else '?'}{query}" if query else ""
-        self._transport = Transport(url, key, stall_seconds or silence_allowed(wire, spec, output_limit))
+        allowed = (
+            (stall_seconds, stall_seconds) if stall_seconds else silence_allowed(wire, spec, output_limit)
+        )
+        self._transport = Transport(url, key, *allowed)
         self._headers = {"content-type": "application/json", "accept": "text/event-stream"}
         if key:
             self._headers[wire.key_header] = wire.key_prefix + key

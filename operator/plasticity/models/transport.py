@@ -1,5 +1,6 @@
 """The one way out to a provider: proxies, time-outs, and no redirects."""
 
+import re
 import socket
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -22,15 +23,18 @@ WRITE_SECONDS = 300
 IDLE_SECONDS = 4
 """vLLM closes an idle connection after 5, and a call that meets the close would count as maybe billed."""
 KEPT_WAITING_SECONDS = 3600
-"""How much longer a server may take while it sends comments alone, as a gateway does for a dead host."""
+"""How much longer a server may take while it sends comments or pings alone, as one with a dead host does."""
 CLOSE_SECONDS = 2
 MAX_ERROR_BYTES = 65_536
 MAX_EVENT_BYTES = 32 << 20
+PING = re.compile(r'\{\s*"type":\s*"(ping|keep_?alive)"')
 NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 
 
 class Transport:
-    def __init__(self, url: str, key: str, stall_seconds: float) -> None:
+    def __init__(self, url: str, key: str, stall_seconds: float, thinking_seconds: float) -> None:
+        """A server may be silent for `stall_seconds`, and only ping for `thinking_seconds` and an hour."""
+        self._thinking_seconds = thinking_seconds
         self._url = _parsed(url, "spec.model.baseUrl")
         self._place = f"{self._url.host}:{self._url.port}"
         # aiohttp's own reading of the environment would also send credentials from ~/.netrc.
@@ -45,12 +49,12 @@ class Transport:
 
     async def post(self, content: bytes, headers: Mapping[str, str], take: Callable[[str], None]) -> None:
         """Hands the data of each server-sent event to `take`."""
-        began, longest_wait = awake.seconds(), self._stall_seconds + KEPT_WAITING_SECONDS
+        began, longest_wait = awake.seconds(), self._thinking_seconds + KEPT_WAITING_SECONDS
         deadline = began + longest_wait
 
         def taken(data: str) -> None:
             nonlocal deadline
-            if data:
+            if data and not PING.match(data):
                 deadline = awake.seconds() + (CLOSE_SECONDS if data == "[DONE]" else longest_wait)
             take(data)
 

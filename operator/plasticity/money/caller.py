@@ -97,12 +97,18 @@ class Caller:
         self._allowance = allowance
         self._counted: dict[EpisodeKey, Usage] = {}
         self._pace = Pace()
+        self._failing_since: float | None = None
         self._in_flight: dict[asyncio.Task[Replied], EpisodeKey] = {}
 
     async def call(self, key: EpisodeKey, request: Request, *, noted_as: str = "") -> Replied:
         """`noted_as` is journalled in place of the prompt."""
         with about_model(self.field):
             return await self._call(request, partial(self._ask, key, noted_as or request.messages[-1].text))
+
+    async def trial(self, key: EpisodeKey, request: Request) -> Reply:
+        """A call that tests the server. It is booked as discarded."""
+        with about_model(self.field):
+            return (await self._ask(key, request.messages[-1].text, request, "never")).reply
 
     async def _call(self, request: Request, ask: Ask) -> Replied:
         try:
@@ -148,7 +154,7 @@ class Caller:
                     self._in_flight[sending] = key
                     sending.add_done_callback(self._in_flight.pop)
                     replied = await asyncio.shield(sending)
-        self.trouble = None
+        self.trouble = self._failing_since = None
         if self._is_foreign(replied.reply):
             part = SERVED_MODEL.get(self._role)
             offer = f' If it is the same, add {{{part}: "{replied.reply.model}"}} to spec.acceptChanges.'
@@ -230,7 +236,9 @@ class Caller:
         self.errors[failure.cause] += 1
         self.trouble = f"Waiting for the provider: {failure}"
         answered = self._recorder.served_model is not None
-        patience.bear(failure, ever_answered=answered, billed_waves=self._pace.billed_waves)
+        self._failing_since = self._failing_since or awake.seconds()
+        outage = awake.seconds() - self._failing_since
+        patience.bear(failure, ever_answered=answered, billed_waves=self._pace.billed_waves, outage=outage)
 
 
 def _lost(error: Exception) -> CallLost:

@@ -12,17 +12,22 @@ FIRST_CONTACT_TRIES = 5
 FIRST_UNEXPLAINED_TRIES = 10
 UNEXPLAINED_TRIES = 60
 """About half an hour of back-off."""
+OUTAGE_HOURS = 6
 
 
 class Patience:
-    """One call's failures. An outage that says what it is, and costs nothing, is waited out for ever."""
+    """One call's failures. An outage that says what it is, and costs nothing, is waited out for hours."""
 
     def __init__(self, *, with_refusals: bool) -> None:
         self._with_refusals = with_refusals
         self._tries: Counter[str] = Counter()
 
-    def bear(self, failure: CallFailed, *, ever_answered: bool, billed_waves: int) -> None:
-        """Raises what the call ends as, unless it is worth another try."""
+    def bear(self, failure: CallFailed, *, ever_answered: bool, billed_waves: int, outage: float) -> None:
+        """Raises what the call ends as, unless it is worth another try. No call has passed for `outage` s."""
+        if outage >= OUTAGE_HOURS * 3600:
+            raise Stalled(
+                "ProviderUnreachable", f"spec.model has not answered for {OUTAGE_HOURS} hours: {failure}"
+            )
         if failure.verdict:
             most = REFUSED_TRIES if ever_answered else FIRST_REFUSED_TRIES
             if self._count("refused") >= most or not (self._with_refusals or failure.maybe_billed):

@@ -22,7 +22,7 @@ from plasticity.models.ledger import FIELDS, Role, committed_usd
 from plasticity.models.providers import checked_key, connect
 from plasticity.money.budget import UNLIMITED, Allowance, Budget
 from plasticity.money.caller import Caller
-from plasticity.protocol import tool_check
+from plasticity.protocol import lost_tools, tool_check
 from plasticity.protocol.changes import price_replies
 from plasticity.protocol.context import Context
 from plasticity.protocol.deals import most_rounds
@@ -172,6 +172,8 @@ class Runner:
                 price_replies(recorder, lambda key: (head.owner(key.role), experiment.terms(key.role).prices))
             begun = [*recorder.finished, *recorder.unfinished] if head else []
             experiment = with_more_games(experiment, spec, begun)
+            if head:
+                lost_tools.take_back(recorder, spec, agent)
             if toolless:
                 tool_check.start_over(recorder)
             elif head and agent.needs_tools:

@@ -17,7 +17,7 @@ from plasticity.models.ledger import FIELDS
 from plasticity.models.prices import unpriced_cache
 from plasticity.money.budget import Budget, OutOfBudget
 from plasticity.money.room import games_to_open
-from plasticity.protocol import tool_check
+from plasticity.protocol import lost_tools, tool_check
 from plasticity.protocol.attempts import run_episode
 from plasticity.protocol.changes import is_in_doubt
 from plasticity.protocol.context import Context
@@ -253,6 +253,8 @@ class Scheduler:
             terms = self._context.experiment.terms(self._recorder.head.owner(key.role))
             with about_model(FIELDS[terms.role]):
                 raise unpriced_cache(terms.prices, terms.prices.lacks(late[0].reply.usage))
+        if lost_tools.is_suspect(self._recorder, key, self._spec, self._context.agent):
+            await lost_tools.check_server(self._context.session(key))
         if isinstance(result, GameResult) and self._is_unproven() and tool_check.is_doubtful(result, events):
             self._held[key] = result
         else:

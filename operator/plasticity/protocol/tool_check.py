@@ -37,6 +37,10 @@ def is_unproven(recorder: Recorder, rounds: int) -> bool:
     )
 
 
+def is_proven(recorder: Recorder, rounds: int) -> bool:
+    return _is_long_enough(recorder.head.experiment, rounds) and not is_unproven(recorder, rounds)
+
+
 def is_doubtful(result: GameResult, events: Sequence[Event]) -> bool:
     """A call that wrecks its sandbox leaves no result, but it did get through."""
     wrecked = result.forfeit in ("sandbox-wrecked", "grader-wrecked", "out-of-memory")

@@ -92,7 +92,7 @@ class Saved(Struct, frozen=True, tag="saved", omit_defaults=True):
 
 
 class Redone(Struct, frozen=True, tag="redone"):
-    """The last reply was lost to a coding agent's session, and had moved nothing."""
+    """The last reply is asked for again, as when a coding agent's session lost it. It had moved nothing."""
 
 
 class Caveat(Struct, frozen=True, tag="caveat"):

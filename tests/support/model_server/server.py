@@ -22,7 +22,7 @@ from aiohttp import web
 
 from tests.support.model_server import anthropic, chat, gemini, responses
 from tests.support.model_server.billing import PRICES, Cache, Prefixes, Tokens, count
-from tests.support.model_server.conversation import Conversation, Refused, require
+from tests.support.model_server.conversation import Answer, Call, Conversation, Refused, require
 from tests.support.model_server.exchange import Said
 
 WIRES = {"anthropic": anthropic, "openai": responses, "google": gemini, "openai-compatible": chat}
@@ -77,6 +77,8 @@ class ModelServer:
         """The model id in replies, where it is not the one that was asked for."""
         self.has_flex = True
         """Whether a request for the flex tier gets it, at half price."""
+        self.pong = Answer(calls=[Call("ping", {"word": "here"})])
+        """Its answer to a trial of tool calls, which the policy never sees."""
         self.prefix = ""
         """What precedes every format's path. Set it before the server starts."""
         self.gate = lambda record: None
@@ -168,7 +170,8 @@ class ModelServer:
         if fault in wire.ERRORS:
             return self._error(wire, fault)
         try:
-            answer = self.policy(asked.conversation)
+            is_trial = asked.conversation.tools == ["ping"]
+            answer = self.pong if is_trial else self.policy(asked.conversation)
             answer = await answer if inspect.isawaitable(answer) else answer
         except Exception:
             # A 500 would be retried without end, and hide the test's own mistake.
