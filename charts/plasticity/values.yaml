@@ -12,9 +12,16 @@ tenantDefaults:
   # Sandboxes at once, and lineages at work at once. The rest wait their turn.
   maxSandboxes: 32
   maxLineages: 8
-  # The most that a manifest may ask for one sandbox.
+  # The most that a manifest or a task may ask for one sandbox.
   maxSandboxCpu: 2
   maxSandboxMemory: 4Gi
+  maxSandboxStorage: 10Gi
+  # The images that tasks and programs may run in, as repositories or patterns: [registry.example.org/vision/*].
+  images: []
+  # What a manifest's allowHosts may open, in the same form: [packages.example.org, "10.0.0.7:8080"].
+  hosts: []
+  # Whether those images may run as root. The namespace then enforces `baseline` in place of `restricted`.
+  allowRoot: false
   # More lines for its ResourceQuota, such as {requests.cpu: 64}.
   quota: {}
   # Servers that a baseUrl may name, and prices where the list has none or you pay others. The first match counts.
@@ -69,7 +76,6 @@ operator:
 engine:
   image: ""
   # The plug-ins that Lineages may name, each with an engine image that holds it: {lab.my-game: IMAGE}.
-  # The preset `problems` is listed here too, with an engine image that holds its files.
   # A plug-in runs with its tenant's keys, so list only code that you trust.
   plugins: {}
   resources:

@@ -10,6 +10,7 @@ import yaml
 
 from plasticity.api.lineage import Lineage
 from plasticity.api.status import LineageStatus
+from plasticity.kube.link import Want
 from plasticity.kube.operator import pod_plan, status
 from plasticity.kube.operator.pod_plan import View
 from plasticity.kube.operator.settings import Settings
@@ -92,7 +93,7 @@ def without_engine(view):
 
 
 def with_sandbox(view, name, **state):
-    pod = in_state(view.blueprints.sandbox(CHECKPOINT, name, "actor"), f"uid-{name}", **state)
+    pod = in_state(view.blueprints.sandbox(CHECKPOINT, name, Want("actor", 0)), f"uid-{name}", **state)
     return replace(view, sandboxes=view.sandboxes | {name: pod})
 
 

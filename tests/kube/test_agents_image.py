@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+from plasticity.kube.link import Want
 from plasticity.kube.operator.admission import find_misfit
 from tests.kube.scenes import CHECKPOINT, new_view
 
@@ -13,5 +14,5 @@ def test_a_coding_agent_stalls_until_the_chart_names_its_image():
     settings = view.settings.model_copy(update={"sandbox": sandbox})
     assert find_misfit(replace(view, settings=settings)) is None
     for each, image in ((view, "agents:1"), (new_view(), "sandbox:1")):
-        pod = replace(each, settings=settings).blueprints.sandbox(CHECKPOINT, "a", "reflection")
+        pod = replace(each, settings=settings).blueprints.sandbox(CHECKPOINT, "a", Want("reflection", 0))
         assert pod["spec"]["containers"][0]["image"] == image

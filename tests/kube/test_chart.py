@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 import yaml
 
+from plasticity.kube.link import Want
 from plasticity.kube.operator.keys import KeyOrder, KeySource
 from plasticity.kube.operator.settings import Settings
 from tests.kube.scenes import CHECKPOINT, ROOT, new_view
@@ -123,7 +124,10 @@ def test_another_s3_with_workload_identity_and_placement(render):
         sandbox=IMAGES["sandbox"] | {"placement": {"runtimeClassName": "gvisor"}},
     )
     blueprints = replace(new_view(), settings=settings_in(objects)).blueprints
-    engine, sandbox = blueprints.engine()["spec"], blueprints.sandbox(CHECKPOINT, "a", "actor")["spec"]
+    engine, sandbox = (
+        blueprints.engine()["spec"],
+        blueprints.sandbox(CHECKPOINT, "a", Want("actor", 0))["spec"],
+    )
     variables = {variable["name"]: variable.get("value") for variable in engine["containers"][0]["env"]}
 
     assert not [item for item in objects if item["kind"] == "StatefulSet"]

@@ -10,6 +10,7 @@ from urllib.request import proxy_bypass
 import pytest
 from botocore.utils import should_bypass_proxies
 
+from plasticity.kube.link import Want
 from plasticity.kube.operator.outbound import Outbound
 from tests.kube.scenes import CHECKPOINT, new_view
 from tests.support.lab_proxy import DOMAIN, LOGIN, LabProxy
@@ -62,7 +63,7 @@ def test_engines_and_erasers_get_the_proxy_and_sandboxes_do_not():
         names = list(variables := variables_of(pod))
         assert variables["HTTPS_PROXY"] == "http://$(PROXY_USERNAME):$(PROXY_PASSWORD)@proxy.lab.example:3128"
         assert names.index("PROXY_PASSWORD") < names.index("HTTP_PROXY")
-    assert "proxy" not in str(pods.sandbox(CHECKPOINT, "a", "actor")).lower()
+    assert "proxy" not in str(pods.sandbox(CHECKPOINT, "a", Want("actor", 0))).lower()
     assert pods.is_outdated(blueprints().engine())
 
 

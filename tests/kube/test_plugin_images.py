@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from plasticity.api.status import Images, LineageStatus
+from plasticity.kube.link import Want
 from plasticity.kube.operator.admission import find_misfit
 from tests.kube.scenes import CHECKPOINT, new_view
 
@@ -32,7 +33,7 @@ def test_only_the_plugins_engine_gets_its_image(preset, image):
     view = view_of(preset, {"lab.maze": "maze:1", "lab.sums": "sums:1"})
     assert find_misfit(view) is None
     assert image_of(view.blueprints.engine()) == image
-    assert image_of(view.blueprints.sandbox(CHECKPOINT, "a", "actor")) == "sandbox:1"
+    assert image_of(view.blueprints.sandbox(CHECKPOINT, "a", Want("actor", 0))) == "sandbox:1"
 
 
 def test_a_started_lineage_keeps_its_image_but_not_a_permission_that_was_withdrawn():

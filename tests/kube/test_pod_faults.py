@@ -10,7 +10,7 @@ from plasticity.kube.engine import grants as granting
 from plasticity.kube.engine import sandboxes
 from plasticity.kube.engine.grants import Grants
 from plasticity.kube.engine.seal import seal
-from plasticity.kube.link import KUBELET_PORT, Grant
+from plasticity.kube.link import KUBELET_PORT, Grant, Want
 from plasticity.kube.operator.pod_plan import orders
 from plasticity.kube.operator.pod_state import ending_of
 from plasticity.sandbox.interface import SandboxLost, SandboxWrecked
@@ -86,7 +86,7 @@ async def test_the_guests_own_finding_is_a_forfeit(open_pod, reason):
 
 @pytest.mark.parametrize("role", ["actor", "reflection"])
 def test_a_sandbox_pod_is_guaranteed_and_has_room_above_the_agents_share(role):
-    containers = new_view().blueprints.sandbox(CHECKPOINT, "a", role)["spec"]["containers"]
+    containers = new_view().blueprints.sandbox(CHECKPOINT, "a", Want(role, 0))["spec"]["containers"]
     for resources in (container["resources"] for container in containers):
         assert resources["requests"] == resources["limits"]
         assert resources["limits"].keys() >= {"cpu", "memory"}

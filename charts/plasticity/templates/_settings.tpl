@@ -19,7 +19,7 @@
 {{- $settings := pick .Values "period" "engine" "sandbox" "imagePullPolicy" "imagePullSecrets" "clusterCidrs" }}
 {{- $tenants := dict }}
 {{- range include "plasticity.tenants" . | fromJsonArray }}
-{{- $_ := set $tenants .name (pick . "maxUsd" "maxSandboxes" "maxLineages" "maxSandboxCpu" "maxSandboxMemory" "models" "storeLocation") }}
+{{- $_ := set $tenants .name (pick . "maxUsd" "maxSandboxes" "maxLineages" "maxSandboxCpu" "maxSandboxMemory" "maxSandboxStorage" "images" "hosts" "allowRoot" "models" "storeLocation") }}
 {{- end }}
 {{- $store := omit .Values.store "location" }}
 {{- if not .Values.store.location }}

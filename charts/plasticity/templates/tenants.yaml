@@ -1,5 +1,6 @@
 {{- $operator := printf "%s-operator" .Release.Name }}
 {{- $labels := include "plasticity.labels" . | fromYaml }}
+{{- $store := (include "plasticity.settings" . | fromJson).store }}
 {{- range include "plasticity.tenants" . | fromJsonArray }}
 {{- $place := dict "namespace" .name "labels" $labels }}
 {{- if .createNamespace }}
@@ -10,7 +11,8 @@ metadata:
   name: {{ .name | quote }}
   labels:
     {{- toYaml $labels | nindent 4 }}
-    pod-security.kubernetes.io/enforce: restricted
+    pod-security.kubernetes.io/enforce: {{ .allowRoot | ternary "baseline" "restricted" }}
+    pod-security.kubernetes.io/audit: restricted
   # Its Lineages and keys outlive the release.
   annotations: {helm.sh/resource-policy: keep}
 {{- end }}
@@ -19,10 +21,16 @@ apiVersion: v1
 kind: ResourceQuota
 metadata: {{ set $place "name" "plasticity" | toJson }}
 spec:
-  # Twice the lineages: one that is being deleted may have a pod that erases its records.
+  # Twice the lineages: each may have a second sandbox beyond its turn, or else a pod that erases its records.
   {{- $hard := dict "pods" (add .maxSandboxes (mul 2 .maxLineages)) }}
   {{- range $resource, $most := .quota }}{{ $_ := set $hard $resource $most }}{{ end }}
   hard: {{ toJson $hard }}
+---
+# Where `plasticity -n` finds the store before any Lineage names it.
+apiVersion: v1
+kind: ConfigMap
+metadata: {{ set $place "name" "plasticity-store" | toJson }}
+data: {status: {{ dict "store" .storeLocation "storeAccess" $store | toJson | quote }}}
 ---
 # It has no rights in the cluster. It is the name that a cloud's workload identity goes by.
 apiVersion: v1
@@ -56,6 +64,7 @@ rules:
   - {apiGroups: [plasticity.dev], resources: [studies, lineages], verbs: [get, list, watch, create, update, patch, delete]}
   - {apiGroups: [plasticity.dev], resources: [checkpoints], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [plasticity-store], verbs: [get]}
   {{- with $.Values.store.credentialsSecret }}
   - {apiGroups: [""], resources: [secrets], resourceNames: [{{ . | quote }}], verbs: [get]}
   {{- end }}

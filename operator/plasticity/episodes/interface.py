@@ -9,7 +9,7 @@ from plasticity.api.lineage import LineageSpec
 from plasticity.files import Files
 from plasticity.games.interface import Environment, GameSetup, Preset
 from plasticity.models.interface import Tool
-from plasticity.sandbox.interface import Sandboxes, Service
+from plasticity.sandbox.interface import Machine, Sandboxes, Service
 from plasticity.session.interface import Session
 from plasticity.session.workbench import Workbench
 from plasticity.store.events import Event
@@ -83,6 +83,10 @@ class Episodes(ABC):
     async def prepare(self, spec: LineageSpec, sandboxes: Sandboxes) -> dict[str, str]:
         """Comes before any is begun. Returns further versions, or raises `BadInput`."""
         return {}
+
+    def machine(self, setup: GameSetup) -> Machine | None:
+        """What that episode will ask for, so that its sandbox can be started ahead."""
+        return None
 
     @abstractmethod
     def begin(

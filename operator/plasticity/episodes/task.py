@@ -17,7 +17,7 @@ from plasticity.episodes.workplace import SOLVE, Workplace
 from plasticity.errors import BadInput
 from plasticity.files import Files
 from plasticity.games.interface import GameSetup
-from plasticity.sandbox.interface import Sandbox, Sandboxes, SandboxLost, SandboxWrecked
+from plasticity.sandbox.interface import Machine, Sandbox, Sandboxes, SandboxLost, SandboxWrecked
 from plasticity.session.interface import Session
 from plasticity.session.templates import render
 from plasticity.session.workbench import CannotRebuild, Workbench, argument
@@ -58,6 +58,9 @@ class TaskEpisodes(Episodes):
         return {
             "task-images": hashed([each.digest for at in self._workplaces.values() for each in at.images])
         }
+
+    def machine(self, setup: GameSetup) -> Machine | None:
+        return self._workplaces[setup.task].request(0, {}).machine
 
     @asynccontextmanager
     async def begin(self, session: Session, setup: GameSetup, inventory: Files) -> AsyncIterator[Episode]:

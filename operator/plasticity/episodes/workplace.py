@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import PurePosixPath
@@ -122,8 +123,8 @@ class Workplace:
         """On the solution if there is one, since on nothing a grader may stop before the part that fails."""
 
         def open_soon(request: SandboxRequest) -> Awaitable[Sandbox]:
-            """All the room of a tenant may be held by games that wait here."""
-            return asyncio.wait_for(open_sandbox(request), _ROOM_SECONDS)
+            """All the room of a cluster may be held by games that wait here."""
+            return asyncio.wait_for(open_sandbox(replace(request, second=True)), _ROOM_SECONDS)
 
         with suppress(SandboxLost, SandboxWrecked, TimeoutError):
             runs = (await self.rehearse(open_soon, checkpoint, solve=self.task.has_solution)).runs
@@ -151,7 +152,12 @@ class Workplace:
     def _machine(self, place: Place, image: Image) -> Machine:
         table, spec = place.table, self._spec
         memory_bytes = (table.memory_mb or 0) << 20 or spec.memory_bytes
-        return Machine(image.digest, table.cpus or spec.cpu, memory_bytes, table.storage_mb << 20)
+        config = self.task.config
+        users = (config.agent.user, config.verifier.user, *(hook.user for hook in config.verifier.collect))
+        # Without root, a pod's /tests is a volume, which would hide the image's own.
+        alone = set(users) <= {None, image.login.user} and not place.holds_tests
+        user = image.login.user if alone else "0"
+        return Machine(image.digest, table.cpus or spec.cpu, memory_bytes, table.storage_mb << 20, user)
 
     async def _start(self, box: TaskSandbox, place: Place, image: Image) -> None:
         login = _login(place, image, None, {})

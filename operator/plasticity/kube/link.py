@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from plasticity.api.status import Outcome
 from plasticity.protocol.progress import Progress
-from plasticity.sandbox.interface import Role
+from plasticity.sandbox.interface import Machine, Role
 
 LINK_PORT = 7100
 CANARY_PORT = 7101
@@ -36,6 +36,8 @@ class Grant(Struct, frozen=True, tag=True):
     token: str
     node: str | None = None
     """The address of its node, which it must not reach. None if the admin has accepted that it may."""
+    image: str = ""
+    """What it runs, by digest where the node knows one."""
 
 
 class Pending(Struct, frozen=True, tag=True):
@@ -92,11 +94,16 @@ class Orders(Struct, frozen=True):
     """The tenant's, each as JSON."""
     crowded: bool = False
     """Some pod has had to wait for room, so every spare must go."""
+    permit: str = ""
+    """Changes with what the tenant's sandboxes may be, so that no proof outlives a permission."""
 
 
 class Want(Struct, frozen=True):
     role: Role
     checkpoint: int
+    machine: Machine | None = None
+    second: bool = False
+    """A lineage may have one such beyond its tenant's turns, or those that wait for one could fill them."""
 
 
 class Farewell(Struct, frozen=True):

@@ -12,7 +12,8 @@ from plasticity.episodes.interface import Episodes
 from plasticity.learning.interface import Method
 from plasticity.models.ledger import Role
 from plasticity.protocol.outlook import Outlook
-from plasticity.sandbox.interface import Sandbox, Sandboxes, SandboxRequest
+from plasticity.protocol.setups import setup_of
+from plasticity.sandbox.interface import Need, Sandbox, Sandboxes, SandboxRequest
 from plasticity.session.channel import Channel
 from plasticity.session.interface import Session
 from plasticity.store.recorder import Recorder
@@ -41,7 +42,13 @@ class Context:
 
     @cached_property
     def outlook(self) -> Outlook:
-        return Outlook(self.sandboxes)
+        return Outlook(self.sandboxes, self._need)
+
+    def _need(self, key: EpisodeKey) -> Need:
+        if key.part == "reflection":
+            return Need("reflection", key.checkpoint)
+        setup = setup_of(self.experiment, self.episodes.preset, key)
+        return Need("actor", key.checkpoint, self.episodes.machine(setup))
 
     def assignment(self, key: EpisodeKey) -> tuple[str, EpisodeKey]:
         """An episode's inventory, and whose game it plays."""

@@ -1,6 +1,7 @@
 """Tells the sandboxes' provider which episodes will soon need one, so that it can start them ahead."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from plasticity.sandbox.interface import Need, Sandboxes
 from plasticity.store.records import EpisodeKey
@@ -10,8 +11,8 @@ AHEAD = 4
 
 
 class Outlook:
-    def __init__(self, sandboxes: Sandboxes) -> None:
-        self._sandboxes = sandboxes
+    def __init__(self, sandboxes: Sandboxes, need: Callable[[EpisodeKey], Need]) -> None:
+        self._sandboxes, self._need = sandboxes, lru_cache(1024)(need)
         self._begun: list[EpisodeKey] = []
         self._next: Sequence[EpisodeKey] = ()
 
@@ -28,9 +29,4 @@ class Outlook:
             self._tell()
 
     def _tell(self) -> None:
-        self._sandboxes.expect(
-            [
-                Need("reflection" if key.part == "reflection" else "actor", key.checkpoint)
-                for key in (*self._begun, *self._next)
-            ]
-        )
+        self._sandboxes.expect([self._need(key) for key in (*self._begun, *self._next)])

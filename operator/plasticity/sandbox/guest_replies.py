@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from plasticity.files import File, FileChanges, Files
 from plasticity.sandbox.guest import limits
-from plasticity.sandbox.interface import NO_EVIDENCE, Evidence, SandboxWrecked
+from plasticity.sandbox.interface import NO_EVIDENCE, Evidence, Login, SandboxWrecked
 
 Name = Annotated[str, Meta(min_length=1, max_length=limits.PATH_BYTES)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -96,6 +96,10 @@ class Folder(Reply, tag="folder"):
     files: Listing
 
 
+class Described(Reply, tag="described"):
+    login: Login
+
+
 class RewardsFound(Reply, tag="rewards"):
     texts: dict[str, str]
     written_once: bool
@@ -160,6 +164,7 @@ _decoder: msgspec.json.Decoder[Message] = msgspec.json.Decoder(
     | Probed
     | Guarded
     | Folder
+    | Described
     | RewardsFound
     | Company
     | Output

@@ -104,6 +104,8 @@ class Machine(Struct, frozen=True):
     memory_bytes: int
     storage_bytes: int
     """What the guest lets the agent write to its disk, and then a grader again."""
+    user: str = "0"
+    """Who runs everything in it, or root if there are several. A cluster may forbid root."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,8 @@ class SandboxRequest:
     """Asks for a `TaskSandbox`."""
     lingers: bool = False
     """A `TaskSandbox` that cannot be rebuilt exactly, and so should outlive its runner where it can."""
+    second: bool = False
+    """Another sandbox is held until this one has ended, so it must not wait for the room of such others."""
 
 
 class Need(NamedTuple):
@@ -131,6 +135,7 @@ class Need(NamedTuple):
 
     role: Role
     checkpoint: int
+    machine: Machine | None = None
 
 
 class Verdict(Struct, frozen=True):
@@ -287,7 +292,7 @@ class Sandboxes(Protocol):
         """Returns the versions that define these sandboxes, or raises `Stalled` if none can be sealed."""
 
     async def image(self, recipe: Recipe) -> Image:
-        """Builds or pulls it, unless it is there. `BadImage`, or `BadInput` where no task can run."""
+        """Builds or pulls it, unless it is there. Raises `BadImage`."""
 
     def expect(self, needs: Sequence[Need]) -> None:
         """The sandboxes that are likely to be opened next. It replaces what was expected before."""

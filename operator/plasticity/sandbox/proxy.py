@@ -56,7 +56,7 @@ class Proxy:
         finally:
             writer.transport.abort()
 
-    def _lists(self, host: str, port: int) -> bool:
+    def lists(self, host: str, port: int) -> bool:
         return any(
             port in ports and (host == listed or (listed.startswith("*.") and host.endswith(listed[1:])))
             for listed, ports in self._entries
@@ -64,7 +64,7 @@ class Proxy:
 
     async def _connect(self, host: str, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         """To the very address that was checked, as a name may lead elsewhere when it is looked up again."""
-        if not self._lists(host, port):
+        if not self.lists(host, port):
             raise _Refused(f"{host}:{port} is not in allowHosts")
         try:
             found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
@@ -72,7 +72,7 @@ class Proxy:
             raise _Refused(f"{host} cannot be found: {error}") from None
         problem = ""
         for address in (str(each[4][0]) for each in found):
-            if not (is_public(ip_address(address)) or self._lists(address, port)):
+            if not (is_public(ip_address(address)) or self.lists(address, port)):
                 problem = problem or f"{host} has the private address {address}, which is not in allowHosts"
                 continue
             try:

@@ -70,6 +70,7 @@ async def dial(
     seconds: float = 30,
     explain: Explain | None = None,
     release: Release | None = None,
+    kind: type[GuestSandbox] = GuestSandbox,
 ) -> GuestSandbox:
     """Keeps trying for `seconds`, as the guest may still be starting. `SandboxLost` if it is not admitted.
 
@@ -91,4 +92,4 @@ async def dial(
     except OSError as error:
         raise SandboxLost(f"No sandbox answered at {host}:{port}: {error!r}") from None
     connection = Connection(reader, writer, explain)
-    return GuestSandbox(connection, await connection.greet(token), release)
+    return kind(connection, await connection.greet(token), release)

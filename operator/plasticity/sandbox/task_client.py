@@ -29,6 +29,11 @@ class TaskGuest(GuestSandbox):
         request = {"kind": "admit_grader", "folders": list(folders), "private": private}
         await self._connection.ask(request, guest_replies.Done)
 
+    async def describe(self) -> Login:
+        """For a pod, whose image the engine cannot look into."""
+        reply, _ = await self._connection.ask({"kind": "describe"}, guest_replies.Described)
+        return reply.login
+
     async def launch(self, entrypoint: Sequence[str]) -> None:
         await self._connection.ask({"kind": "launch", "entrypoint": list(entrypoint)}, guest_replies.Done)
 

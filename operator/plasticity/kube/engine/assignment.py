@@ -2,14 +2,17 @@
 
 import asyncio
 import logging
+from contextlib import AsyncExitStack
 
 from msgspec.structs import asdict, replace
 
 from plasticity.api.lineage import Lineage
+from plasticity.api.path_options import SET
 from plasticity.errors import BadInput, Stalled
 from plasticity.kube.engine.grants import Grants
 from plasticity.kube.engine.purse import Purse
 from plasticity.kube.engine.sandboxes import PodSandboxes
+from plasticity.kube.engine.stored_proofs import stored_proofs
 from plasticity.kube.engine.terms import Key, TenantAllowance, check_destination, tenant_prices
 from plasticity.kube.link import Farewell, Orders, Report
 from plasticity.kube.tariffs import Tariff
@@ -18,6 +21,7 @@ from plasticity.protocol.gauge import Gauge
 from plasticity.protocol.progress import Progress
 from plasticity.run.lineage import DiagnosingRunner
 from plasticity.store.locations import open_store
+from plasticity.tasks.harbor.task import hashed
 
 logger = logging.getLogger(__name__)
 
@@ -115,13 +119,18 @@ class Engine:
             allowances = self._accept_terms(lineage, keys, self._orders.tariffs)
             self._runner = DiagnosingRunner(
                 lineage,
-                open_store(store),
+                records := open_store(store),
                 self._sandboxes,
                 keys={field: key.value for field, key in keys.items()},
                 seat=seat,
                 allowances=allowances,
             )
-            async with asyncio.timeout(None) as self._cut_short:
+            async with asyncio.timeout(None) as self._cut_short, AsyncExitStack() as stack:
+                if SET in (options := lineage.spec.environment.options):
+                    prefix = f"_proofs/{self._orders.permit}/{hashed(options[SET])}/"
+                    await stack.enter_async_context(
+                        stored_proofs(records, prefix, lambda: self._calls_at_start is not None)
+                    )
                 self._adjust()
                 ending = await self._runner.run()
         except TimeoutError:

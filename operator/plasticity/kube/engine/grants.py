@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from plasticity.kube.link import Ended, Grant, Pending, PodState, Want
+from plasticity.sandbox.interface import SandboxLost
 
 VERDICT_SECONDS = 20
 
@@ -48,6 +49,11 @@ class Grants:
     def pending(self, name: str) -> Pending:
         state = self._states.get(name)
         return state if isinstance(state, Pending) else Pending("")
+
+    def image(self, name: str) -> str:
+        if not isinstance(state := self._states.get(name), Grant):
+            raise SandboxLost("The pod has ended.", explained=True)
+        return state.image
 
     def promote(self, name: str) -> None:
         self.spares.discard(name)

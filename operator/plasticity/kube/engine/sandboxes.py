@@ -4,12 +4,15 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar, cast
 
-from plasticity.errors import BadInput, Stalled
+import msgspec
+
+from plasticity.errors import Stalled
 from plasticity.kube.engine.grants import Grants
 from plasticity.kube.engine.seal import seal
 from plasticity.kube.engine.spares import Spares
@@ -17,14 +20,26 @@ from plasticity.kube.link import Ended, Grant, Starts, Want
 from plasticity.sandbox import remote
 from plasticity.sandbox.client import GuestSandbox
 from plasticity.sandbox.connection import out_of_memory
-from plasticity.sandbox.interface import Image, Need, Recipe, SandboxLost, SandboxRequest, SandboxWrecked
+from plasticity.sandbox.interface import (
+    Image,
+    Machine,
+    Need,
+    Recipe,
+    SandboxLost,
+    SandboxRequest,
+    SandboxWrecked,
+)
+from plasticity.sandbox.task_client import TaskGuest
 
 logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 ORPHAN_SECONDS = 15
 """How long an earlier engine's pods wait to be reattached, once the runner has asked for its first."""
 ADMISSION_SECONDS = 300
 """Long enough for an autoscaler to add a node."""
+_PROBE = Machine("", 0.1, 100 << 20, 1 << 20, f"{remote.USER_ID}:{remote.USER_ID}")
 FAILED_STARTS = 3
 UNEXPLAINED_KILLS = 10
 """So many stall an engine. No agent is blamed for one, so its call would otherwise be run for ever."""
@@ -54,37 +69,35 @@ class PodSandboxes:
     async def prepare(self) -> dict[str, str]:
         """An engine that gets no sandbox gives up its own room, lest engines alone fill a quota."""
         await asyncio.gather(*(self._release_if_unused(*pod) for pod in self._grants.unclaimed().items()))
-        while True:
-            name = secrets.token_hex(8)
-            with suppress(SandboxLost):
-                starting = self._start(name, Want("actor", 0), ADMISSION_SECONDS)
-                trial = await self._open(SandboxRequest(name, "actor", 0, {}), starting)
-                try:
-                    output = await trial.bash(
-                        1, "python3 -c 'import sys; print(*sys.version_info[:2], sep=\".\")'", 60
-                    )
-                finally:
-                    await trial.close()
-                return {"sandbox": "pod", "sandbox-python": output.text.strip()}
+        python = "python3 -c 'import sys; print(*sys.version_info[:2], sep=\".\")'"
+        output = await self._try_out(None, lambda trial: trial.bash(1, python, 60))
+        return {"sandbox": "pod", "sandbox-python": output.text.strip()}
 
     def expect(self, needs: Sequence[Need]) -> None:
         self.spares.expect([Want(*need) for need in needs])
 
     async def open(self, request: SandboxRequest) -> GuestSandbox:
         self._plan_sweep()
-        want = Want(request.role, request.checkpoint)
+        want = Want(request.role, request.checkpoint, request.machine, request.second)
         if spare := self.spares.take(want):
             return await self._open(replace(request, name=spare.name), spare.starting)
         return await self._open(request, self._start(request.name, want))
 
     async def image(self, recipe: Recipe) -> Image:
-        raise BadInput("PresetNotAllowed", "A pod cannot run a task's image. Use `plasticity run`.")
+        """Unless it was pushed, a pod of it is asked. That cannot tell of its user or its entrypoint."""
+
+        async def describe(trial: GuestSandbox) -> Image:
+            login = await cast(TaskGuest, trial).describe()
+            return Image(self._grants.image(trial.name), login, [], None)
+
+        machine = msgspec.structs.replace(_PROBE, image=recipe.prebuilt or "")
+        return recipe.frozen or await self._try_out(machine, describe)
 
     async def reattach(self, request: SandboxRequest) -> GuestSandbox | None:
         self._plan_sweep()
         if grant := self._grants.inherit(request.name):
             with suppress(SandboxLost, SandboxWrecked):
-                sandbox = await self._dial(request.name, grant)
+                sandbox = await self._dial(request.name, grant, request.machine)
                 if sandbox.adopt(request):
                     logger.info("Reattached the sandbox %s.", request.name)
                     return sandbox
@@ -95,6 +108,17 @@ class PodSandboxes:
     def hand_over(self) -> None:
         """From now on a closed sandbox keeps its pod, for the next engine."""
         self._handing_over = True
+
+    async def _try_out(self, machine: Machine | None, ask: Callable[[GuestSandbox], Awaitable[T]]) -> T:
+        while True:
+            name = secrets.token_hex(8)
+            with suppress(SandboxLost):
+                starting = self._start(name, Want("actor", 0, machine), ADMISSION_SECONDS)
+                trial = await self._open(SandboxRequest(name, "actor", 0, {}, machine=machine), starting)
+                try:
+                    return await ask(trial)
+                finally:
+                    await trial.close()
 
     async def _open(self, request: SandboxRequest, starting: Awaitable[GuestSandbox]) -> GuestSandbox:
         sandbox, asked_at = None, time.monotonic()
@@ -121,9 +145,10 @@ class PodSandboxes:
                 f"cause, so none was scored. Check that the nodes have memory to spare. {self._kills[-1]}",
             )
         grant = await self._obtain(name, want, patience)
-        sandbox = await self._dial(name, grant)
+        sandbox = await self._dial(name, grant, want.machine)
+        memory_bytes = want.machine.memory_bytes if want.machine else self.memory_bytes
         try:
-            await seal(sandbox, self._address, grant.node, self.memory_bytes, trial=patience is not None)
+            await seal(sandbox, self._address, grant.node, memory_bytes, trial=patience is not None)
         except BaseException:
             sandbox.detach()
             raise
@@ -155,7 +180,7 @@ class PodSandboxes:
             raise fault_of(state)
         return state
 
-    async def _dial(self, name: str, grant: Grant) -> GuestSandbox:
+    async def _dial(self, name: str, grant: Grant, machine: Machine | None = None) -> GuestSandbox:
         async def explain() -> SandboxLost | SandboxWrecked:
             ended = await self._grants.verdict(name)
             if ended and not ended.killed:
@@ -164,9 +189,9 @@ class PodSandboxes:
             logger.warning("Lost the sandbox %s, and no agent is blamed. %s", name, self._kills[-1])
             return SandboxLost(self._kills[-1], explained=True)
 
-        release = partial(self._release, name)
+        release, kind = partial(self._release, name), TaskGuest if machine else GuestSandbox
         dialling = asyncio.create_task(
-            remote.dial(grant.address, remote.PORT, grant.token, explain=explain, release=release)
+            remote.dial(grant.address, remote.PORT, grant.token, explain=explain, release=release, kind=kind)
         )
         ending = asyncio.create_task(self._grants.ending(name))
         try:

@@ -1,9 +1,11 @@
 """What stops a lineage that can be told from its manifest and the admin's settings alone."""
 
-from plasticity.api.lineage import SandboxSpec
 from plasticity.api.model import ModelSpec
+from plasticity.api.path_options import PATH_OPTIONS
+from plasticity.errors import BadInput
 from plasticity.games.interface import is_plugin
 from plasticity.kube.operator.objects import Problem
+from plasticity.kube.operator.permits import check_size, permitted_hosts
 from plasticity.kube.operator.pod_plan import View
 from plasticity.kube.operator.settings import Tenant
 from plasticity.kube.tariffs import find_tariff
@@ -18,22 +20,24 @@ def find_misfit(view: View) -> Problem | None:
     for field, model in view.spec.paid_models.items():
         if problem := _model_misfit(field, model, tenant, view.settings.store.credentials_secret):
             return problem
-    if view.spec.environment.preset == "tasks":
-        return Problem("PresetNotAllowed", "A pod cannot run a task's image. Use `plasticity run` for tasks.")
-    largest = SandboxSpec(cpu=tenant.max_sandbox_cpu, memory=tenant.max_sandbox_memory)
-    if sandbox.cpu > largest.cpu or sandbox.memory_bytes > largest.memory_bytes:
-        return Problem(
-            "SandboxTooLarge",
-            f"spec.sandbox asks for {sandbox.cpu:g} cores and {sandbox.memory}, but this tenant's "
-            f"sandboxes may have at most {largest.cpu:g} and {largest.memory}.",
-        )
+    try:
+        check_size(tenant, "spec.sandbox", sandbox.cpu, sandbox.memory_bytes)
+        permitted_hosts(tenant, view.spec)
+    except BadInput as refusal:
+        return Problem(refusal.reason, str(refusal))
     allowed = sorted(name for name, image in view.settings.engine.plugins.items() if image)
-    preset, reads_a_file = view.spec.environment.preset, "file" in view.spec.environment.options
-    if (is_plugin(preset) or reads_a_file) and preset not in allowed:
+    preset, options = view.spec.environment.preset, view.spec.environment.options
+    if is_plugin(preset) and preset not in allowed:
         return Problem(
             "PresetNotAllowed",
-            f"spec.environment.preset is {preset}, which has no image in the chart's engine.plugins"
-            f"{' to hold its file' * reads_a_file}. Plug-ins allowed here: {', '.join(allowed) or 'none'}.",
+            f"spec.environment.preset is {preset}, which has no image in the chart's engine.plugins. "
+            f"Plug-ins allowed here: {', '.join(allowed) or 'none'}.",
+        )
+    if not is_plugin(preset) and (paths := options.keys() & PATH_OPTIONS):
+        return Problem(
+            "SetNeeded",
+            f"A cluster cannot read spec.environment.options.{min(paths)}. Run `plasticity tasks push PATH "
+            f"--name NAME -n {namespace}`, and write `set: NAME` in its place, in a new Lineage.",
         )
     if not view.blueprints.image("actor"):
         return Problem(

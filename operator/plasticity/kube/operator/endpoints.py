@@ -1,4 +1,4 @@
-"""From the URL of a store or a model to the egress rule that lets an engine reach it, and little else."""
+"""From a URL to the egress rule that lets an engine reach it, and little else."""
 
 import asyncio
 import re
@@ -61,6 +61,8 @@ async def endpoint_rule(url: str, namespace: str, cluster_cidrs: list[str], api:
         host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
     except ValueError as error:
         raise BadInput("EndpointRefused", f"{url} is not a valid URL: {error}") from error
+    if host.startswith("*."):
+        return internet_rule(port, cluster_cidrs)
     match = _SERVICE_HOST.fullmatch(host)
     if match and (service := await api.get(SERVICES, match["namespace"] or namespace, match["name"])):
         if "externalName" not in service["spec"]:

@@ -10,6 +10,7 @@ MANAGED_BY = "app.kubernetes.io/managed-by"
 ROLE = f"{GROUP}/role"
 LINEAGE_NAME = f"{GROUP}/lineage"
 LINEAGE_UID = f"{GROUP}/lineage-uid"
+SECOND = f"{GROUP}/second-sandbox"
 SANDBOX_ROLES = ["actor", "reflection"]
 WAITING_FOR_TURN = "WaitingForTurn"
 
@@ -59,6 +60,10 @@ def uid_of(item: Object) -> str:
 
 def labels_of(item: Object) -> dict[str, str]:
     return item["metadata"].get("labels") or {}
+
+
+def annotations_of(item: Object) -> dict[str, str]:
+    return item["metadata"].get("annotations") or {}
 
 
 def is_deleting(item: Object) -> bool:

@@ -8,7 +8,13 @@ from plasticity.api.lineage import Lineage, LineageSpec
 from plasticity.api.status import EngineExit, LineageStatus
 from plasticity.kube.link import Ended, Funds, Grant, Orders, Pending, PodState, Report, Want
 from plasticity.kube.operator.objects import WAITING_FOR_TURN, Object, Problem, is_deleting, name_of, uid_of
-from plasticity.kube.operator.pod_state import address_of, ending_of, is_unschedulable, problem_of
+from plasticity.kube.operator.pod_state import (
+    address_of,
+    ending_of,
+    is_unschedulable,
+    pinned_image,
+    problem_of,
+)
 from plasticity.kube.operator.pods import Blueprints
 from plasticity.kube.operator.settings import Settings
 
@@ -210,7 +216,8 @@ def orders(
             return ended
         if address := address_of(pod):
             node = None if view.settings.sandbox.allow_node_access else pod["status"]["hostIP"]
-            return Grant(uid_of(pod), address, view.settings.token(uid_of(view.lineage), name_of(pod)), node)
+            token = view.settings.token(uid_of(view.lineage), name_of(pod))
+            return Grant(uid_of(pod), address, token, node, pinned_image(pod))
         problem = problem_of(pod)
         return Pending(problem.message if problem else "")
 
@@ -225,4 +232,4 @@ def orders(
     # A lineage keeps its engine through an upgrade, and that engine refuses a field which it does not know.
     manifest = view.manifest.model_dump_json(exclude_defaults=True)
     tariffs = [tariff.model_dump_json(exclude_defaults=True) for tariff in tenant.models] if tenant else []
-    return Orders(view.generation, manifest, states, funds, tariffs, crowded)
+    return Orders(view.generation, manifest, states, funds, tariffs, crowded, tenant.permit if tenant else "")

@@ -71,7 +71,7 @@ def problem_of(pod: Object) -> Problem | None:
         waiting = container["state"].get("waiting", {})
         reason, message = waiting.get("reason"), waiting.get("message", "")
         if reason in _IMAGE_FAULTS:
-            image = pod["spec"]["containers"][0]["image"]
+            image = container.get("image") or pod["spec"]["containers"][0]["image"]
             advice = "Check it and imagePullSecrets in the chart's values."
             return Problem("ImageUnavailable", f"The {part} image {image} cannot be pulled. {advice}")
         if reason == "CreateContainerConfigError" and "secret" in message.lower():
@@ -90,10 +90,14 @@ def is_unschedulable(pod: Object) -> bool:
     return _condition(pod, "PodScheduled", "False") is not None
 
 
+def repository_of(image: str) -> str:
+    return re.sub(r"(:[^/@]+)?(@.*)?$", "", image, count=1)
+
+
 def pinned_image(pod: Object) -> str:
     """By digest if it came from a registry. An image loaded straight into a node has none to pull by."""
     image: str = pod["spec"]["containers"][0]["image"]
-    repository = re.sub(r"(:[^/@]+)?(@.*)?$", "", image, count=1)
+    repository = repository_of(image)
     source, _, digest = _main_status(pod).get("imageID", "").partition("@")
     pulled = digest and (source == repository or source.endswith(f"/{repository}"))
     return f"{repository}@{digest}" if pulled else image

@@ -1,4 +1,4 @@
-"""The pods of a lineage. All meet the `restricted` Pod Security level, and none can use the API server."""
+"""The pods of a lineage. None can use the API server, and all but one of root are `restricted`."""
 
 import hashlib
 import json
@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from plasticity.api.lineage import GROUP, LineageSpec
 from plasticity.api.status import Images, LineageStatus
 from plasticity.games.interface import is_plugin
-from plasticity.kube.link import KEY_VARIABLES
+from plasticity.kube.link import KEY_VARIABLES, Want
 from plasticity.kube.operator.objects import (
     ROLE,
+    SECOND,
     Object,
+    annotations_of,
     child_metadata,
     engine_name,
     labels_of,
@@ -18,11 +20,13 @@ from plasticity.kube.operator.objects import (
     namespace_of,
     uid_of,
 )
+from plasticity.kube.operator.own_image import in_own_image
+from plasticity.kube.operator.permits import permitted_account
 from plasticity.kube.operator.settings import Settings
 from plasticity.sandbox import remote
 from plasticity.sandbox.guest.limits import WRITABLE
 from plasticity.sandbox.guest.memory_guard import headroom
-from plasticity.sandbox.interface import INVENTORY, Role
+from plasticity.sandbox.interface import INVENTORY
 
 LANDING_SECONDS = 900
 """How long a deleted engine may wait for calls in flight. A long answer takes minutes."""
@@ -67,8 +71,9 @@ class Blueprints:
         }
         return self._pod(metadata, ENGINE_USER, [container], self._trusted() | {"restartPolicy": "OnFailure"})
 
-    def sandbox(self, checkpoint: Object, name: str, role: Role) -> Object:
-        """Nothing in it depends on the game, so nothing in it can tell of a split or a level."""
+    def sandbox(self, checkpoint: Object, name: str, want: Want) -> Object:
+        """Only its machine depends on the game, so nothing in it can tell of a split or a level."""
+        role, tenant = want.role, self.settings.tenants[namespace_of(self.lineage)]
         pod_name, image, sandbox = f"{role}-{name}", self.image(role), self.spec.sandbox
         shared = [INVENTORY, remote.HANDOVER_FOLDER] if role == "actor" else []
         mounts = dict.fromkeys(WRITABLE[role], False) | dict.fromkeys(shared, True)
@@ -96,13 +101,17 @@ class Blueprints:
             # With 0 the pod would leave the API, and so its policy, before its processes had ended.
             "terminationGracePeriodSeconds": 1,
         }
-        return self._pod(
-            child_metadata(self.lineage, pod_name, role, checkpoint), remote.USER_ID, containers, spec
-        )
+        metadata = child_metadata(self.lineage, pod_name, role, checkpoint)
+        pod = self._pod(metadata, remote.USER_ID, containers, spec)
+        if want.second:
+            pod["metadata"]["annotations"][SECOND] = "true"
+        if want.machine:
+            return in_own_image(pod, want.machine, *permitted_account(tenant, want.machine))
+        return pod
 
     def is_outdated(self, pod: Object) -> bool:
         """True after a change of key, store or token, or of an image that is not frozen yet."""
-        role, annotations = labels_of(pod).get(ROLE, ""), pod["metadata"].get("annotations", {})
+        role, annotations = labels_of(pod).get(ROLE, ""), annotations_of(pod)
         if annotations.get(_ENVIRONMENT) != _digest(self._environment(role, name_of(pod))):
             return True
         return not self.status.started_at and annotations.get(_IMAGE) != self.image(role)

@@ -44,6 +44,7 @@ from plasticity.kube.operator.objects import (
     sandbox_name,
     uid_of,
 )
+from plasticity.kube.operator.permits import permitted_hosts
 from plasticity.kube.operator.pod_plan import Plan, View
 from plasticity.kube.operator.pod_state import address_of, is_unschedulable
 from plasticity.kube.operator.policies import find_opening, lineage_policies
@@ -227,6 +228,8 @@ class Reconciler:
         urls = [self._settings.store.endpoint]
         urls += [model.base_url or "" for model in view.spec.paid_models.values()]
         urls = [self._settings.engine.outbound.first_hop(url) for url in urls]
+        hosts = permitted_hosts(self._settings.tenants[self._namespace], view.spec)
+        urls += [f"http://{f'[{host}]' if ':' in host else host}:{port}" for host, port in hosts]
         if time.monotonic() >= self._endpoints_expire or urls != self._urls:
             cidrs = self._settings.cluster_cidrs
             self._endpoints = [await endpoint_rule(url, self._namespace, cidrs, self._api) for url in urls]
@@ -273,7 +276,7 @@ class Reconciler:
     async def _create_sandboxes(self, view: View, wants: Iterable[tuple[str, Want]]) -> None:
         owners = self._checkpoints()
         for name, want in wants:
-            await self._api.create(PODS, view.blueprints.sandbox(owners[want.checkpoint], name, want.role))
+            await self._api.create(PODS, view.blueprints.sandbox(owners[want.checkpoint], name, want))
 
     async def _delete(self, doomed: list[Object]) -> None:
         await asyncio.gather(*(self._api.delete(PODS, pod) for pod in doomed))

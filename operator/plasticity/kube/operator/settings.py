@@ -1,5 +1,6 @@
 """What the cluster's admin decides, through the chart's values."""
 
+import hashlib
 import hmac
 from ipaddress import ip_network
 from typing import Annotated, Any
@@ -19,8 +20,17 @@ class Tenant(Resource):
     max_lineages: int
     max_sandbox_cpu: float
     max_sandbox_memory: str
+    max_sandbox_storage: str = "10Gi"
+    images: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
+    allow_root: bool = False
     models: list[Tariff]
     store_location: str = Field(pattern=r"^s3://[^/]+")
+
+    @property
+    def permit(self) -> str:
+        sizes = self.max_sandbox_cpu, self.max_sandbox_memory, self.max_sandbox_storage
+        return hashlib.sha256(ascii((sizes, self.images, self.allow_root)).encode()).hexdigest()[:16]
 
 
 class EngineSettings(Resource):

@@ -14,10 +14,12 @@ from plasticity.kube.operator.objects import (
     WAITING_FOR_TURN,
     Object,
     Problem,
+    annotations_of,
     is_deleting,
     namespace_of,
     uid_of,
 )
+from plasticity.kube.operator.own_image import OWN_IMAGE
 from plasticity.kube.operator.pod_plan import (
     MESSAGE_LENGTH,
     View,
@@ -156,7 +158,8 @@ def only_counts_moved(old: LineageStatus, new: LineageStatus) -> bool:
 def _to_freeze(view: View) -> Object:
     """Follows the chart's values until the lineage starts, so that a mistake in them can be put right."""
     images = view.status.images.model_dump() if view.status.images else {}
-    pods = [("engine", view.engine), *(("sandbox", pod) for pod in view.sandboxes.values())]
+    usual = (pod for pod in view.sandboxes.values() if OWN_IMAGE not in annotations_of(pod))
+    pods = [("engine", view.engine), *(("sandbox", pod) for pod in usual)]
     images |= {part: pinned_image(pod) for part, pod in pods if pod and address_of(pod)}
     return {
         "images": images or None,

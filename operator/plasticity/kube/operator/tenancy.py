@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import islice
 
 from plasticity.kube.operator.api import Api
 from plasticity.kube.operator.cache import Cache, Key
@@ -12,9 +11,11 @@ from plasticity.kube.operator.objects import (
     PODS,
     ROLE,
     SANDBOX_ROLES,
+    SECOND,
     WAITING_FOR_TURN,
     Object,
     Problem,
+    annotations_of,
     is_deleting,
     labels_of,
 )
@@ -75,7 +76,10 @@ class Tenancy:
                 plan = replace(plan, delete_sandboxes=plan.delete_sandboxes + unplaced[:1])
         if taken == wanted:
             return plan, None
-        plan = replace(plan, create_sandboxes=dict(islice(plan.create_sandboxes.items(), taken)))
+        wants = sorted(plan.create_sandboxes.items(), key=lambda item: not item[1].second)
+        if wants[0][1].second and not any(SECOND in annotations_of(pod) for pod in pods):
+            taken = max(taken, 1)
+        plan = replace(plan, create_sandboxes=dict(wants[:taken]))
         if yields:
             why = "No node has room for the sandbox pod, so the tenant's other lineages go first."
             return plan, Problem("WaitingForRoom", why, stalls=False)

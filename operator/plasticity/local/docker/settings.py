@@ -5,17 +5,13 @@ from typing import Any
 
 from plasticity.api.lineage import SandboxSpec
 from plasticity.local import sandbox_limits
-from plasticity.local.docker.task_images import GUEST_FOLDERS
 from plasticity.sandbox.guest.limits import START
 from plasticity.sandbox.interface import INVENTORY, SandboxRequest
+from plasticity.sandbox.mounted_guest import CAPABILITIES, guest_command
 from plasticity.sandbox.root import USER_ID
 
 _PERIOD_MICROSECONDS = 100_000
 _TASK_PROCESSES = 1000
-_TASK_CAPABILITIES = (
-    "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETFCAP SETGID SETUID SYS_CHROOT"
-)
-"""What installing packages takes. Without SYS_PTRACE, root cannot reach into the guest."""
 _LOADERS = {"x86_64": "ld-linux-x86-64.so.2", "aarch64": "ld-linux-aarch64.so.1"}
 
 
@@ -60,14 +56,10 @@ def container_settings(
 def task_settings(
     usual: dict[str, Any], request: SandboxRequest, guest_volumes: list[str], architecture: str
 ) -> dict[str, Any]:
-    """The guest brings its own loader and libraries, so it needs nothing of the task's image."""
     assert request.machine
-    usr, opt = GUEST_FOLDERS["/usr"], GUEST_FOLDERS["/opt"]
-    loader = [f"{usr}/lib/{_LOADERS[architecture]}", "--library-path", f"{usr}/lib"]
-    program = f"import sys; sys.path.append({opt!r}); from guest.main import main; main()"
     host = usual["HostConfig"] | {
         "Binds": guest_volumes,
-        "CapAdd": _TASK_CAPABILITIES.split(),
+        "CapAdd": CAPABILITIES.split(),
         "SecurityOpt": [],  # A task may use sudo.
         "ReadonlyRootfs": False,
         "Tmpfs": {} if request.inventory else {INVENTORY: "ro"},
@@ -79,8 +71,8 @@ def task_settings(
         host["CpuQuota"] = round(request.machine.cpu * _PERIOD_MICROSECONDS)
     return usual | {
         "Image": request.machine.image,
-        "Entrypoint": [*loader, f"{usr}/bin/python3", "-ISB", "-Xutf8", "-c", program, "task"],
         "StdinOnce": not request.lingers,
+        "Entrypoint": guest_command(_LOADERS[architecture], "task"),
         "User": "0:0",
         "WorkingDir": "/",
         "Env": ["LD_PRELOAD="],

@@ -11,12 +11,11 @@ from aiodocker import Docker, DockerError
 
 from plasticity.local.docker.container import archive
 from plasticity.sandbox.interface import BadImage, Image, Login, Recipe
+from plasticity.sandbox.mounted_guest import GUEST_FOLDERS
 
 _NAME = "plasticity-task"
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _LOG_CHARACTERS = 3000
-GUEST_FOLDERS = {"/usr": "/.plasticity", "/opt": "/.plasticity-guest"}
-"""Of the usual sandbox's image, and where a task finds each. At the top, since a parent could be renamed."""
 
 
 async def task_image(engine: Docker, recipe: Recipe) -> Image:

@@ -128,7 +128,8 @@ def _remove(path: str) -> None:
     if _is_folder(path):
         for below, _ in sorted(walk(path), key=lambda entry: entry[0], reverse=True):
             (os.rmdir if _is_folder(below) else os.unlink)(below)
-        os.rmdir(path)
+        if not os.path.ismount(path):
+            os.rmdir(path)
     elif os.path.lexists(path):
         os.unlink(path)
 

@@ -3,6 +3,10 @@
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .server import Server
+
 PORT_VARIABLE = "PLASTICITY_PORT"
 HOST_VARIABLE = "PLASTICITY_HOST"
 TOKEN_VARIABLE = "PLASTICITY_TOKEN_SHA256"
@@ -55,12 +59,22 @@ def _attached_to_task() -> None:
 
 
 def _listen() -> None:
-    from .network import Door
     from .server import Server
+
+    _admit_engines(Server())
+
+
+def _listen_in_task() -> None:
+    from .pod_task import PodTaskServer
+
+    _admit_engines(PodTaskServer())
+
+
+def _admit_engines(server: "Server") -> None:
+    from .network import Door
     from .wire import Channel
 
     _seal()
-    server = Server()
     port = int(os.environ.get(PORT_VARIABLE, PORT))
     door = Door(os.environ.get(HOST_VARIABLE, ""), port, os.environ[TOKEN_VARIABLE])
     while True:
@@ -83,7 +97,7 @@ def _interpret() -> None:
 
 def main() -> None:
     modes = {"attached": _attached, "listen": _listen, "inventory": _take_inventory, "interpret": _interpret}
-    modes["task"] = _attached_to_task
+    modes |= {"task": _attached_to_task, "listen-in-task": _listen_in_task}
     if len(sys.argv) != 2 or sys.argv[1] not in modes:
         raise SystemExit(f"usage: {sys.argv[0]} {'|'.join(modes)}")
     os.closerange(4 if sys.argv[1] == "interpret" else 3, 1024)

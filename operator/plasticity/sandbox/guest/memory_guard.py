@@ -7,6 +7,7 @@ pod has some room above the agent's share, and the guest's exit status is the ev
 import os
 import threading
 import time
+from collections.abc import Callable
 
 from .memory import CGROUP_FOLDERS, HELD, KILL_COUNTERS, OutOfMemory, Watchdog, counted
 
@@ -23,8 +24,11 @@ def headroom(share: int) -> int:
 
 
 class MemoryGuard:
-    def __init__(self, share: int, folders: dict[int, str] = CGROUP_FOLDERS) -> None:
-        self._share = share
+    def __init__(
+        self, share: int, folders: dict[int, str] = CGROUP_FOLDERS, relieve: Callable[[], None] | None = None
+    ) -> None:
+        """`relieve` frees memory, in place of ending the pod."""
+        self._share, self._relieve = share, relieve
         self._cgroup = next(
             (path for path in folders.values() if os.path.exists(f"{path}/memory.stat")), None
         )
@@ -39,15 +43,22 @@ class MemoryGuard:
             try:
                 self._watchdog.check()
             except OutOfMemory:
-                os._exit(OVER_SHARE_STATUS)
+                self._give_way()
             return _WATCHDOG_SECONDS
         room = self._share - counted(f"{self._cgroup}/memory.stat", HELD)
         if room < 0:
-            os._exit(OVER_SHARE_STATUS)
+            self._give_way()
+            return 0
         # Where the kernel kills a single process, the agent would otherwise go on from a crash.
-        if any(counted(f"{self._cgroup}/{name}", {b"oom_kill"}) for name in KILL_COUNTERS.values()):
+        kills = (counted(f"{self._cgroup}/{name}", {b"oom_kill"}) for name in KILL_COUNTERS.values())
+        if not self._relieve and any(kills):
             os._exit(KILLED_STATUS)
         return (room + headroom(self._share) / 4) / _FASTEST_BYTES_A_SECOND
+
+    def _give_way(self) -> None:
+        if not self._relieve:
+            os._exit(OVER_SHARE_STATUS)
+        self._relieve()
 
     def _watch(self) -> None:
         while True:

@@ -116,12 +116,15 @@ class Server:
         self._sidecar.receive()
         return _DONE
 
-    def _on_start(self, request: Message, _: bytes) -> Frame:
+    def _dismiss_sidecar(self) -> None:
         if self._sidecar:
             self._sidecar.send({"kind": "finish"})
             os.read(self._sidecar.fileno(), 1)  # Returns once the sidecar has exited.
             os.close(self._sidecar.fileno())
             self._sidecar = None
+
+    def _on_start(self, request: Message, _: bytes) -> Frame:
+        self._dismiss_sidecar()
         if request["role"] == "actor" and not os.statvfs(INVENTORY).f_flag & os.ST_RDONLY:
             raise folders.Unsafe(INVENTORY, "is not mounted read-only")
         writable = WRITABLE[request["role"]]

@@ -62,11 +62,12 @@ class TaskProcesses(Processes):
         os.dup2(output, 2)
         for number in MAY_BE_IGNORED:
             signal.signal(number, signal.SIG_DFL)
-        with open("/proc/self/oom_score_adj", "w") as score:
-            score.write("1000")  # Out of memory, the kernel ends one of these and not the guest.
         if not self.may_write:
             resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
-        os.setgroups(self.account.groups)
+        if not os.getuid():  # A guest that is not root can only stay who it is.
+            with open("/proc/self/oom_score_adj", "w") as score:
+                score.write("1000")  # Out of memory, the kernel ends one of these and not the guest.
+            os.setgroups(self.account.groups)
         os.setgid(self.account.group)
         os.setuid(self.account.user)
         os.chdir(self.folder)

@@ -51,6 +51,7 @@ class TaskServer(Server):
         self._last_reply: Frame = _DONE
 
     def _on_start(self, request: Message, data: bytes) -> Frame:
+        self._dismiss_sidecar()
         folders.write({"folders": _LOG_FOLDERS}, b"")
         for folder in _LOG_FOLDERS:
             os.chmod(folder, 0o777)
@@ -94,7 +95,7 @@ class TaskServer(Server):
         for folder in (REWARDS, *request["folders"]):
             try:
                 self._empty(folder)
-                if request["private"] or folder == REWARDS:
+                if (request["private"] and not os.getuid()) or folder == REWARDS:
                     os.chown(folder, account.user, account.group)
                     os.chmod(folder, 0o700 if request["private"] else 0o755)
             except OSError as error:
