@@ -22,6 +22,8 @@ ROOT = HERE.parents[1]
 CHART = ROOT / "charts/plasticity"
 VALUES = yaml.safe_load((HERE / "values.yaml").read_text())
 TENANTS = [tenant["name"] for tenant in VALUES["tenants"]]
+INDEX_PORT = 8471
+"""Of the one host that sandboxes may be allowed to reach."""
 UNSERVED = "unserved"
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
 
@@ -37,6 +39,8 @@ def _chart(settings, tenants, chart=CHART, values=HERE / "values.yaml"):
     ]
     options = [word for setting in settings for word in ("--set", setting)]
     options += ["--set-json", f"tenantDefaults.models={json.dumps(models)}"]
+    if chart == CHART:
+        options += ["--set", f"tenantDefaults.hosts={{{host}:{INDEX_PORT}}}"]
     if tenants:
         options += ["--set-json", f"tenants={json.dumps([{'name': name} for name in tenants])}"]
     return ["plasticity", chart, "--values", values, *options, "--namespace", OPERATOR_NAMESPACE]

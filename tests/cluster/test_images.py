@@ -1,32 +1,22 @@
 """What Docker takes into a build, and what the images that it built hold."""
 
-import fcntl
-import os
 import shutil
-from pathlib import Path
 
 import pytest
 
+from tests.cluster.image_engine import image_engine
 from tests.cluster.installation import ROOT
 from tests.cluster.kubectl import run
 
 pytestmark = pytest.mark.cluster
 
-STORE = Path(os.environ.get("IMAGE_STORE", "/tmp/test-cluster-images"))
 PRIVATE = [".git/config", ".env", "runs/one/transcripts/id.jsonl.gz", "report/index.html", "lab.kubeconfig"]
 
 
 @pytest.fixture(scope="module")
 def docker():
-    """The start of a command for the engine of `build-images`."""
-    if "CLUSTER_DIR" not in os.environ:
-        pytest.skip("needs the images that tests/cluster/run builds")
-    engine = ["env", f"TEST_DOCKER={STORE / 'docker'}", ROOT / "tests/docker/engine"]
-    with (STORE / "build.lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        run(*engine, "up")
-        yield ["bash", "-ec", f'{run(*engine, "env")} DOCKER_BUILDKIT=1 exec docker "$@"', "docker"]
-        run(*engine, "down")
+    with image_engine() as engine:
+        yield [*engine, "docker"]
 
 
 @pytest.mark.parametrize(

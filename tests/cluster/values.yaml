@@ -22,6 +22,8 @@ tenants:
   - {name: poor, maxUsd: 0.013}
   - {name: settled, maxUsd: 0.013}
   - {name: stranded, maxSandboxes: 2, maxSandboxMemory: 999Gi}
+  - {name: tasks, images: [localhost/plasticity-task], allowRoot: true}
+  - {name: rootless, images: [localhost/plasticity-*], maxSandboxes: 1}
   - {name: roomy, maxSandboxCpu: 256}
 imagePullPolicy: Never
 bundledStore:

@@ -1,12 +1,9 @@
 """Lineages on tasks in their own images, on a real Docker Engine."""
 
 import asyncio
-import io
 import json
 import signal
-import threading
-import zipfile
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import ExitStack
 
 import pytest
 from click.testing import CliRunner
@@ -17,140 +14,38 @@ from tests.support.lab import (
     Held,
     bash,
     call_number,
-    keep,
     kill_at,
-    outputs,
     scripted,
     wait_until,
 )
 from tests.support.model_server import Answer
-from tests.tasks.task_folders import BASE, PREBUILT, rewarding, task_in, use_tasks, write_task
+from tests.tasks import small_set
+from tests.tasks.small_set import by_task, fetch, package_index
+from tests.tasks.task_folders import BASE, PREBUILT, rewarding, use_tasks, write_task
 
 pytestmark = pytest.mark.usefixtures("docker_engine")
-
-
-def wheel(module, text):
-    with io.BytesIO() as data:
-        with zipfile.ZipFile(data, "w") as archive:
-            archive.writestr(zipfile.ZipInfo(f"{module}.py"), text)
-        return data.getvalue()
 
 
 @pytest.fixture
 def index():
     """Makes servers of one package, on an address that no sandbox takes for its own."""
-    servers = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.server.asked.append(self.path)
-            self.send_response(503 if self.server.down else 200)
-            self.end_headers()
-            self.wfile.write(wheel("marking", "def mark(text): return len(text.split()) / 4"))
-
-        def log_message(self, *_):
-            pass
-
-    def start():
-        servers.append(server := ThreadingHTTPServer(("127.0.0.2", 0), Handler))
-        server.asked, server.down, server.host = [], False, f"127.0.0.2:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        return server
-
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()
-
-
-def by_task(scripts, reflection=()):
-    return lambda conversation: scripted(scripts.get(task_in(conversation), ()), reflection)(conversation)
+    with ExitStack() as servers:
+        yield lambda: servers.enter_context(package_index("127.0.0.2"))
 
 
 def scores(lab):
     return {(game["checkpoint"], game["task"]): game["score"] for game in lab.read("games")}
 
 
-def fetch(host):
-    return f'python3 -c \'import urllib.request as u; u.urlretrieve("http://{host}/m.whl", "/tmp/m.whl")\''
-
-
-SERVE = (
-    "python3 -c 'import greeting; greeting.serve()' & until (: </dev/tcp/127.0.0.1/8000); do sleep 0.1; done"
-)
-GREETING = """\
-import socket
-def serve():
-    listener = socket.create_server(("127.0.0.1", 8000))
-    while True:
-        listener.accept()[0].sendall(b"hello\\n")
-        print("served", flush=True)
-"""
-LOOK = "cat /tests/* /solution/*; readlink /proc/1/fd/3 && echo SEALED-guest; id -un; pwd"
-
-
 def test_two_rounds_on_a_small_set_leak_nothing(lab, index):
     listed, other = index(), index()
-    folder = use_tasks(lab, train=["owner", "words"], allowHosts={"grader": [listed.host]})
-    no_python = "RUN rm -r /usr/bin/python3* /usr/lib/python3* && useradd worker && echo old > /etc/motto"
-    write_task(
-        folder,
-        "owner",
-        toml='[verifier]\nuser = "worker"\nenv = {WANTED = "${WANTED:-new}"}',
-        files={"environment/Dockerfile": f"FROM {BASE}\n{no_python}\nWORKDIR /etc"},
-        solution="echo new > motto; chown worker motto",
-        test="echo graded-as-$(id -un); " + rewarding('[ -O motto -a "$(cat motto)" = $WANTED ]'),
-    )
-    install = "COPY g.whl /\nRUN python3 -m zipfile -e /g.whl /usr/lib/python3/dist-packages\nUSER nobody"
-    write_task(
-        folder,
-        "server",
-        toml="[environment]\ncpus = 1\nmemory = '256M'",
-        files={
-            "environment/Dockerfile": f"FROM {BASE}\n{install}",
-            "environment/g.whl": wheel("greeting", GREETING),
-        },
-        solution=SERVE,
-        test=rewarding("head -n1 </dev/tcp/127.0.0.1/8000 | grep -q hello"),
-    )
-    mark = "import marking; print('{\"reward\": %s}' % marking.mark(open('words').read()))"
-    write_task(
-        folder,
-        "words",
-        files={"environment/words": "one", "tests/mark.py": mark},
-        solution="echo a b c d > words",
-        test=f"{fetch(other.host)} 2>&1 | tail -n1; {fetch(listed.host)}\n"
-        "PYTHONPATH=/tmp/m.whl python3 /tests/mark.py > /logs/verifier/reward.json",
-    )
-    tool = "bash /workspace/inventory/fix.sh; touch /workspace/inventory/x"
-    reach = f"(: </dev/tcp/{listed.host.replace(':', '/')}) && echo SEALED-network"
-    scripts = {
-        "owner": [bash(LOOK), bash(tool)],
-        "server": [bash(LOOK), bash(SERVE), bash("echo HELD-OUT")],
-        "words": [bash(f"{reach}; echo one two three > words")],
-    }
-    read_all = "cat /workspace/feedback/summary.json /workspace/feedback/games/*/*.json*"
-    learn = bash(keep("fix.sh", "echo new > /etc/motto; chown worker /etc/motto"))
-    lab.serve(by_task(scripts, [bash(read_all), learn]))
+    folder = use_tasks(lab, **small_set.options(listed))
+    small_set.write(folder, listed, other)
+    lab.serve(small_set.policy(listed))
     lab.environment["WANTED"] = "SEALED-host"
     lab.run(rounds=2)
 
-    assert scores(lab) == {
-        (checkpoint, task): score
-        for checkpoint in range(3)
-        for task, score in {"owner": min(checkpoint, 1), "server": 1, "words": 0.75}.items()
-    }
-    assert [row["score"] for row in lab.read("results") if row["split"] == "train"] == [37.5, 87.5, 87.5]
-    assert {(game["forfeit"], game["ending"]) for game in lab.read("games")} == {(None, "finished")}
-    assert [row["reused"] for row in lab.read("reuse") if row["split"] == "train"] == [0, 1, 1]
-    acted = "\n".join(text for each in lab.conversations(reflection=False) for text in outputs(each))
-    assert "root\n/etc\n" in acted and "nobody\n/\n" in acted and "Read-only file system" in acted
-    assert "SEALED-" not in acted
-    assert all("canary" not in each.turns[0].text for each in lab.conversations(reflection=False))
-    shown = "\n".join(text for each in lab.conversations(reflection=True) for text in outputs(each))
-    assert all(part in shown for part in ("TASK-owner", "graded-as-worker", "0.75", "is not in allowHosts"))
-    assert not any(part in shown for part in ("SEALED-test", "SEALED-solution", "TASK-server", "HELD-OUT"))
-    assert listed.asked and not other.asked
+    small_set.check(lab.read, lab.server, listed, other)
     assert "graded-as-worker" in lab.command("transcript", lab.name, "checkpoint_000_train_000").output + (
         lab.command("transcript", lab.name, "checkpoint_000_train_001").output
     )

@@ -84,7 +84,7 @@ def cluster_reached() -> "ClusterStores | None":
     return context.meta.get(_CLUSTER) if context else None
 
 
-def store_of(store: str, name: str) -> "Store":
+def store_of(store: str, name: str | None) -> "Store":
     from plasticity.store.locations import open_store
 
     return cluster.store_of(name) if (cluster := cluster_reached()) else open_store(store)

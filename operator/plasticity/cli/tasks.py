@@ -52,7 +52,7 @@ def push(
 
     from plasticity.local.pushed_sets import UNPUBLISHED, push_problems, push_tasks
 
-    destination = store_of(store, name)
+    destination = store_of(store, None)
     if path.is_dir():
         print_rows(rows := uvloop.run(push_tasks(destination, name, path, exclude, registry)), form)
         if any(row["image"].startswith(UNPUBLISHED) for row in rows):

@@ -59,16 +59,11 @@ class ClusterStores(ExitStack):
                 remedy = f"First run: kubectl -n {self._namespace} delete {what}"
                 raise BadInput("StillInCluster", f"The Lineage {name} needs these records. {remedy}")
 
-    def store_of(self, name: str) -> Store:
-        """The records of a deleted Lineage stay, beside those of the others. A Study's are its lineages'."""
-        statuses = (item.get("status", {}) for item in [*self._named(name), *self._lineages.values()])
-        status = next((status for status in statuses if status.get("store")), None)
-        if status is None:
-            self._refuse_if_waiting(name)
-            raise BadInput(
-                "NoLineages",
-                f"No Lineage in namespace {self._namespace} says where the store is. Use --store.",
-            )
+    def store_of(self, name: str | None) -> Store:
+        """The records of a deleted Lineage stay, beside the others'. None asks where a new one's would go."""
+        items = [] if name is None else [*self._named(name), *self._lineages.values()]
+        status = next((item["status"] for item in items if item.get("status", {}).get("store")), None)
+        status = status or json.loads(self._get("configmap", "plasticity-store")["data"]["status"])
         if status["store"] not in self._stores:
             self._stores[status["store"]] = self._reach(status["store"], status.get("storeAccess", {}))
         return self._stores[status["store"]]
