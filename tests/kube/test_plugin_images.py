@@ -43,13 +43,8 @@ def test_a_started_lineage_keeps_its_image_but_not_a_permission_that_was_withdra
     assert find_misfit(replace(view_of("lab.maze", {}), status=started)).reason == "PresetNotAllowed"
 
 
-def test_a_problem_file_needs_an_image_that_holds_it():
-    assert "to hold its file" in find_misfit(view_of("problems", {}, file="a.csv")).message
-    view = view_of("problems", {"problems": "files:1"}, file="a.csv")
-    assert find_misfit(view) is None
-    assert image_of(view.blueprints.engine()) == "files:1"
-
-
-def test_tasks_in_their_own_images_stall_whatever_the_admin_lists():
-    misfit = find_misfit(view_of("tasks", {"tasks": "mine:1"}, folder="/tasks"))
-    assert misfit.reason == "PresetNotAllowed" and "plasticity run" in misfit.message
+@pytest.mark.parametrize(("preset", "option"), [("problems", "file"), ("tasks", "folder")])
+def test_an_engine_reads_no_path_that_a_manifest_names(preset, option):
+    misfit = find_misfit(view_of(preset, {}, **{option: "/etc"}))
+    assert misfit.reason == "SetNeeded" and "plasticity tasks push" in misfit.message
+    assert find_misfit(view_of(preset, {}, set="mine")) is None

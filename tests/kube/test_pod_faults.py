@@ -38,7 +38,7 @@ class Guest:
 
 @pytest.fixture
 def open_pod(monkeypatch):
-    async def dial(*_, explain, release):
+    async def dial(*_, explain, release, kind):
         return Guest(explain=explain)
 
     def grant():

@@ -6,7 +6,7 @@ from plasticity.kube.link import Pending, Report, Want
 from plasticity.kube.operator import tenancy as tenancies
 from plasticity.kube.operator.cache import Cache
 from plasticity.kube.operator.pod_plan import Plan, orders
-from tests.kube.scenes import deleting, new_view, settings, with_engine, with_sandbox
+from tests.kube.scenes import CHECKPOINT, deleting, new_view, settings, with_engine, with_sandbox
 
 UNSCHEDULABLE = {
     "phase": "Pending",
@@ -26,9 +26,9 @@ class Tenant:
         self.huge = with_sandbox(with_sandbox(with_engine(new_view()), "a", **state), "b", **state)
         assert self.ask("huge", self.huge) == (0, [], None)
 
-    def ask(self, lineage, view=None, wanted=0):
+    def ask(self, lineage, view=None, wanted=0, want=None):
         view = view or with_engine(new_view())
-        plan = Plan(False, False, dict.fromkeys(map(str, range(wanted)), Want("actor", 0)), [])
+        plan = Plan(False, False, dict.fromkeys(map(str, range(wanted)), want or Want("actor", 0)), [])
         pods = [view.engine, *view.sandboxes.values()]
         plan, problem = self._tenancy.ration(lineage, pods, view.unplaced, plan)
         doomed = [pod["metadata"]["name"] for pod in plan.delete_sandboxes]
@@ -70,3 +70,10 @@ def test_its_engine_just_goes_on_waiting():
     view = with_sandbox(with_engine(new_view(), Report({"a": Want("actor", 0)})), "a", **UNSCHEDULABLE)
     view.sandboxes["a"] = deleting(view.sandboxes["a"])
     assert isinstance(orders(view, None).sandboxes["a"], Pending)
+
+
+def test_a_full_tenant_still_gives_each_lineage_one_second_sandbox():
+    tenant, second = Tenant(), Want("actor", 0, second=True)
+    assert tenant.ask("huge", tenant.huge, wanted=2, want=second) == (1, [], "WaitingForTurn")
+    tenant.huge.sandboxes["c"] = tenant.huge.blueprints.sandbox(CHECKPOINT, "c", second)
+    assert tenant.ask("huge", tenant.huge, wanted=1, want=second) == (0, [], "WaitingForTurn")

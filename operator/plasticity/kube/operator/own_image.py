@@ -11,7 +11,7 @@ from plasticity.sandbox.mounted_guest import CAPABILITIES, GUEST_FOLDERS, guest_
 OWN_IMAGE = f"{GROUP}/own-image"
 """The annotation of such a pod."""
 _SPARE_DISK_BYTES = 1 << 30
-"""For the copy of the guest and any coding agent, the inventory and the time that the guest takes to see a full disk."""
+"""For the guest, any coding agent, the inventory, and what is written before the guest sees a full disk."""
 _TOP_FOLDERS = ("/logs", "/tests", "/solution", "/program", "/session")
 """The engine writes these, and only root could make them."""
 _COPY_GUEST = "cp -R /usr/. {0} && cp -R /opt/. {1} && cd {0}/lib && ln -s ld-linux* loader".format(
@@ -28,7 +28,7 @@ def in_own_image(usual: Object, machine: Machine, user: int, group: int | None) 
         "cpu": f"{round(machine.cpu * 1000)}m",
         "memory": str(machine.memory_bytes + headroom(machine.memory_bytes)),
     }
-    copier = {"name": "guest", "command": ["/usr/bin/bash", "-c", _COPY_GUEST], "env": []}
+    copier: Object = {"name": "guest", "command": ["/usr/bin/bash", "-c", _COPY_GUEST], "env": []}
     copier |= {"volumeMounts": guest, "resources": {"requests": room, "limits": room}}
     spec["initContainers"] = [deepcopy(main) | copier]
 
