@@ -936,7 +936,7 @@ spec:
                 default: {}
                 description: Limits of one round's reflection.
                 x-kubernetes-validations:
-                - rule: (self.method == 'program') == has(self.program)
+                - rule: (has(self.method) && self.method == 'program') == has(self.program)
                   message: 'method: program and program go together'
                 - rule: '!has(self.gate) || self.evidence != ''none'''
                   message: 'a gate is experience, so it cannot go with evidence: none'

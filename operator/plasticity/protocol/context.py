@@ -47,7 +47,7 @@ class Context:
     def _need(self, key: EpisodeKey) -> Need:
         if key.part == "reflection":
             return Need("reflection", key.checkpoint)
-        setup = setup_of(self.experiment, self.episodes.preset, key)
+        setup = setup_of(self.experiment, self.episodes.preset, self.assignment(key)[1])
         return Need("actor", key.checkpoint, self.episodes.machine(setup))
 
     def assignment(self, key: EpisodeKey) -> tuple[str, EpisodeKey]:

@@ -126,7 +126,7 @@ def spec_schema() -> Schema:
     _require(spec, rule, "agent: program and actor.program go together")
     _require(
         reflection,
-        "(self.method == 'program') == has(self.program)",
+        "(has(self.method) && self.method == 'program') == has(self.program)",
         "method: program and program go together",
     )
     none = {
