@@ -15,6 +15,7 @@ from tests.support.lab import (
     bash,
     call_number,
     kill_at,
+    outputs,
     scripted,
     wait_until,
 )
