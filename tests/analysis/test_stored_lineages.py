@@ -207,8 +207,7 @@ def test_a_plug_in_is_planned_in_its_own_points_and_has_no_other_for_a_pilot(lea
         head["experiment"]["spec"]["environment"]["preset"] = "acme.word-quiz"
 
     preset = replace(catalog.find_preset("chess-hard"), raw_scores=True)
-    for module in ("results.plan", "protocol.runner"):
-        monkeypatch.setattr(f"plasticity.{module}.find_preset", lambda *_: preset)
+    monkeypatch.setattr("plasticity.protocol.presets.find_preset", lambda *_: preset)
     (path := tmp_path / "own.yaml").write_text(OPUS.read_text().replace("chess-hard", "acme.word-hunt"))
     arguments = ["plan", str(path), "--store", str(learned.store), "--format", "json"]
     plan = json.loads(CliRunner().invoke(main, [*arguments, "--start", "0.2", "--rise", "0.6"]).stdout)

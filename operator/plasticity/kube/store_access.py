@@ -6,16 +6,15 @@ import os
 import re
 import shutil
 import subprocess
-import threading
-from collections import deque
 from collections.abc import Collection
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from fnmatch import fnmatchcase
 from typing import Any
 
 from plasticity.api.lineage import GROUP
 from plasticity.errors import BadInput
-from plasticity.store.interface import Store, StoreUnavailable
+from plasticity.kube.port_forward import PortForward
+from plasticity.store.interface import Store
 from plasticity.store.reader import StoredLineage
 from plasticity.store.s3 import S3Store
 from plasticity.store.studies import lineages_named
@@ -89,7 +88,9 @@ class ClusterStores(ExitStack):
 
     def _reach(self, location: str, access: dict[str, Any]) -> Store:
         forward = access.get("portForward")
-        endpoint = self._forward(**forward) if forward else access.get("endpoint")
+        endpoint = (
+            self.enter_context(closing(PortForward(**forward))).url if forward else access.get("endpoint")
+        )
         keys = None
         if secret := access.get("credentialsSecret"):
             entries = self._get("secret", secret).get("data", {})
@@ -112,19 +113,3 @@ class ClusterStores(ExitStack):
             said = done.stderr.strip().splitlines()[-1:]
             raise BadInput("ClusterRefused", f"kubectl could not get {' '.join(what)}: {''.join(said)}")
         return dict(json.loads(done.stdout))
-
-    def _forward(self, namespace: str, pod: str, port: int) -> str:
-        command = ["kubectl", "port-forward", "--namespace", namespace, "--address", "127.0.0.1"]
-        process = subprocess.Popen(
-            [*command, f"pod/{pod}", f":{port}"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        )
-        self.callback(process.wait)
-        self.callback(process.terminate)
-        assert process.stdout
-        said = ""
-        for said in process.stdout:
-            if address := re.match(r"Forwarding from (127\.0\.0\.1:\d+)", said):
-                # It logs each connection, and would stop at a full pipe.
-                threading.Thread(target=deque, args=(process.stdout, 0), daemon=True).start()
-                return f"http://{address[1]}"
-        raise StoreUnavailable(f"kubectl could not reach the store's pod: {said.strip()}")

@@ -32,7 +32,8 @@ def s3_client(
     config = Config(
         connect_timeout=CONNECT_SECONDS,
         read_timeout=READ_SECONDS,
-        retries={"mode": "standard", "total_max_attempts": 2},  # Callers wait out longer outages.
+        # Callers wait out longer outages. A direct way is a port-forward, which may be starting again.
+        retries={"mode": "standard", "total_max_attempts": 7 if direct else 2},
         max_pool_connections=32,
         tcp_keepalive=True,
         request_checksum_calculation="when_required",  # Many servers reject trailing checksums.
