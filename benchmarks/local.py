@@ -5,29 +5,17 @@ into a venv of its own in the cache folder.
 """
 
 import argparse
-import subprocess
-import sys
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
 
-from benchmarks.rig.lineages import cache_folder, ran, scratch, served_by, splits
+from benchmarks.rig.lineages import ran, scratch, served_by, splits
+from benchmarks.rig.peer import peer_programs
 from benchmarks.rig.serving import KEY, MODEL, Asked, Said, Server, serving
 from benchmarks.rig.timing import Timing, print_heading, print_row, timed, typical
 
 PEER = ["inspect-ai==0.3.299", "anthropic==2.25.0"]
 LINES = {"short": 1, "10KB": 1700}
-
-
-def inspect_python() -> Path:
-    venv = cache_folder() / "-".join(PEER).replace("==", "-")
-    python, installed = venv / "bin" / "python", venv / "installed"
-    if not installed.exists():
-        uv = [sys.executable, "-m", "uv", "--quiet"]
-        subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, venv], check=True)
-        subprocess.run([*uv, "pip", "install", "--python", python, *PEER], check=True)
-        installed.touch()
-    return python
 
 
 @cache
@@ -62,7 +50,15 @@ def ours(server: Server, games: int, calls: int, options: argparse.Namespace) ->
 def theirs(server: Server, games: int, calls: int, options: argparse.Namespace) -> Timing:
     script = Path(__file__).with_name("peers") / "inspect_games.py"
     with scratch() as logs:
-        command = [inspect_python(), script, MODEL, server.url, games, options.parallelism, logs]
+        command = [
+            peer_programs(PEER) / "python",
+            script,
+            MODEL,
+            server.url,
+            games,
+            options.parallelism,
+            logs,
+        ]
         timing = timed(command, {"ANTHROPIC_API_KEY": KEY, "XDG_DATA_HOME": logs})
     check_served(server, "Inspect", games * (calls + 1))
     return timing

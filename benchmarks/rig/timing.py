@@ -22,6 +22,7 @@ class Timing(NamedTuple):
     cpu: float
     load: float
     output: str = ""
+    peak_bytes: int = 0
 
     def __str__(self) -> str:
         return f"{self.wall:.2f} s ({self.cpu:.2f})"
@@ -50,12 +51,12 @@ def timed(command: Sequence[object], variables: Mapping[str, str] | None = None)
         if process.returncode:
             raise SystemExit(f"{process.args} exited with {process.returncode}:\n{errors.read()}")
         cpu = sum(each.ru_utime + each.ru_stime for each in (usage, *orphans))
-        return Timing(wall, cpu, os.getloadavg()[0], output.read())
+        return Timing(wall, cpu, os.getloadavg()[0], output.read(), usage.ru_maxrss * 1024)
 
 
 def typical(timings: Sequence[Timing]) -> Timing:
-    walls, cpus, loads, outputs = zip(*timings, strict=True)
-    return Timing(median(walls), median(cpus), median(loads), outputs[-1])
+    walls, cpus, loads, outputs, peaks = zip(*timings, strict=True)
+    return Timing(median(walls), median(cpus), median(loads), outputs[-1], max(peaks))
 
 
 def print_row(cells: Iterable[object]) -> None:

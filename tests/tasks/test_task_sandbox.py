@@ -42,6 +42,8 @@ async def test_it_outlasts_rough_use_and_is_graded_in_the_graders_own_image(tmp_
     try:
         await workplace.set_up(box, with_solution=False)
         assert (await box.bash(1, "cat /data/state; echo $PYTHONHOME", 60)).text == "started\n/nowhere\n"
+        network = "ls /sys/class/net; getent hosts sandbox | cut -d' ' -f1"
+        assert (await box.bash(11, network, 60)).text == "lo\n127.0.0.1\n"
         await box.bash(2, "(while echo log; do sleep 0.05; done) & echo $! > /pid", 60)
         assert (await box.bash(3, "tail /dev/zero", 60)).exit_status == -9
         assert (await box.bash(4, "sleep 600", 0.2)).timed_out

@@ -73,6 +73,7 @@ def task_settings(
         "Image": request.machine.image,
         "StdinOnce": not request.lingers,
         "Entrypoint": guest_command(_LOADERS[architecture], "task"),
+        "NetworkDisabled": True,  # It has loopback all the same, and starts with a third less CPU time.
         "User": "0:0",
         "WorkingDir": "/",
         "Env": ["LD_PRELOAD="],

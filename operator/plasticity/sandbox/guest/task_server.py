@@ -55,6 +55,9 @@ class TaskServer(Server):
         folders.write({"folders": _LOG_FOLDERS}, b"")
         for folder in _LOG_FOLDERS:
             os.chmod(folder, 0o777)
+        with suppress(OSError), open("/etc/hosts", "a") as hosts:
+            if not hosts.tell():  # An engine that sets up no network leaves it empty.
+                hosts.write(f"127.0.0.1 localhost {os.uname().nodename}\n::1 localhost\n")
         self._shared_cores = request["confinement"]["shared_cores"]
         self._snapshots = Snapshots(())
         self._begin(request["name"], witnessed=True)
