@@ -56,10 +56,12 @@ def docker_engine() -> Iterator[None]:
 
 
 @contextmanager
-def task_folder(count: int) -> Iterator[Path]:
+def task_folder(count: int, *, alike: bool = False) -> Iterator[Path]:
+    """Tasks that are `alike` differ only in their instructions, so one proof holds for all."""
     with scratch() as folder:
         for number in range(count):
-            solution, test = f"echo {number} > answer", rewarding(f"grep -qx {number} answer")
+            answer = 0 if alike else number
+            solution, test = f"echo {answer} > answer", rewarding(f"grep -qx {answer} answer")
             toml = PREBUILT.replace("/app", "/tmp")
             write_task(Path(folder, "tasks"), f"t{number}", toml=toml, solution=solution, test=test)
         yield Path(folder)
@@ -153,9 +155,9 @@ def tool_call(options: argparse.Namespace) -> None:
 
 
 def memory(options: argparse.Namespace) -> None:
-    print_heading("tasks, proven and played", "runner's peak", "time")
+    print_heading("tasks", "runner's peak", "time")
     for count in options.memory_tasks:
-        with task_folder(count) as folder:
+        with task_folder(count, alike=True) as folder:
             timing = ours(folder, count, options.parallelism)
         print_row([count, f"{timing.peak_bytes / 1e6:.0f} MB", f"{timing.wall:.0f} s"])
 

@@ -60,6 +60,29 @@ async def test_it_outlasts_rough_use_and_is_graded_in_the_graders_own_image(tmp_
     assert run.score == 1
 
 
+async def test_a_module_that_is_imported_is_a_run_and_one_that_is_shown_is_a_read(tmp_path):
+    sandboxes = DockerSandboxes(SandboxSpec())
+    task = Task("reuse", write_task(tmp_path, "reuse"))
+    workplace = await Workplace.built(task, sandboxes, SandboxSpec(), AllowHosts())
+    inventory = {
+        "tool.py": File(b"from parts import deep"),
+        "parts/deep.py": File(b"0"),
+        "shown.py": File(b"0"),
+    }
+    box = await sandboxes.open(named(workplace.request(0, inventory)))
+    try:
+        await workplace.set_up(box, with_solution=False)
+        assert (await box.bash(1, "echo 'import os, tool' > own.py", 60)).evidence.runs == []
+        command = "cat /workspace/inventory/shown.py; PYTHONPATH=/workspace/inventory python3 own.py"
+        evidence = (await box.bash(2, command, 60)).evidence
+    finally:
+        await box.close()
+    assert ([run.path for run in evidence.runs], evidence.reads) == (
+        ["tool.py", "parts/deep.py"],
+        ["shown.py"],
+    )
+
+
 async def test_a_command_outlives_its_runner_and_a_sandbox_that_nobody_wants_ends(tmp_path, monkeypatch):
     sandboxes = DockerSandboxes(SandboxSpec())
     task = Task("left", write_task(tmp_path, "left"))

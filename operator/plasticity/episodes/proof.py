@@ -52,7 +52,7 @@ async def prove(
                 async with building[task.place.recipe.digest]:
                     proof.workplace = await Workplace.built(task, sandboxes, spec, hosts)
                 images = [image.digest for image in proof.workplace.images]
-                key = hashed(task.digest, images, spec.cpu, spec.memory, hosts.agent, hosts.grader)
+                key = hashed(task.mechanics, images, spec.cpu, spec.memory, hosts.agent, hosts.grader)
                 await _fill_in(proof, proof.workplace, sandboxes, key)
             except (BadImage, SetUpFailed, SandboxWrecked) as error:
                 proof.fault = str(error)

@@ -64,6 +64,7 @@ class DockerSandboxes:
         self._engine: _Engine | None = None
         self._inspecting = asyncio.Lock()
         self._guest_volumes: list[str] = []
+        self._images: dict[str, Image] = {}
 
     async def prepare(self) -> dict[str, str]:
         return await try_out(self, "docker")
@@ -72,11 +73,13 @@ class DockerSandboxes:
         """None is started ahead."""
 
     async def image(self, recipe: Recipe) -> Image:
+        if (key := recipe.prebuilt or recipe.digest) in self._images:
+            return self._images[key]
         sandbox_image = (await self._inspected()).image
         try:
             async with connect() as engine:
                 self._guest_volumes = self._guest_volumes or await guest_volumes(engine, sandbox_image)
-                return await task_image(engine, recipe)
+                return self._images.setdefault(key, await task_image(engine, recipe))
         except ENGINE_FAILURES as error:
             raise Unavailable(f"The engine failed: {error}") from None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from .folders import read_file
 from .limits import INVENTORY
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
 _SEPARATORS = str.maketrans(dict.fromkeys(";&|()`", "\n") | dict.fromkeys("\"'", "") | {"<": " ", ">": " > "})
 _BEFORE_A_PROGRAM = frozenset(
     ("sh", "bash", "python", "python3", "env", "exec", "time", "timeout", "nice", "nohup", "xargs", "command")
-) | frozenset(("if", "then", "elif", "else", "while", "until", "do", "{", "!"))
+) | frozenset(("if", "then", "elif", "else", "while", "until", "do", "{", "!", "sudo", "uv", "run"))
+_IMPORT = r"(?:\bimport|\bfrom|\s-m)[ \t]+([\w.]+(?:[ \t]*,[ \t]*[\w.]+)*)"
 _SCRIPT_BYTES = 1 << 16
 
 
@@ -24,6 +26,7 @@ def _programs(text: str) -> Iterator[str]:
         words = iter(command.split())
         for word in words:
             name = os.path.basename(word)
+            name = "python3" if name.startswith("python3.") else name
             if name in ("awk", "sed") and "-f" in words:
                 yield os.path.basename(next(words, ""))
             elif name in _BEFORE_A_PROGRAM or "=" in word or word[0] == "-" or word.rstrip("smh").isdigit():
@@ -33,14 +36,26 @@ def _programs(text: str) -> Iterator[str]:
             break
 
 
-def scripts_run(command: str, read: Iterable[str]) -> Iterator[str]:
-    """Of the files that were read, those that the command starts, or that such a script does."""
+def _modules(text: str, imported: set[str] | None) -> set[str]:
+    """Earlier commands count, since one may write a program that a later one runs."""
+    if imported is None:
+        return set()
+    imported.update(f"{name}.py" for names in re.findall(_IMPORT, text) for name in re.findall(r"\w+", names))
+    return imported
+
+
+def scripts_run(command: str, read: Iterable[str], imported: set[str] | None = None) -> Iterator[str]:
+    """Of the files that were read, those that the command starts, or that such a script does.
+
+    Where Python logs nothing itself, `imported` gathers the modules that these name, and they count too.
+    """
     by_name: dict[str, list[str]] = {}
     for path in read:
         by_name.setdefault(os.path.basename(path), []).append(path)
     texts = [command]
-    while texts and by_name:
-        for name in _programs(texts.pop()):
+    while texts:
+        text = texts.pop()
+        for name in (*_programs(text), *_modules(text, imported)):
             for path in by_name.pop(name, ()):
                 yield path
                 texts.append(read_file(f"{INVENTORY}/{path}", _SCRIPT_BYTES).decode(errors="replace"))

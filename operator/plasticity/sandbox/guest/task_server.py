@@ -48,6 +48,7 @@ class TaskServer(Server):
         self._memory = _NoWatch()
         self._rewards: Rewards | None = None
         self._disk: Disk | None = None
+        self._imported: set[str] = set()
         self._last_reply: Frame = _DONE
 
     def _on_start(self, request: Message, data: bytes) -> Frame:
@@ -188,7 +189,9 @@ class TaskServer(Server):
                 call.ports.close()
         if self._disk.overruns > overruns or (not self._processes.may_write and self._disk.is_full()):
             call.note += "; " * bool(call.note) + _DISK_FULL.format(self._disk.limit >> 20)
-        return call.witness.after_bash(request["text"], call.exit_status) if call.witness else {}
+        return (
+            call.witness.after_bash(request["text"], call.exit_status, self._imported) if call.witness else {}
+        )
 
     def _run_bash(self, call: Call, request: Message, reading: int, writing: int) -> None:
         try:

@@ -67,10 +67,10 @@ class Witness:
         self._end_runs("killed" if interpreter_lost else "running")
         return self._evidence(self._runs)
 
-    def after_bash(self, command: str, exit_status: int | None) -> Message:
+    def after_bash(self, command: str, exit_status: int | None, imported: set[str] | None = None) -> Message:
         self._read_log()
         self._end_runs("killed")
-        for path in scripts_run(command, self._read()):
+        for path in scripts_run(command, self._read(), imported):
             killed = exit_status is None or exit_status < 0
             self._runs[path, SCRIPT] = "killed" if killed else "raised" if exit_status else "returned"
         return self._evidence(self._runs)

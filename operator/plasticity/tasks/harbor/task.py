@@ -61,7 +61,9 @@ class Task:
         variables = sorted(self.config.environment.env.items()), sorted(self.config.verifier.env.items())
         self.identity = hashed(self.instruction, self.place.recipe.digest, self._digests["tests"], variables)
         """The same for a copy with another name, solution or limits."""
-        self.digest = hashed(self.instruction, self._digests, self.config.model_dump(exclude_defaults=True))
+        self.mechanics = hashed(self._digests, self.config.model_dump(exclude_defaults=True))
+        """All that a proof depends on."""
+        self.digest = hashed(self.instruction, self.mechanics)
 
     def files(self, part: str) -> Files:
         try:
