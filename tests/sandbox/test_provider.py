@@ -75,7 +75,7 @@ async def test_a_refusal_of_bubblewrap_is_passed_on_with_the_fix(monkeypatch):
             path.chmod(0o755)
         monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
         with pytest.raises(BadInput, match=r"No permissions.*\n.*user namespaces"):
-            await LocalSandboxes(SandboxSpec(), "builtin", "bubblewrap", None).prepare()
+            await LocalSandboxes(SandboxSpec(), (), "bubblewrap", None).prepare()
 
 
 @bubblewrap_only

@@ -35,6 +35,7 @@ class Relayed:
             recorded=self.recorded,
         )
         self.meter = Meter(session, self.relay, self.recorded().turns, repeatable=True)
+        self.meter.begin_again()
 
     def note(self, _, event):
         self.events.append(event)
@@ -77,4 +78,5 @@ class Relayed:
     async def _answer(self, request, _):
         async with self._turn:
             self.meter.note_results(request)
-            return self.meter.recall(request) or (await self.meter.pay(request))[1]
+            owed = self.meter.recall(request)
+            return owed.answer if owed else (await self.meter.pay(request))[1]

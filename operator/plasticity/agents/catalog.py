@@ -10,8 +10,8 @@ from plasticity.episodes.interface import Episodes
 
 def agent_for(spec: LineageSpec, episodes: Episodes) -> Agent:
     if spec.agent != "builtin":
-        from plasticity.agents.program.actor import CodingAgent
+        from plasticity.agents.program.actor import ProgramAgent
 
-        return CodingAgent(spec, episodes)
+        return ProgramAgent(spec, episodes)
     script = Reference if spec.model.name == "reference" else Baseline
     return (Builtin if spec.model.paid else script)(spec, episodes)

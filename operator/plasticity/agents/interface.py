@@ -1,7 +1,7 @@
 """What the protocol asks of an agent."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from plasticity.api.lineage import LineageSpec
 from plasticity.episodes.interface import Episode, Episodes
@@ -14,9 +14,7 @@ from plasticity.store.records import Forfeit
 class Agent(ABC):
     """Making one starts nothing, and raises `BadInput` if it cannot play these episodes."""
 
-    versions: Mapping[str, str] = {}
     departures: Sequence[str] = ()
-    needs_relay = False
 
     def __init__(self, spec: LineageSpec, episodes: Episodes) -> None:
         self._spec, self._episodes = spec, episodes

@@ -365,6 +365,12 @@ class LineageSpec(Resource):
         return self.reflection.agent or (self.agent if self.agent in AGENT_PROVIDERS else "builtin")
 
     @property
+    def programs(self) -> dict[str, ProgramSpec]:
+        """The user's own, by role."""
+        named = {"actor": self.actor.program, "reflection": self.reflection.program}
+        return {role: program for role, program in named.items() if program}
+
+    @property
     def coding_agents(self) -> list[str]:
         """Those that its sandboxes must hold."""
         return sorted({self.agent, self.agent_of("reflection")} & AGENT_PROVIDERS.keys())

@@ -25,7 +25,7 @@ STOPPED = {
 
 def _passages(events: Sequence["Event"]) -> Iterator[tuple[str, str]]:
     """Titles and texts. More events only ever add to them, unless the episode begins again."""
-    from plasticity.store.events import Graded
+    from plasticity.store.events import Exited, Graded
     from plasticity.store.transcript import standing, transcript_of
 
     for number, turn in enumerate(transcript_of(events).turns, 1):
@@ -38,6 +38,7 @@ def _passages(events: Sequence["Event"]) -> Iterator[tuple[str, str]]:
             if not step.ran:
                 break
             yield "output", step.ran.output.text
+    yield from (("program", event.output) for event in standing(events) if isinstance(event, Exited))
     yield from (("grader", event.output) for event in standing(events) if isinstance(event, Graded))
 
 

@@ -19,7 +19,7 @@ from plasticity.inventory.validation import loader_files
 from plasticity.sandbox.interface import NO_EVIDENCE, Sandbox, SandboxRequest, ToolOutput
 from plasticity.session.interface import Session
 from plasticity.session.workbench import Workbench, argument
-from plasticity.store.decisions import decisions_of, reuse_of
+from plasticity.store.decisions import reuse_in
 from plasticity.store.events import Event
 from plasticity.store.records import Forfeit, GameResult
 from plasticity.store.transcript import Step, Transcript, Turn
@@ -43,7 +43,7 @@ class BoardEpisodes(GameEpisodes):
         self, result: GameResult, events: Sequence[Event], inventory: Callable[[], Files]
     ) -> str | None:
         problem = await super().audit(result, events, inventory)
-        if not problem and result.reuse != reuse_of(decisions_of(events, result, inventory())):
+        if not problem and result.reuse != reuse_in(events, result, inventory()):
             return "its reuse is not what its execution evidence shows"
         return problem
 
@@ -122,7 +122,7 @@ class _BoardEpisode(GameEpisode):
     async def grade(self, stopped: Forfeit | None, inventory: str) -> GameResult:
         await self._referee.catch_up()
         result = await super().grade(stopped, inventory)
-        return replace(result, reuse=reuse_of(decisions_of(self._session.events(), result, self._inventory)))
+        return replace(result, reuse=reuse_in(self._session.events(), result, self._inventory))
 
     async def _rebuild(self, sandbox: Sandbox, transcript: Transcript) -> str | None:
         await self._furnish(sandbox)

@@ -1,8 +1,8 @@
 """What the protocol and the agents ask of an environment, whatever its kind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any
 
 from plasticity.api.lineage import LineageSpec
@@ -11,6 +11,7 @@ from plasticity.games.interface import Environment, GameSetup, Preset
 from plasticity.models.interface import Tool
 from plasticity.sandbox.interface import Machine, Sandboxes, Service
 from plasticity.session.interface import Session
+from plasticity.session.stage import Stage
 from plasticity.session.workbench import Workbench
 from plasticity.store.events import Event
 from plasticity.store.records import Forfeit, GameResult
@@ -45,6 +46,11 @@ class Episode(ABC):
     async def start(self) -> None:  # noqa: B027
         """Comes before the agent plays. An episode that is already over is never started."""
 
+    @asynccontextmanager
+    async def stage(self, *, apart: bool) -> AsyncIterator[Stage]:
+        """For an agent that is a program. One that is `apart` brings an image of its own."""
+        yield Stage(self.bench, self.services)
+
     @abstractmethod
     def briefing(self) -> str: ...
 
@@ -74,6 +80,8 @@ class Episodes(ABC):
     """Whether the actor has a Python interpreter that holds the game's API, beside Bash."""
     needs_tools = True
     """False where a reply's text alone can be the answer."""
+    prompts: Mapping[str, str] = {}
+    """In place of the built-in ones."""
     solution_command = ""
     """What the baseline `reference` runs in Bash."""
 

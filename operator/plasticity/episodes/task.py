@@ -13,15 +13,24 @@ from plasticity.episodes.interface import Episode, Episodes
 from plasticity.episodes.preload import with_inventory
 from plasticity.episodes.proof import listed_faults, prove
 from plasticity.episodes.replay import SLACK
+from plasticity.episodes.task_command import TaskCommand
 from plasticity.episodes.workplace import SOLVE, Workplace
 from plasticity.errors import BadInput
 from plasticity.files import Files
 from plasticity.games.interface import GameSetup
-from plasticity.sandbox.interface import Machine, Sandbox, Sandboxes, SandboxLost, SandboxWrecked
+from plasticity.sandbox.interface import (
+    Machine,
+    Sandbox,
+    Sandboxes,
+    SandboxLost,
+    SandboxRequest,
+    SandboxWrecked,
+)
 from plasticity.session.interface import Session
+from plasticity.session.stage import Stage
 from plasticity.session.templates import render
 from plasticity.session.workbench import CannotRebuild, Workbench, argument
-from plasticity.store.decisions import decisions_of, reuse_of
+from plasticity.store.decisions import reuse_in
 from plasticity.store.events import Event, Graded
 from plasticity.store.records import Forfeit, GameResult
 from plasticity.store.transcript import Step, Transcript, standing
@@ -46,8 +55,6 @@ class TaskEpisodes(Episodes):
     _workplaces: dict[str, Workplace]
 
     async def prepare(self, spec: LineageSpec, sandboxes: Sandboxes) -> dict[str, str]:
-        if spec.agent != "builtin":
-            raise BadInput("InvalidSpec", f"spec.agent: {spec.agent} cannot run in a task's image")
         if spec.prompts.actor and "{state}" not in spec.prompts.actor:
             raise BadInput("InvalidSpec", "spec.prompts.actor: it needs {state}, for the task's instruction")
         tasks, hosts = list(self.environment.tasks.values()), self.environment.hosts
@@ -78,7 +85,7 @@ class TaskEpisodes(Episodes):
             return "its forfeit is not what its grader showed"
         if result.task != self.environment.tasks[result.setup.task].name:
             return "it is not the task that it was dealt"
-        if result.reuse != reuse_of(decisions_of(events, result, inventory())):
+        if result.reuse != reuse_in(events, result, inventory()):
             return "its reuse is not what its execution evidence shows"
         return None
 
@@ -102,6 +109,20 @@ class _TaskEpisode(Episode):
 
     def admit_solution(self) -> None:
         self._with_solution = True
+
+    @asynccontextmanager
+    async def stage(self, *, apart: bool) -> AsyncIterator[Stage]:
+        # A program starts over in a new sandbox, so this one need not outlive a pause.
+        checkpoint = self._session.key.checkpoint
+        self.bench = Workbench(
+            self._session, self._workplace.request(checkpoint, self._inventory), self._rebuild
+        )
+        if not apart:
+            yield Stage(self.bench, self._workplace.services())
+            return
+        request = SandboxRequest("", "actor", checkpoint, self._inventory, second=True)
+        async with TaskCommand(self._session, self.bench, self._workplace.bash).stage(request) as stage:
+            yield stage
 
     def briefing(self) -> str:
         experiment = self._session.experiment
@@ -145,7 +166,7 @@ class _TaskEpisode(Episode):
             task=self._workplace.task.name,
             graded=score is not None,
         )
-        return replace(result, reuse=reuse_of(decisions_of(session.events(), result, self._inventory)))
+        return replace(result, reuse=reuse_in(session.events(), result, self._inventory))
 
     async def feedback(self) -> list[dict[str, Any]]:
         task, graded = self._workplace.task, _last_grade(self._session.events()) or Graded(0, "")

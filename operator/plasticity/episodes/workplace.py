@@ -88,8 +88,11 @@ class Workplace:
         except UnsafeFiles as error:
             raise SetUpFailed(f"The task cannot be run: {error}.") from None
 
+    def services(self) -> dict[int, Service]:
+        return _services(self._agent_hosts)
+
     async def bash(self, sandbox: Sandbox, step: int, command: str, seconds: float) -> ToolOutput:
-        return await sandbox.bash(step, command, seconds, _services(self._agent_hosts))
+        return await sandbox.bash(step, command, seconds, self.services())
 
     async def grade(self, sandbox: Sandbox, open_sandbox: Open, checkpoint: int) -> list[Graded]:
         """Each run of the grader on an agent's work. The last stands."""

@@ -13,4 +13,4 @@ def method_for(spec: LineageSpec) -> Method:
         return Reflection()
     from plasticity.learning.coding_agent import CodingAgentReflection
 
-    return CodingAgentReflection()
+    return CodingAgentReflection(spec)

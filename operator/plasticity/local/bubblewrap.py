@@ -18,7 +18,7 @@ from plasticity.errors import BadInput, Stalled
 from plasticity.local import sandbox_command, sandbox_limits
 from plasticity.local.attachment import attach
 from plasticity.local.cgroups import Cgroup, writable_cgroup
-from plasticity.local.sandbox_folders import SandboxFolders, find_agent
+from plasticity.local.sandbox_folders import SandboxFolders
 from plasticity.local.trial import Unavailable, try_out
 from plasticity.sandbox.client import GuestSandbox
 from plasticity.sandbox.connection import out_of_memory
@@ -43,11 +43,11 @@ def _find_program(name: str, package: str) -> str:
     raise Unavailable(f"`{name}` was not found. Install the package {package}.")
 
 
-def _inspect_host(agent: str) -> _Host:
+def _inspect_host(agents: Sequence[str]) -> _Host:
     bwrap = _find_program("bwrap", "bubblewrap")
     setpriv = _find_program("setpriv", "util-linux") if os.geteuid() == 0 else None
     try:
-        folders = SandboxFolders(find_agent(agent))
+        folders = SandboxFolders(agents)
     except (MissingPart, OSError) as error:
         raise Unavailable(f"The sandbox's root folder could not be made: {error}") from None
     if cgroup := writable_cgroup():
@@ -116,8 +116,8 @@ def _end_unwanted(launching: Future[_Bubble]) -> None:
 
 
 class BubblewrapSandboxes:
-    def __init__(self, spec: SandboxSpec, agent: str = "builtin") -> None:
-        self._spec, self._agent = spec, agent
+    def __init__(self, spec: SandboxSpec, agents: Sequence[str] = ()) -> None:
+        self._spec, self._agents = spec, agents
         self._host: _Host | None = None
         self._inspecting = asyncio.Lock()
         # A sandbox dies with the thread that started it, so these live as long as any sandbox does.
@@ -153,7 +153,7 @@ class BubblewrapSandboxes:
 
     async def _launch(self, request: SandboxRequest) -> _Bubble:
         async with self._inspecting:
-            self._host = self._host or await asyncio.to_thread(_inspect_host, self._agent)
+            self._host = self._host or await asyncio.to_thread(_inspect_host, self._agents)
         launching = self._threads.submit(_Bubble, self._host, self._spec, request)
         try:
             return await asyncio.wrap_future(launching)

@@ -145,7 +145,9 @@ class LocalRun:
 
     def _runner(self, lineage: Lineage) -> DiagnosingRunner:
         began_with = partial(self._first_sandbox, lineage.metadata.name)
-        sandboxes = LocalSandboxes(lineage.spec.sandbox, lineage.spec.agent, self._sandbox, began_with)
+        sandboxes = LocalSandboxes(
+            lineage.spec.sandbox, lineage.spec.coding_agents, self._sandbox, began_with
+        )
         return DiagnosingRunner(
             lineage, self._store, sandboxes, keys=keys_of(lineage.spec), slots=self._slots
         )

@@ -34,13 +34,13 @@ Start Docker Desktop, or install another engine:
 }
 
 
-def _docker(spec: SandboxSpec, agent: str) -> Sandboxes:
+def _docker(spec: SandboxSpec, agents: Sequence[str]) -> Sandboxes:
     from plasticity.local.docker.provider import DockerSandboxes
 
-    return DockerSandboxes(spec, agent)
+    return DockerSandboxes(spec, agents)
 
 
-SOURCES: dict[str, Callable[[SandboxSpec, str], Sandboxes]] = {
+SOURCES: dict[str, Callable[[SandboxSpec, Sequence[str]], Sandboxes]] = {
     "bubblewrap": BubblewrapSandboxes,
     "docker": _docker,
 }
@@ -52,11 +52,15 @@ class LocalSandboxes:
     _chosen: Sandboxes
 
     def __init__(
-        self, spec: SandboxSpec, agent: str, choice: str, began_with: Callable[[], Awaitable[str | None]]
+        self,
+        spec: SandboxSpec,
+        agents: Sequence[str],
+        choice: str,
+        began_with: Callable[[], Awaitable[str | None]],
     ) -> None:
         if choice not in ("auto", *SOURCES):
             raise BadInput("InvalidSandbox", f"sandbox must be auto, {' or '.join(SOURCES)}, not {choice!r}.")
-        self._spec, self._agent, self._choice, self._began_with = spec, agent, choice, began_with
+        self._spec, self._agents, self._choice, self._began_with = spec, agents, choice, began_with
 
     async def prepare(self) -> dict[str, str]:
         choice = await self._began_with() if self._choice == "auto" else self._choice
@@ -64,7 +68,7 @@ class LocalSandboxes:
         usual = list(SOURCES) if on_linux else ["docker"]
         problems = []
         for source in [choice] if choice and choice in SOURCES else usual:
-            self._chosen = SOURCES[source](self._spec, self._agent)
+            self._chosen = SOURCES[source](self._spec, self._agents)
             try:
                 return await self._chosen.prepare()
             except Unavailable as problem:
@@ -75,14 +79,14 @@ class LocalSandboxes:
     @cached_property
     def _for_tasks(self) -> Sandboxes:
         """Only Docker runs images, so `auto` uses it for tasks whatever it chose for reflection."""
-        return SOURCES["docker" if self._choice == "auto" else self._choice](self._spec, self._agent)
+        return SOURCES["docker" if self._choice == "auto" else self._choice](self._spec, self._agents)
 
     async def image(self, recipe: Recipe) -> Image:
         try:
             return await self._for_tasks.image(recipe)
         except Unavailable as problem:
             fix = (_FIXES if sys.platform == "linux" else _FIXES_ON_MACOS)["docker"]
-            raise Unavailable(f"Tasks run on Docker. {problem}\n  {fix}") from None
+            raise Unavailable(f"Tasks and images run on Docker. {problem}\n  {fix}") from None
 
     def expect(self, needs: Sequence[Need]) -> None:
         self._chosen.expect(needs)

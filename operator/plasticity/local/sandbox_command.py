@@ -48,9 +48,10 @@ def bubblewrap_arguments(
     options.append(("--remount-ro", "/dev"))
     if inventory:
         options.append(("--ro-bind", inventory, INVENTORY))
-    if folders.agent:
-        program = ("--ro-bind", folders.agent, f"{agents.FOLDER}/{folders.agent.name}")
-        options.append(("--tmpfs", agents.FOLDER, *program, "--remount-ro", agents.FOLDER))
+    if folders.agents:
+        options.append(("--tmpfs", agents.FOLDER))
+        options += [("--ro-bind", folder, f"{agents.FOLDER}/{folder.name}") for folder in folders.agents]
+        options.append(("--remount-ro", agents.FOLDER))
     if cgroup:  # The guest finds it where a pod has it.
         inside = CGROUP_FOLDERS[cgroup.version]
         options.append(

@@ -1,10 +1,11 @@
-"""The host's folders that local sandboxes are made from: the root, an agent, and each inventory."""
+"""The host's folders that local sandboxes are made from: the root, the coding agents, and each inventory."""
 
 import fcntl
 import os
 import shutil
 import tempfile
 import weakref
+from collections.abc import Sequence
 from pathlib import Path
 
 from plasticity.errors import BadInput
@@ -21,14 +22,12 @@ def agents_folder() -> Path:
     return cache_folder() / "agents"
 
 
-def find_agent(agent: str) -> Path | None:
+def find_agent(agent: str) -> Path:
     """Only the copy that was installed for sandboxes counts, never one from `PATH`."""
-    if not (release := RELEASES.get(agent)):
-        return None
-    if not (folder := agents_folder() / release.folder).is_dir():
+    if not (folder := agents_folder() / RELEASES[agent].folder).is_dir():
         raise BadInput(
             "AgentNotInstalled",
-            f"spec.agent needs {agent} {release.version}. Run: plasticity install-agent {agent}",
+            f"The manifest needs {agent} {RELEASES[agent].version}. Run: plasticity install-agent {agent}",
         )
     return folder
 
@@ -61,7 +60,8 @@ def _remove_if_maker(folder: Path, maker: int) -> None:
 class SandboxFolders:
     """Its temporary folder goes when it does, or else when the next runner starts."""
 
-    def __init__(self, agent: Path | None = None) -> None:
+    def __init__(self, agents: Sequence[str] = ()) -> None:
+        installed = [find_agent(name).resolve() for name in agents]
         as_root = os.geteuid() == 0
         temporary = Path(tempfile.gettempdir()).resolve()
         if as_root and not _open_to_all(temporary):
@@ -75,7 +75,7 @@ class SandboxFolders:
             os.chown(self._scratch, 0, NOBODY)
             self._scratch.chmod(0o710)
         self.root = self._within_reach(cached_root().resolve())
-        self.agent = self._within_reach(agent.resolve()) if agent else None
+        self.agents = [self._within_reach(folder) for folder in installed]
 
     def _within_reach(self, folder: Path) -> Path:
         """Under root, bubblewrap runs as `NOBODY`, who cannot enter root's home."""

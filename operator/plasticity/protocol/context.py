@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from plasticity.agents.interface import Agent
+from plasticity.agents.program.images import machine_of
 from plasticity.api.lineage import LineageSpec
 from plasticity.episodes.interface import Episodes
 from plasticity.learning.interface import Method
 from plasticity.models.ledger import Role
 from plasticity.protocol.outlook import Outlook
 from plasticity.protocol.setups import setup_of
-from plasticity.sandbox.interface import Need, Sandbox, Sandboxes, SandboxRequest
+from plasticity.sandbox.interface import Image, Need, Sandbox, Sandboxes, SandboxRequest
 from plasticity.session.channel import Channel
 from plasticity.session.interface import Session
 from plasticity.store.recorder import Recorder
@@ -34,6 +35,7 @@ class Context:
     """Of each role that has a model of its own."""
     recorder: Recorder
     shelves: Shelves
+    images: Mapping[str, Image]
     changed: asyncio.Event = field(default_factory=asyncio.Event)
     """Has the scheduler look again."""
     episode_ended: asyncio.Event = field(default_factory=asyncio.Event)
@@ -45,10 +47,11 @@ class Context:
         return Outlook(self.sandboxes, self._need)
 
     def _need(self, key: EpisodeKey) -> Need:
+        own = machine_of(image, self.spec) if (image := self.images.get(key.role)) else None
         if key.part == "reflection":
-            return Need("reflection", key.checkpoint)
+            return Need("reflection", key.checkpoint, own)
         setup = setup_of(self.experiment, self.episodes.preset, self.assignment(key)[1])
-        return Need("actor", key.checkpoint, self.episodes.machine(setup))
+        return Need("actor", key.checkpoint, self.episodes.machine(setup) or own)
 
     def assignment(self, key: EpisodeKey) -> tuple[str, EpisodeKey]:
         """An episode's inventory, and whose game it plays."""
@@ -78,4 +81,5 @@ class Context:
             self.channels[self.recorder.head.owner(key.role)],
             open_sandbox,
             lambda request: self.sandboxes.reattach(replace(request, shelf=shelf)),
+            self.images,
         )

@@ -50,6 +50,7 @@ async def game_evidence(
         "game.json": _json(row | {"moves": result.moves, "session_files_left_out": left_out}),
         "feedback.jsonl": File(b"".join(map(_line, annotations))),
         "trace.jsonl": trace,
+        **({"output.txt": File(transcript.outputs[-1].encode())} if transcript.outputs else {}),
         **{f"session/{path}": file for path, file in session.items()},
     }
     return row, {f"games/{game_id}/{path}": file for path, file in files.items()}

@@ -145,7 +145,7 @@ def freeze(
         prices=actor.prices,
         max_output_tokens=actor.max_output_tokens,
         reflector=freeze_terms(spec, "reflection") if spec.reflection.model else None,
-        prompts=freeze_prompts(spec, episodes.environment),
+        prompts=freeze_prompts(spec, episodes.environment, episodes.prompts),
         versions=versions,
         departures=[
             *agent_for(spec, episodes).departures,
@@ -172,6 +172,8 @@ def check_unchanged(head: Head, spec: LineageSpec, *, blank: bool) -> None:
         # A model's name and prices have rules of their own, in changes.py.
         fields = [*spec.model.model_dump()] if mendable else ["name", "prices"]
         adjustable |= {f"{FIELDS[role]}.{field}" for field in fields}
+    if not (head.served_models or any(tally.games for tally in head.checkpoints[0].splits.values())):
+        adjustable |= {"actor.program", "reflection.program"}  # It could not start.
     if CONTENTS in experiment.versions:
         adjustable |= {f"environment.options.{name}" for name in PATH_OPTIONS if name in experiment.options}
     if spec.rounds < (reached := head.checkpoints[-1].index):

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from plasticity.agents.catalog import agent_for
 from plasticity.agents.interface import Agent
+from plasticity.agents.program.images import program_images, program_versions
 from plasticity.api.lineage import Lineage, LineageSpec
 from plasticity.episodes.catalog import episodes_of
 from plasticity.episodes.interface import Episodes
@@ -33,7 +34,7 @@ from plasticity.protocol.presets import preset_in
 from plasticity.protocol.progress import Ending, Progress, progress_of
 from plasticity.protocol.scheduler import Scheduler, budget_limit
 from plasticity.protocol.settlements import check_entries
-from plasticity.sandbox.interface import Sandboxes
+from plasticity.sandbox.interface import Image, Sandboxes
 from plasticity.session.channel import Channel
 from plasticity.store.amendments import accepted_models
 from plasticity.store.interface import Store
@@ -140,10 +141,11 @@ class Runner:
         for field, model in spec.paid_models.items():
             with noting(lacks), about_model(field):
                 checked_key(model, self._keys.get(field))
-        episodes = episodes_of(preset)
+        episodes = episodes_of(preset, for_program=spec.agent != "builtin")
         stack.push_async_callback(episodes.environment.close)
         agent = agent_for(spec, episodes)
         versions: dict[str, str] = {}
+        self._images: dict[str, Image] = {}
         # A plan builds no sandbox, which can take minutes. A run tries one while the opponent starts.
         if trial := asyncio.create_task(self._sandboxes.prepare()) if lacks is None else None:
             stack.push_async_callback(lambda: asyncio.gather(trial, return_exceptions=True))
@@ -153,7 +155,8 @@ class Runner:
         if trial:
             versions |= await trial
             versions |= await episodes.prepare(spec, self._sandboxes)
-        return episodes, agent, {**versions, **preset.versions, **agent.versions}
+            self._images = await program_images(spec, self._sandboxes)
+        return episodes, agent, {**versions, **preset.versions, **program_versions(spec, self._images)}
 
     async def _start(self, stack: AsyncExitStack) -> Scheduler:
         """Checks all that can be checked for free, then takes the lineage over."""
@@ -198,6 +201,7 @@ class Runner:
                 channels,
                 recorder,
                 self._shelves,
+                self._images,
             ),
             budget,
             self._slots,

@@ -88,6 +88,8 @@ class Login(Struct, frozen=True):
     user: str
     folder: str
     environment: dict[str, str]
+    owns_folder: bool = False
+    """The user is given all that is in it."""
 
 
 class Image(Struct, frozen=True):

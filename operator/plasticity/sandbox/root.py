@@ -39,6 +39,7 @@ _FOLDERS = ("dev", "proc", "sys", "tmp", "session", "workspace/inventory", "run/
 _GLIBC_STUBS = ("libdl.so.2", "libpthread.so.0", "librt.so.1")
 """Claude Code links against these, which nothing else here may."""
 _LINKS = {
+    "program": "tmp/.unsaved/program",
     "bin": "usr/bin",
     "lib": "usr/lib",
     "lib64": "usr/lib",

@@ -1,13 +1,13 @@
 """One episode's journal, paid calls and sandboxes. No other episode can be reached through it."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from plasticity.api.lineage import LineageSpec
 from plasticity.api.model import ModelSpec
 from plasticity.money.caller import Caller
-from plasticity.sandbox.interface import Sandbox, SandboxRequest
+from plasticity.sandbox.interface import Image, Sandbox, SandboxRequest
 from plasticity.session.channel import Channel
 from plasticity.store.events import Event
 from plasticity.store.records import EpisodeKey, Experiment
@@ -27,6 +27,8 @@ class Session:
     channel: Channel
     open_sandbox: Callable[[SandboxRequest], Awaitable[Sandbox]]
     reattach_sandbox: Callable[[SandboxRequest], Awaitable[Sandbox | None]]
+    images: Mapping[str, Image]
+    """Of the programs that bring their own, by role."""
 
     @property
     def model(self) -> ModelSpec:

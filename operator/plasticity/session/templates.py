@@ -1,6 +1,7 @@
 """Prompt templates. `{name}` is replaced and nothing is evaluated, since a manifest may supply the text."""
 
 import re
+from collections.abc import Mapping
 from importlib.resources import files
 
 from pydantic.alias_generators import to_camel
@@ -58,11 +59,13 @@ def render_opening(experiment: Experiment, setup: GameSetup, game: Game | None =
     )
 
 
-def freeze_prompts(spec: LineageSpec, environment: Environment) -> dict[str, str]:
+def freeze_prompts(spec: LineageSpec, environment: Environment, usual: Mapping[str, str]) -> dict[str, str]:
     """The manifest's templates over the built-in ones, with the system prompt in its final form."""
     prompts = {}
     for name, allowed in PLACEHOLDERS.items():
-        prompts[name] = (getattr(spec.prompts, name) or _built_in(name, environment)).strip()
+        prompts[name] = (
+            getattr(spec.prompts, name) or usual.get(name) or _built_in(name, environment)
+        ).strip()
         if unknown := set(_PLACEHOLDER.findall(prompts[name])) - allowed:
             offer = ", ".join(f"{{{known}}}" for known in sorted(allowed)) or "none"
             raise BadInput(
@@ -84,5 +87,8 @@ def freeze_prompts(spec: LineageSpec, environment: Environment) -> dict[str, str
 def _built_in(name: str, environment: Environment) -> str:
     if name == "actor":
         return environment.actor_prompt()
-    name = f"{environment.kind}_system" if name == "system" else name
+    return built_in(f"{environment.kind}_system" if name == "system" else name)
+
+
+def built_in(name: str) -> str:
     return (files("plasticity.session") / "prompts" / f"{name}.txt").read_text(encoding="utf-8")

@@ -9,6 +9,8 @@ from plasticity.errors import Damaged
 from plasticity.models.interface import ToolCall
 from plasticity.sandbox import awake
 from plasticity.sandbox.interface import (
+    Machine,
+    Role,
     Sandbox,
     SandboxLost,
     SandboxRequest,
@@ -59,10 +61,23 @@ async def restore_files(sandbox: Sandbox, transcript: Transcript) -> None:
 class Workbench:
     def __init__(self, session: Session, request: SandboxRequest, rebuild: Rebuild) -> None:
         self._session, self._request, self._rebuild = session, request, rebuild
+        self._image = request.machine.image if request.machine else None
         self._sandbox: Sandbox | None = None
 
+    @property
+    def role(self) -> Role:
+        return self._request.role
+
+    @property
+    def in_image(self) -> bool:
+        return self._request.machine is not None
+
+    def move_to(self, machine: Machine) -> None:
+        """For a program that brings its own image."""
+        self._request = replace(self._request, machine=machine)
+
     async def ready(self) -> Sandbox:
-        return self._sandbox or await self._reattach() or await self._open()
+        return self._sandbox or await self._reattach() or await self.open()
 
     def tell(self, caveat: str) -> None:
         self._session.note(Caveat(caveat))
@@ -107,7 +122,7 @@ class Workbench:
             await self.close()
         return self._sandbox
 
-    async def _open(self) -> Sandbox:
+    async def open(self) -> Sandbox:
         recorded = self._session.recorded()
         # A coding agent's game goes on with what was saved, but a reflection's files are its result.
         needed = [] if recorded.saved and self._request.role == "actor" else recorded.changes()
@@ -120,8 +135,7 @@ class Workbench:
             raise CannotRebuild(f"replaying its calls failed: {wreck}") from wreck
         except Damaged as damage:
             raise CannotRebuild(f"its files are gone from the store: {damage}") from damage
-        machine = self._request.machine
-        self._session.note(SandboxOpened(self._sandbox.name, machine.image if machine else None))
+        self._session.note(SandboxOpened(self._sandbox.name, self._image))
         if caveat:
             self.tell(caveat)
         return self._sandbox

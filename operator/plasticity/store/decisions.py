@@ -10,7 +10,7 @@ from plasticity.files import Files
 from plasticity.inventory.tracking import read_artifacts
 from plasticity.inventory.validate_tracking import relative, split_entrypoint
 from plasticity.sandbox.interface import Evidence, Run
-from plasticity.store.events import Event
+from plasticity.store.events import Event, Saved
 from plasticity.store.records import GameResult, Reuse
 from plasticity.store.transcript import transcript_of
 
@@ -40,11 +40,12 @@ def decisions_of(events: Sequence[Event], result: GameResult, inventory: Files) 
     # A game may begin from a set position, whose moves are in no event.
     ply = len(result.moves) - sum(len(moved.moves) for moved in transcript.moved[len(transcript.opening) :])
     decisions = []
+    unwatched = [Evidence(complete=False)] * bool(transcript.saved)
     earlier: list[Evidence] = []
     for number, turn in enumerate(transcript.turns, 1):
         for submitted, ran in [*((step.moved, step.ran) for step in turn.steps), (turn.moved, None)]:
             for moved in submitted:
-                parts, earlier = [*earlier, moved.evidence], []
+                parts, earlier = [*unwatched, *earlier, moved.evidence], []
                 decisions.append(owners.decision(ply, moved.moves[0], number, parts))
                 ply += len(moved.moves)
             if ran:
@@ -54,7 +55,11 @@ def decisions_of(events: Sequence[Event], result: GameResult, inventory: Files) 
     return decisions
 
 
-def reuse_of(decisions: Sequence[Decision]) -> Reuse:
+def reuse_in(events: Sequence[Event], result: GameResult, inventory: Files) -> Reuse | None:
+    """None where a program played, since it runs its tools unwatched."""
+    if any(isinstance(event, Saved) for event in events):
+        return None
+    decisions = decisions_of(events, result, inventory)
     return Reuse(
         len(decisions),
         reused=sum(bool(decision.artifacts) for decision in decisions),

@@ -89,10 +89,30 @@ class Saved(Struct, frozen=True, tag="saved", omit_defaults=True):
     cpu_seconds: float = 0
     ending: Forfeit | None = None
     """Why the program stopped for good."""
+    afresh: bool = False
+    """It starts over in a new sandbox, so earlier snapshots are void."""
 
 
-class Redone(Struct, frozen=True, tag="redone"):
-    """The last reply is asked for again, as when a coding agent's session lost it. It had moved nothing."""
+class Exited(Struct, frozen=True, tag="exited"):
+    """What one start of the user's program printed."""
+
+    output: str
+
+
+class Commanded(Struct, frozen=True, tag="commanded"):
+    """A program in an image of its own ran a command in its task's. It voids any with a later number."""
+
+    number: int
+    command: str
+    status: int
+    output: str
+
+
+class Redone(Struct, frozen=True, tag="redone", omit_defaults=True):
+    """A reply is void, as when a program lost it. It had moved nothing."""
+
+    before_last: int = 0
+    """How many replies that stand came after it."""
 
 
 class Caveat(Struct, frozen=True, tag="caveat"):
@@ -146,6 +166,8 @@ Event = (
     | Moved
     | ToolRan
     | Saved
+    | Exited
+    | Commanded
     | Redone
     | Caveat
     | Discarded

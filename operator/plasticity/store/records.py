@@ -27,6 +27,7 @@ Forfeit = Literal[
     "grader-wrecked",
     "no-tool-call",
     "refusal",
+    "crashed",
 ]
 
 

@@ -18,6 +18,7 @@ from plasticity.store.events import (
     Discarded,
     Ended,
     Event,
+    Exited,
     Moved,
     Priced,
     Redone,
@@ -65,6 +66,8 @@ class Transcript:
     moved: list[Moved]
     """All of them, the opening too."""
     saved: list[Saved] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
+    """Of each start of the user's program."""
 
     def steps(self) -> Iterator[Step]:
         return (step for turn in self.turns for step in turn.steps)
@@ -99,9 +102,13 @@ def transcript_of(events: Sequence[Event]) -> Transcript:
         elif isinstance(event, ToolRan):
             (by_call[event.call] if event.call else waiting.popleft()).ran = event
         elif isinstance(event, Saved):
+            if event.afresh:
+                transcript.saved.clear()
             transcript.saved.append(event)
+        elif isinstance(event, Exited):
+            transcript.outputs.append(event.output)
         elif isinstance(event, Redone):
-            transcript.turns.pop()
+            transcript.turns.pop(-1 - event.before_last)
             waiting.clear()
     return transcript
 
@@ -181,8 +188,9 @@ def ledger_of(events: Sequence[Event]) -> list[LedgerLine]:
         elif isinstance(event, CallLost) and event.at_most_usd is not None:
             lines[-1] = replace(lines[-1], usd=event.at_most_usd)
         elif isinstance(event, Redone):
-            last = max(number for number, line in enumerate(lines) if line.booking == "confirmed")
-            lines[last] = replace(lines[last], booking="discarded")
+            confirmed = [number for number, line in enumerate(lines) if line.booking == "confirmed"]
+            lost = confirmed[-1 - event.before_last]
+            lines[lost] = replace(lines[lost], booking="discarded")
         elif isinstance(event, Discarded):
             lines = [
                 replace(old, booking="discarded") if old.booking == "confirmed" else old for old in lines
@@ -224,6 +232,7 @@ def record_of(key: EpisodeKey, events: Sequence[Event], transcript_hash: str) ->
     runs = [event for event in standing(events) if isinstance(event, ToolRan)]
     saved = [event for event in standing(events) if isinstance(event, Saved)]
     cpu_seconds = sum(ran.output.cpu_seconds for ran in runs) + sum(each.cpu_seconds for each in saved)
+    images = (event.image for event in reversed(events) if isinstance(event, SandboxOpened))
     return EpisodeRecord(
         key,
         ended.result,
@@ -232,5 +241,5 @@ def record_of(key: EpisodeKey, events: Sequence[Event], transcript_hash: str) ->
         tool_seconds=round(sum(ran.seconds for ran in runs), 3),
         inexact_resumes=sum(isinstance(event, Caveat) for event in standing(events)),
         transcript=transcript_hash,
-        image=next((event.image for event in reversed(events) if isinstance(event, SandboxOpened)), None),
+        image=next(filter(None, images), None),
     )

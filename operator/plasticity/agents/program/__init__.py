@@ -1,1 +1,1 @@
-"""Claude Code and Codex, which act and reflect inside the sandbox in place of the built-in loops."""
+"""Programs that act or learn inside a sandbox: the user's own, Claude Code and Codex."""

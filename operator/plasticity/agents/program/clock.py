@@ -18,6 +18,10 @@ class ActiveClock:
     def seconds(self) -> float:
         return self._seconds + (0 if self._brakes else awake.seconds() - self._since)
 
+    def reset(self) -> None:
+        """While it stands."""
+        self._seconds = self._settled = 0
+
     def add(self, seconds: float) -> None:
         self._seconds += seconds
         self._settled += seconds

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -15,7 +16,7 @@ from plasticity.sandbox import awake
 from plasticity.sandbox.guest.output import Output
 from plasticity.sandbox.interface import ToolOutput
 from plasticity.session.interface import Session
-from plasticity.store.events import Replied, ToolRan
+from plasticity.store.events import Redone, Replied, ToolRan
 from plasticity.store.transcript import Turn
 
 UNREPORTED = "[The program was ended before it reported this call's output.]"
@@ -31,6 +32,13 @@ def _bounded(text: str) -> str:
     return output.text()
 
 
+class Owed(NamedTuple):
+    answer: Json
+    seconds: float = 0
+    place: int = -1
+    """Among the journal's turns, if it was paid for before this start."""
+
+
 class Meter:
     """A reply's `native` is its seals. For a `repeatable` program it also has a digest and the answer."""
 
@@ -42,7 +50,8 @@ class Meter:
         self.in_flight = False
         self._session, self._relay = session, relay
         self._repeatable = repeatable
-        self._owed: defaultdict[str, deque[Json]] = defaultdict(deque)
+        self._owed: defaultdict[str, deque[Owed]] = defaultdict(deque)
+        self._unclaimed: dict[int, Reply] = {}
         self._systems: set[int] = set()
         self._last_prompt = ""
         self._unanswered: dict[str, None] = {}
@@ -50,24 +59,38 @@ class Meter:
         self._refusals = 0
         self._replied_at = awake.seconds()
         for turn in recorded:
-            self._count(turn.reply)
+            self._take(turn.reply)
             for step in turn.steps:
                 if step.ran:
                     self._unanswered.pop(step.call.id, None)
-        self._owe(recorded)
 
     def begin_again(self) -> None:
-        """The program starts from its beginning, and is owed each answer that it has had."""
-        self._owe(self._session.recorded().turns)
+        """The program starts from its beginning. It is owed each answer, which counts when it asks again."""
+        self.calls, self.output_tokens, self.last = 0, 0, None
+        self._owed.clear()
+        turns = self._session.recorded().turns
+        self._unclaimed = {place: turn.reply for place, turn in enumerate(turns)}
+        for place, turn in enumerate(turns):
+            if isinstance(native := turn.reply.native, dict):
+                self._owed[native["request"]].append(Owed(native["answer"], turn.seconds, place))
 
-    def recall(self, request: Checked) -> Json | None:
-        """An answer that is already paid for and counted. Equal requests get theirs in order."""
-        owed = self._owed.get(request.digest)
-        return owed.popleft() if owed else None
+    def recall(self, request: Checked) -> Owed | None:
+        """An answer that is already paid for. Equal requests get theirs in order."""
+        owed = queue.popleft() if (queue := self._owed.get(request.digest)) else None
+        if owed and (reply := self._unclaimed.pop(owed.place, None)):
+            self._count(reply)
+        return owed
+
+    def give_up_unclaimed(self) -> None:
+        """Once it has ended: replies that it did not ask for again had no part in its work."""
+        turns = len(self._session.recorded().turns) if self._unclaimed else 0
+        for gone, place in enumerate(sorted(self._unclaimed, reverse=True)):
+            self._session.note(Redone(turns - gone - 1 - place))
+        self._unclaimed.clear()
 
     def keep(self, request: Checked, answer: Json) -> None:
         """For a sender that has left, and may ask again."""
-        self._owed[request.digest].appendleft(answer)
+        self._owed[request.digest].appendleft(Owed(answer))
 
     def note_results(self, request: Checked) -> None:
         seconds, results = round(awake.seconds() - self._replied_at, 4), request.results
@@ -95,7 +118,7 @@ class Meter:
             seals = request.api.seals_of(reply.native)
             whole = {"seals": seals, "request": request.digest, "answer": answer}
             reply = replace(reply, native=whole if self._repeatable else seals)
-            self._count(reply)  # Here, since the reply is journalled even if its caller is cancelled.
+            self._take(reply)  # Here, since the reply is journalled even if its caller is cancelled.
             return reply
 
         sealed = sum(self._sealed_tokens.get(seal, self._relay.output_limit) for seal in request.seals)
@@ -126,16 +149,13 @@ class Meter:
             return f"{_bounded(request.system)}\n\n{_bounded(prompt)}"
         return _bounded(prompt)
 
-    def _owe(self, turns: Sequence[Turn]) -> None:
-        self._owed.clear()
-        for turn in turns:
-            if isinstance(native := turn.reply.native, dict):
-                self._owed[native["request"]].append(native["answer"])
-
     def _count(self, reply: Reply) -> None:
         self.last = reply
         self.calls += 1
         self.output_tokens += reply.usage.output
+
+    def _take(self, reply: Reply) -> None:
+        self._count(reply)
         self._unanswered |= dict.fromkeys(call.id for call in reply.calls if call.id)
         seals = reply.native["seals"] if isinstance(reply.native, dict) else reply.native
         self._sealed_tokens |= dict.fromkeys(seals or (), reply.usage.output)

@@ -1,10 +1,10 @@
 """One run of a program in a sandbox, from its start to its exit, a limit, or a pause."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from plasticity.agents.program.clock import ActiveClock
-from plasticity.agents.program.commands import MODEL_PORT
+from plasticity.agents.program.interface import MODEL_PORT
 from plasticity.agents.program.meter import Meter
 from plasticity.agents.program.model_port import ModelPort
 from plasticity.errors import Stalled
@@ -13,7 +13,8 @@ from plasticity.models.relay.forwarder import Relay
 from plasticity.models.relay.interface import Checked, Refused
 from plasticity.models.safe_json import Json
 from plasticity.money.budget import OutOfBudget
-from plasticity.sandbox.interface import Sandbox, Service, ToolOutput
+from plasticity.sandbox.interface import Sandbox, ToolOutput
+from plasticity.session.stage import Stage
 
 LOOK_SECONDS = 0.1
 SNAPSHOT_SECONDS = 30
@@ -30,6 +31,7 @@ class Run:
     def __init__(
         self,
         sandbox: Sandbox,
+        stage: Stage,
         relay: Relay,
         meter: Meter,
         clock: ActiveClock,
@@ -40,13 +42,13 @@ class Run:
         self.pause: BaseException | None = None
         """To be raised once the program's files are journalled."""
         self._sandbox, self._relay, self._meter, self._clock = sandbox, relay, meter, clock
-        self._is_done = is_done
+        self._stage, self._is_done = stage, is_done
         self._one_at_a_time = asyncio.Lock()
         self._held = False
 
-    async def to_its_end(self, command: str, services: Mapping[int, Service]) -> ToolOutput:
+    async def to_its_end(self, command: str) -> ToolOutput:
         """A cancellation becomes `pause`, so that the reply in flight still reaches the program's session."""
-        services = {**services, MODEL_PORT: ModelPort(self._relay, self._answer).serve}
+        services = {**self._stage.services, MODEL_PORT: ModelPort(self._relay, self._answer).serve}
         with self._clock.set(running=True):
             running = asyncio.create_task(self._sandbox.bash(1, command, UNLIMITED_SECONDS, services))
             watching = asyncio.create_task(self._watch())
@@ -58,13 +60,16 @@ class Run:
             watching.cancel()
         return running.result()
 
+    def _waited(self) -> float:
+        return self._sandbox.waited_seconds + self._stage.waited_elsewhere()
+
     async def _watch(self) -> None:
-        saved, waited = self._clock.seconds, self._sandbox.waited_seconds
+        saved, waited = self._clock.seconds, self._waited()
         while not (self.pause or self._held or self._is_done(False)):
             # Only here, just after the check, so that time which has run out never comes back.
-            if self._sandbox.waited_seconds > waited:
-                self._clock.leave_out(self._sandbox.waited_seconds - waited)
-                waited = self._sandbox.waited_seconds
+            if self._waited() > waited:
+                self._clock.leave_out(self._waited() - waited)
+                waited = self._waited()
             await asyncio.sleep(LOOK_SECONDS)
             if self._clock.seconds - saved > SNAPSHOT_SECONDS and not self._one_at_a_time.locked():
                 await self._sandbox.snapshot()
@@ -83,8 +88,9 @@ class Run:
             self._meter.note_results(request)
             if abandoned():
                 raise Refused("The connection was closed before the request's turn.")
-            if answer := self._meter.recall(request):
-                return answer
+            if owed := self._meter.recall(request):
+                self._clock.add(owed.seconds)
+                return owed.answer
             await self._sandbox.snapshot()
             if not (self.pause or self._is_done(True)):
                 try:

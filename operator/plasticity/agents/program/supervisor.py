@@ -1,144 +1,205 @@
 """A program's work on one episode, through pauses and crashes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from itertools import count, dropwhile
 
 from plasticity.agents.program.clock import ActiveClock
-from plasticity.agents.program.commands import NOT_INSTALLED, Launch, command
+from plasticity.agents.program.coding_agents import CODING_AGENTS
+from plasticity.agents.program.images import enter, machine_of
+from plasticity.agents.program.interface import NOT_INSTALLED, Launch, Program
 from plasticity.agents.program.meter import Meter
 from plasticity.agents.program.process import Run
+from plasticity.agents.program.script import program_files, start_script
 from plasticity.errors import BadInput, Stalled
 from plasticity.files import FileChanges
-from plasticity.sandbox.agents import RELEASES
-from plasticity.sandbox.interface import Sandbox, SandboxWrecked, Service, ToolOutput
+from plasticity.sandbox.interface import Sandbox, SandboxWrecked, ToolOutput
 from plasticity.session.conversation import silence
 from plasticity.session.interface import Session
+from plasticity.session.stage import Stage
 from plasticity.session.templates import render
-from plasticity.session.workbench import Workbench, running_agent_code
-from plasticity.store.events import Event, Moved, Redone, Replied, Saved
+from plasticity.session.workbench import running_agent_code
+from plasticity.store.events import Event, Exited, Moved, Redone, Replied, Saved
 from plasticity.store.records import Forfeit
 from plasticity.store.transcript import standing
 
 FRUITLESS_STARTS = 3
 STARTS = 10
 """A program that keeps failing between calls must not play the clock down, as that would be scored."""
-INSTRUCTION_FILES = {"claude-code": "CLAUDE.md", "codex": "AGENTS.md"}
 
 
-def left_no_trace(events: Sequence[Event]) -> bool:
+def left_no_trace(events: Sequence[Event], traces: tuple[type, ...] = (Saved, Moved)) -> bool:
     """Whether the last reply reached neither a snapshot nor the game."""
     for event in reversed(standing(events)):
-        if isinstance(event, Saved | Moved | Redone):
+        if isinstance(event, (*traces, Redone)):
             return False
         if isinstance(event, Replied) and not event.set_aside:
             return True
     return False
 
 
+def inventory_rule(session: Session) -> list[str]:
+    """Nothing, or a paragraph on what the actor loads by itself."""
+    spec = session.spec
+    loads = spec.agent in CODING_AGENTS and not session.experiment.shows_instructions
+    name = loads and CODING_AGENTS[spec.agent].instruction_file
+    return [render(session.experiment.prompts["program_inventory"], instruction_file=name)] if name else []
+
+
 class Supervisor:
-    def __init__(self, session: Session, bench: Workbench, tool_seconds: int) -> None:
-        assert session.relay
-        self._session, self._key, self._bench, self._relay = session, session.key, bench, session.relay
-        self._tool_seconds = tool_seconds
+    """The user's program has `tries` starts before a crash stands."""
+
+    def __init__(
+        self, session: Session, stage: Stage, program: Program, tool_seconds: int, tries: int = 1
+    ) -> None:
+        self.output = ToolOutput("")
+        """Of its last start."""
+        self._session, self._stage, self._program = session, stage, program
+        self._key, self._bench, self._tool_seconds, self._tries = (
+            session.key,
+            stage.bench,
+            tool_seconds,
+            tries,
+        )
+        self._image = session.images[self._bench.role] if program.image else None
+        if self._image:
+            self._bench.move_to(machine_of(self._image, session.spec))
+        self._keeps_session = program.keeps_session and not self._bench.in_image  # An image has no snapshots.
         self._give_up_lost_reply()
         recorded = session.recorded()
         self._saved = recorded.saved[-1] if recorded.saved else Saved(FileChanges())
         self.clock = ActiveClock(self._saved.seconds)
-        self.meter = Meter(session, self._relay, recorded.turns)
+        self.meter = Meter(session, session.relay, recorded.turns, repeatable=not self._keeps_session)
+        self._heard = self.meter.calls, self.clock.seconds
 
-    async def work(
-        self, task: str, services: Mapping[int, Service], is_done: Callable[[bool], bool]
-    ) -> Forfeit | None:
-        """Returns None once `is_done`, or else why the program stopped. See `Run`."""
+    @property
+    def has_moved(self) -> bool:
+        """The opponent's opening does not count."""
+        events = dropwhile(lambda event: not isinstance(event, Saved), standing(self._session.events()))
+        return any(isinstance(event, Moved) for event in events)
+
+    def has_hung(self, tool_seconds: float) -> bool:
+        """No model call for one time-out more than its last reply's tools may take. Ask it often."""
+        if self._heard[0] != self.meter.calls or self.meter.in_flight:
+            self._heard = self.meter.calls, self.clock.seconds
+        tools = len(self.meter.last.calls) if self.meter.last else 0
+        return self.clock.seconds - self._heard[1] > (tools + 1) * tool_seconds
+
+    async def work(self, task: str, is_done: Callable[[bool], bool]) -> Forfeit | None:
+        """Returns None once `is_done`, or else why it stopped: `no-tool-call` is exit 0. See `Run`."""
         try:
-            ending = self._saved.ending or await self._keep_running(task, services, is_done)
+            ending = await self._keep_running(task, is_done)
         except SandboxWrecked as wreck:
-            if self.meter.calls or self._key.checkpoint:
+            if self._session.recorded().turns or self._key.checkpoint:
                 raise
             raise BadInput("AgentFailed", f"The agent could not start: {wreck} See spec.sandbox.") from wreck
         finally:
             await self._session.caller.land_one(self._key)
         self.meter.close_calls()
+        self.meter.give_up_unclaimed()
         return ending
 
-    async def _keep_running(
-        self, task: str, services: Mapping[int, Service], is_done: Callable[[bool], bool]
-    ) -> Forfeit | None:
-        sandbox = await self._bench.ready()
-        await sandbox.follow_files(self._save)
-        starts = fruitless = 0
-        while not is_done(True):
+    async def _keep_running(self, task: str, is_done: Callable[[bool], bool]) -> Forfeit | None:
+        fruitless = crashes = 0
+        for start in count(1):
             self._give_up_lost_reply()
-            calls = self.meter.calls
+            goes_on = self._keeps_session or self.has_moved
+            if goes_on and (self._saved.ending or is_done(True)):
+                break
+            if goes_on and start == 1 and not self._keeps_session:
+                self._bench.tell("The program was started again at the game's position.")
+            sandbox = await self._furnished(await (self._bench.ready() if goes_on else self._start_over()))
             # The last start leaves the old session alone, in case that is what the program trips over.
-            start = self._command(task, resume=fruitless < FRUITLESS_STARTS - 1)
-            output = await self._run(sandbox, start, services, is_done)
-            if self._saved.ending:
-                return self._saved.ending
+            script = self._script(task, resume=fruitless < FRUITLESS_STARTS - 1)
+            calls = self.meter.calls
+            await self._run(sandbox, script, is_done)
+            if self._saved.ending or is_done(True):
+                break
             fruitless = fruitless + 1 if self.meter.calls == calls else 0
-            starts += 1
-            if (fruitless == FRUITLESS_STARTS or starts == STARTS) and not is_done(True):
-                agent = self._session.spec.agent
-                raise Stalled(
-                    "AgentFailed", f"{agent} keeps failing in {self._key.id}: {output.text[-1500:]}"
-                )
-        return None
+            if self._doubts(replied=not fruitless):
+                if not self._keeps_session and left_no_trace(self._session.events(), (Moved,)):
+                    self._session.note(Redone())  # Or the journal would give it the same reply.
+            elif self._program.is_users and self.output.exit_status:
+                if (crashes := crashes + 1) == self._tries:
+                    self._save(FileChanges(), ending="crashed")
+                    break
+                continue
+            if fruitless >= FRUITLESS_STARTS or start >= STARTS:
+                name, said = self._program.name, self.output.text[-1500:]
+                raise Stalled("AgentFailed", f"{name} keeps failing in {self._key.id}: {said}")
+        return self._saved.ending
 
-    async def _run(
-        self, sandbox: Sandbox, start: str, services: Mapping[int, Service], is_done: Callable[[bool], bool]
-    ) -> ToolOutput:
-        run, calls = Run(sandbox, self._relay, self.meter, self.clock, is_done), self.meter.calls
+    async def _start_over(self) -> Sandbox:
+        self._saved = Saved(FileChanges(), afresh=True)
+        self._session.note(self._saved)
+        self.meter.begin_again()
+        self.clock.reset()
+        self._heard = 0, 0
+        await self._bench.close()
+        if self._stage.renew:
+            await self._stage.renew()
+        return await self._bench.open()
+
+    async def _furnished(self, sandbox: Sandbox) -> Sandbox:
+        if self._program.files:
+            await sandbox.restore(program_files(self._program, in_image=self._bench.in_image))
+        if self._image:
+            await enter(sandbox, self._image, self._bench.role)
+        await sandbox.follow_files(self._save)
+        return sandbox
+
+    async def _run(self, sandbox: Sandbox, script: str, is_done: Callable[[bool], bool]) -> None:
+        run = Run(sandbox, self._stage, self._session.relay, self.meter, self.clock, is_done)
+        calls = self.meter.calls
         try:
             with running_agent_code():
-                output = await run.to_its_end(start, services)
-            ending = self._ending(run, output, replied=self.meter.calls > calls)
-            self._save(output.changes, output.cpu_seconds, ending)
+                self.output = output = await run.to_its_end(script)
+            if self._program.is_users:
+                self._session.note(Exited(output.text))
+            self._save(
+                output.changes, output.cpu_seconds, self._ending(run, replied=self.meter.calls > calls)
+            )
         finally:
             if run.pause:
                 raise run.pause
         await self._session.caller.land_one(self._key)
-        if output.text.strip() == NOT_INSTALLED and self.meter.calls == calls:
-            release = RELEASES[self._session.spec.agent]
-            raise BadInput(
-                "AgentNotInstalled",
-                f"The agents' image lacks {release.name} {release.version}. Build it from this release.",
-            )
-        return output
+        if output.text.startswith(NOT_INSTALLED) and not self._program.is_users and self.meter.calls == calls:
+            raise BadInput("AgentNotInstalled", f"{output.text.strip()} Build it from this release.")
 
-    def _ending(self, run: Run, output: ToolOutput, *, replied: bool) -> Forfeit | None:
-        """None unless the program stopped because of something that the model did."""
-        if output.exit_status is None:
+    def _ending(self, run: Run, *, replied: bool) -> Forfeit | None:
+        """None unless the program stopped because it was done, or for something that the model did."""
+        status, last = self.output.exit_status, self.meter.last
+        if status is None:
             return None
         if run.overflow and not (self.meter.calls or self._key.checkpoint):
             raise BadInput("ContextTooSmall", f"The agent's first prompt does not fit: {run.overflow}")
         if run.overflow:
             return "context-exhausted"
-        last = self.meter.last
-        # A doubtful reply may be the provider's, so the program is started again and asks once more.
-        if not (replied and last) or last.doubt:
+        if self._doubts(replied=replied) or not (replied or self._program.is_users):
             return None
-        if last.stop != "done":
-            return silence(last)
-        return None if output.exit_status else "no-tool-call"
+        cut_short = silence(last) if replied and last and last.stop != "done" else None
+        return cut_short or (None if status else "no-tool-call")
+
+    def _doubts(self, *, replied: bool) -> bool:
+        """Such a reply may be the provider's, so the program is started again and asks once more."""
+        return bool(replied and self.meter.last and self.meter.last.doubt)
 
     def _give_up_lost_reply(self) -> None:
-        if left_no_trace(self._session.events()):
+        if self._keeps_session and left_no_trace(self._session.events()):
             self._session.note(Redone())
 
     def _save(self, changes: FileChanges, cpu_seconds: float = 0, ending: Forfeit | None = None) -> None:
         self._saved = Saved(changes, round(self.clock.seconds, 3), cpu_seconds, ending)
         self._session.note(self._saved)
 
-    def _command(self, task: str, *, resume: bool) -> str:
-        spec, experiment = self._session.spec, self._session.experiment
-        prompts, begun = experiment.prompts, bool(self.meter.calls)
-        inventory = render(prompts["program_inventory"], instruction_file=INSTRUCTION_FILES[spec.agent])
-        return command(
-            Launch(
-                spec,
-                experiment.max_output_tokens,
-                self._tool_seconds,
-                system=f"{prompts['system']}\n\n{inventory}",
-                prompt=f"{prompts['program_resume']}\n\n{task}" if begun else task,
-                resume=resume and begun,
-            )
+    def _script(self, task: str, *, resume: bool) -> str:
+        session = self._session
+        begun = bool(self.meter.calls) or self.has_moved
+        launch = Launch(
+            session,
+            self._tool_seconds,
+            system="\n\n".join([session.system_prompt, *inventory_rule(session)]),
+            task=f"{session.experiment.prompts['program_resume']}\n\n{task}" if begun else task,
+            resume=resume and begun,
+            in_image=self._bench.in_image,
         )
+        return start_script(self._program, launch, self._stage)

@@ -6,6 +6,7 @@ import logging
 import os
 import tarfile
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
@@ -25,37 +26,37 @@ def _sources() -> dict[str, Path]:
     return sources | {f"source/guest/{module.name}": module for module in modules}
 
 
-def _write_context(file: IO[bytes], agent: Path | None) -> None:
+def _write_context(file: IO[bytes], agents: Sequence[Path]) -> None:
     with tarfile.open(fileobj=file, mode="w", dereference=True) as context:
         for name, path in _sources().items():
             context.add(path, name)
-        agents = tarfile.TarInfo("agents")
-        agents.type, agents.mode = tarfile.DIRTYPE, 0o755
-        context.addfile(agents)
-        if agent:
+        folder = tarfile.TarInfo("agents")
+        folder.type, folder.mode = tarfile.DIRTYPE, 0o755
+        context.addfile(folder)
+        for agent in agents:
             context.add(agent, f"agents/{agent.name}")
     file.seek(0)
 
 
-async def sandbox_image(engine: Docker, agent: Path | None) -> str:
-    """Its name. `agent` is the folder of a coding agent that it must hold."""
+async def sandbox_image(engine: Docker, agents: Sequence[Path]) -> str:
+    """Its name. `agents` are the folders of the coding agents that it must hold."""
     base = os.environ.get(BASE_VARIABLE) or _BASE
     digest = hashlib.sha256(b"\0".join([base.encode(), *map(Path.read_bytes, _sources().values())]))
-    name = f"{_NAME}:{digest.hexdigest()[:16]}" + (f"-{agent.name}" if agent else "")
+    name = f"{_NAME}:{digest.hexdigest()[:16]}" + "".join(f"-{agent.name}" for agent in agents)
     try:
         await engine.images.inspect(name)
     except DockerError as error:
         if error.status != 404:
             raise
-        await _build(engine, name, base, agent)
+        await _build(engine, name, base, agents)
     return name
 
 
-async def _build(engine: Docker, name: str, base: str, agent: Path | None) -> None:
+async def _build(engine: Docker, name: str, base: str, agents: Sequence[Path]) -> None:
     logging.getLogger(__name__).warning("Building the image %s from %s. Later runs reuse it.", name, base)
     said = ""
     with tempfile.TemporaryFile() as context:
-        await asyncio.to_thread(_write_context, context, agent)
+        await asyncio.to_thread(_write_context, context, agents)
         steps = engine.images.build(
             fileobj=context,
             encoding="identity",

@@ -37,7 +37,7 @@ class _Engine(NamedTuple):
     architecture: str
 
 
-async def _inspect_engine(agent: str) -> _Engine:
+async def _inspect_engine(agents: Sequence[str]) -> _Engine:
     try:
         async with connect() as engine:
             async with asyncio.timeout(_ANSWER_SECONDS):
@@ -49,7 +49,7 @@ async def _inspect_engine(agent: str) -> _Engine:
                 )
             await remove_abandoned(engine)
             return _Engine(
-                await sandbox_image(engine, find_agent(agent)),
+                await sandbox_image(engine, [find_agent(name) for name in agents]),
                 controllers,
                 about["NCPU"],
                 about["Architecture"],
@@ -59,8 +59,8 @@ async def _inspect_engine(agent: str) -> _Engine:
 
 
 class DockerSandboxes:
-    def __init__(self, spec: SandboxSpec, agent: str = "builtin") -> None:
-        self._spec, self._agent = spec, agent
+    def __init__(self, spec: SandboxSpec, agents: Sequence[str] = ()) -> None:
+        self._spec, self._agents = spec, agents
         self._engine: _Engine | None = None
         self._inspecting = asyncio.Lock()
         self._guest_volumes: list[str] = []
@@ -85,7 +85,7 @@ class DockerSandboxes:
 
     async def _inspected(self) -> _Engine:
         async with self._inspecting:
-            self._engine = self._engine or await _inspect_engine(self._agent)
+            self._engine = self._engine or await _inspect_engine(self._agents)
         return self._engine
 
     async def open(self, request: SandboxRequest) -> GuestSandbox:

@@ -62,7 +62,7 @@ def task_settings(
         "CapAdd": CAPABILITIES.split(),
         "SecurityOpt": [],  # A task may use sudo.
         "ReadonlyRootfs": False,
-        "Tmpfs": {} if request.inventory else {INVENTORY: "ro"},
+        "Tmpfs": {INVENTORY: "ro"} if request.role == "actor" and not request.inventory else {},
         "Memory": request.machine.memory_bytes,
         "MemorySwap": request.machine.memory_bytes,
         "PidsLimit": _TASK_PROCESSES,

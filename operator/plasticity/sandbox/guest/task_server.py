@@ -11,7 +11,7 @@ from contextlib import suppress
 from . import folders
 from .call import Call, output_pipe
 from .disk import Disk
-from .limits import REWARDS
+from .limits import INVENTORY, REWARDS
 from .processes import read_kernel_file, send_signal
 from .rewards import Rewards
 from .server import Server
@@ -59,9 +59,12 @@ class TaskServer(Server):
         with suppress(OSError), open("/etc/hosts", "a") as hosts:
             if not hosts.tell():  # An engine that sets up no network leaves it empty.
                 hosts.write(f"127.0.0.1 localhost {os.uname().nodename}\n::1 localhost\n")
+        self._reflects = request["role"] == "reflection"
+        if self._reflects:
+            os.makedirs(INVENTORY, exist_ok=True)
         self._shared_cores = request["confinement"]["shared_cores"]
         self._snapshots = Snapshots(())
-        self._begin(request["name"], witnessed=True)
+        self._begin(request["name"], witnessed=not self._reflects)
         return _DONE
 
     def _on_write(self, request: Message, data: bytes) -> Frame:
@@ -84,6 +87,10 @@ class TaskServer(Server):
         with suppress(OSError):  # It is there, or else the next command says why not.
             os.makedirs(processes.folder)
             os.chown(processes.folder, account.user, account.group)
+        if request["owns_folder"]:
+            for path in (processes.folder, *(path for path, _ in folders.walk(processes.folder))):
+                with suppress(OSError):  # A mount, which is open to all.
+                    os.lchown(path, account.user, account.group)
         self._disk = self._disk or Disk(request["storage_bytes"])
         return _DONE
 
@@ -146,6 +153,9 @@ class TaskServer(Server):
 
     def _on_read_folder(self, request: Message, _: bytes) -> Frame:
         """The regular files at or below a path, named from the root. Anything else is passed over."""
+        if self._reflects:  # A learning program's inventory is read as in any other sandbox.
+            self._processes.settle(None)
+            return super()._on_read_folder(request, _)
         root, real = request["path"], os.path.realpath(request["path"])
         found = (
             folders.walk(real)
