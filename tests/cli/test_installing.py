@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -36,6 +37,14 @@ def test_an_installed_copy_runs_a_lineage(tmp_path, source, preset):
 
     assert [(row["checkpoint"], row["forfeits"]) for row in rows] == [(0, 0), (1, 0)]
     assert "tools/search.py" in call("venv/bin/plasticity", "inventory", "show", "away")
+    with subprocess.Popen(["venv/bin/plasticity", "view"], cwd=tmp_path, stdout=subprocess.PIPE) as view:
+        try:
+            with build_opener(ProxyHandler({})).open(
+                view.stdout.readline().decode().strip() + "away/"
+            ) as page:
+                assert b"painters.set(" in page.read()
+        finally:
+            view.terminate()
     assert call("venv/bin/python", "-c", "import plasticity; print(plasticity.__file__)").startswith(
         str(tmp_path)
     )

@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.support.browser import chromium
+from tests.support.browser import barriers, chromium
 
 
 def test_each_planted_cause_lands_in_its_class_and_a_bar_leads_to_its_decisions(lab):
@@ -28,6 +28,12 @@ def test_each_planted_cause_lands_in_its_class_and_a_bar_leads_to_its_decisions(
         expect(page.locator(".lead")).to_contain_text("The judge claude")
         expect(page.locator("#methods tr", has_text="judge").first).to_contain_text("$")
         expect(page.locator("[data-name=diagnosis-chess-hard-success]")).to_contain_text("after checkpoint 0")
+        for lineage, words in ("absent", "No covering artifact"), ("missed", "Covering artifact not used"):
+            bars = page.locator("[data-name=diagnosis-chess-hard-id]")
+            bars.get_by_role("link", name=f"{lineage}, checkpoints 1: {words}").click()
+            expect(page.locator("#decisions-title")).to_have_text(f"{lineage}: {words.lower()}")
+            expect(page.locator("#decisions tbody tr")).not_to_have_count(0)
+        assert barriers(page, "#diagnosis") == []
         name = f"used, checkpoints 1: Failed despite use, {sum(row['f_used'] for row in failed)}"
         for _ in range(2):
             page.locator("[data-name=diagnosis-chess-hard-id]").get_by_role("link", name=name).click()

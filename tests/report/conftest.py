@@ -1,17 +1,13 @@
 """Two made-up stores, and one report of each, serve every test here."""
 
 import asyncio
-import os
 from dataclasses import dataclass, field
 
 import pytest
-from playwright.sync_api import expect
 
 from tests.report.lineages import NAMES, run_report, write_store
 from tests.report.studies import write_studies
-from tests.support.browser import chromium, chromium_path
-
-expect.set_options(timeout=60_000)
+from tests.support.browser import chromium
 
 
 @pytest.fixture(scope="session")
@@ -45,8 +41,6 @@ def study_report(study_store, tmp_path_factory):
 @pytest.fixture(scope="module")
 def browser(report, study_report):
     """For one module, because Playwright keeps an event loop running, beside which no other test's can."""
-    if not chromium_path():
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not installed")
     with chromium() as browser:
         yield browser
 

@@ -106,15 +106,15 @@ def test_the_slider_shows_the_stones_that_the_rules_give(reader, name, rules, se
     else:
         blunders = sum(row["label"] == "blunder" for row in feedback.review(moves, 0, 0))
         assert reader.page.locator("#marks .error").count() == blunders > 0
-        assert reader.text("#calls h3") == f"Call 1 of 1 · moves 11 to {len(moves)}"
+        assert reader.text("#calls h4") == f"Call 1 of 1 · moves 11 to {len(moves)}"
 
 
 def test_keys_and_links_lead_to_a_move_with_its_mark_and_calls(reader):
     page = reader.page
     reader.open_game(f"chess/{TRAINING}", move=2)
-    assert page.locator("#calls h3").all_text_contents() == ["Call 2 of 3 · moves 1 to 2"]
+    assert page.locator("#calls h4").all_text_contents() == ["Call 2 of 3 · moves 1 to 2"]
     page.keyboard.press("ArrowLeft")
-    assert page.locator("#calls h3").first.text_content() == "Call 1 of 3 · no move"
+    assert page.locator("#calls h4").first.text_content() == "Call 1 of 3 · no move"
     page.keyboard.press("m")
     assert reader.text("#position") == "Move 5 of 16: exd6"
     assert "blunder. Lost 263 centipawns" in reader.text("#remarks")
@@ -156,7 +156,7 @@ def test_a_long_game_of_an_unknown_kind_is_shown_as_text(reader):
     reader.open_game(f"unknown/{TRAINING}", move=5000)
     assert reader.text("#board").endswith("5000. step 5000")
     assert "The slider stops at 399 of the moves" in reader.text("#remarks")
-    assert reader.page.locator("#calls h3").all_text_contents() == ["Call 5 of 5 · moves 4001 to 5000"]
+    assert reader.page.locator("#calls h4").all_text_contents() == ["Call 5 of 5 · moves 4001 to 5000"]
 
 
 def test_a_bar_in_an_added_section_leads_to_a_move(browser, store, tmp_path):

@@ -62,7 +62,7 @@ def test_a_score_leads_to_its_transcript_and_its_graders_output(read, monkeypatc
         best.locator("a").first.click()
         expect(page.locator("#game-facts")).to_contain_text(best.locator("th").text_content())
         assert "wrong answer" in reader.text("#game-facts") and "\\boxed{1}" in reader.text("#calls")
-        assert f"GraderFAILED {ODD}" in reader.text("#calls")
+        assert f"GraderFAILED {ODD}" in reader.text("#remarks")
 
 
 def test_a_thousand_tasks_come_a_page_at_a_time_and_fit_a_phone(read):

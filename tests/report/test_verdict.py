@@ -49,7 +49,11 @@ def test_the_band_is_students_interval_between_checkpoints():
 
 
 def test_ungraded_and_fractional_games_are_no_wins_or_losses(study_reader):
-    assert study_reader.page.locator("#picker a").all_text_contents() == ["0.184", "?", "0.216"]
+    assert study_reader.page.locator("#picker .chip").all_text_contents()[:3] == [
+        "0.184",
+        "ungraded",
+        "0.216",
+    ]
     study_reader.open_game("trial-old-1/checkpoint_000_train_001")
     assert "ungraded" in study_reader.text("#game-facts")
 

@@ -37,6 +37,7 @@ class Said:
     output: str = "ok"
     text: str = ""
     fingerprints: list[str] | None = None
+    reasoning: str = ""
 
 
 @dataclass
@@ -48,6 +49,8 @@ class MadeUpGame:
     feedback: list[dict] | None = None
     details: dict = field(default_factory=dict)
     opening: list[str] = field(default_factory=list)
+    events: list = field(default_factory=list)
+    """Noted after its calls."""
 
 
 def random_chess(random, plies):
@@ -131,6 +134,8 @@ async def record_lineage(
             return
         for said in game.calls:
             _note_call(recorder, key, said)
+        for event in game.events:
+            recorder.note(key, event)
         if game.feedback is not None:
             recorder.note(key, Annotated(game.feedback))
         moves = game.opening + [move for said in game.calls for move in said.moves]
@@ -164,7 +169,7 @@ async def record_lineage(
 def _note_call(recorder, key, said):
     experiment = recorder.head.experiment
     call = ToolCall("call", "bash", {"command": said.command})
-    reply = Reply(experiment.spec.model.name, USAGE, said.text, calls=(call,))
+    reply = Reply(experiment.spec.model.name, USAGE, said.text, calls=(call,), reasoning=said.reasoning)
     recorder.note(key, CallSent(0, Decimal(1)))
     recorder.note(key, Replied("Your move.", reply, experiment.prices.cost(USAGE)))
     for move, fingerprint in zip(said.moves, said.fingerprints or [""] * len(said.moves), strict=True):

@@ -1,12 +1,16 @@
 """What a section is made of. All text in a block is shown as text."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
-
-from matplotlib.figure import Figure
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from plasticity_analysis.report.study import Row
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b6b76", "#8c6d31")
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Answer:
 class Chart:
     name: str
     """Of its files."""
-    figure: Figure
+    figure: "Figure"
     """An artist leads to a game if its `url` is a `game_link`."""
     caption: str
 
@@ -56,6 +60,8 @@ class Table:
 class Widget:
     name: str
     """Its markup is `page/NAME.html`, and its behaviour `page/NAME.js`."""
+    packs: Mapping[str, str] = field(default_factory=dict)
+    """What its script unpacks, beyond the study's own."""
 
 
 Block = Text | Answer | Chart | Table | Widget
@@ -71,6 +77,7 @@ class Section:
 
 
 LINEAGE = Column("lineage", "Lineage")
+GAMES = Section("games", "Games", [Widget("picker"), Widget("viewer")])
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ class Study:
     tables: Mapping[str, Sequence[Row]]
     """By name, as docs/report.md lists them. Rows have `lineage`, but for `replicates` and `contrasts`."""
     packs: Mapping[str, str] = field(default_factory=dict)
-    """Results of `pack` that the page opens on demand: `game:LINEAGE/ID` and `changes:LINEAGE/CHECKPOINT`."""
+    """Results of `pack` that the page opens on demand, by names such as `game:LINEAGE/ID`."""
     scripts: Mapping[str, str] = field(default_factory=dict)
     """The JavaScript that draws each environment's games. It is trusted, and never a model's text."""
     pricing: str = ""

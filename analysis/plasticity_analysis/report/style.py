@@ -12,13 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from plasticity_analysis.report.blocks import inherited
+from plasticity_analysis.report.blocks import COLOURS, inherited
 from plasticity_analysis.report.study import Row, Study
 
 WIDTH, PHONE_WIDTH = 9.0, 3.9
 """In inches. Each figure is drawn at both, so that its text is never shrunk to fit."""
-# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b6b76", "#8c6d31")
 # For the parts of a bar, which must not be taken for arms.
 _PART_COLOURS = ("#5e4fa2", "#b2abd2", "#8c8c8c", "#b8a038", "#882255", "#c7c7c7", "#4d4d7d")
 INK, SOFT, PAPER = "#222222", "#666666", "#ffffff"

@@ -28,6 +28,7 @@ from plasticity.cli import (
     tasks,
     transcript,
     verify,
+    view,
 )
 from plasticity.cli.output import plain
 from plasticity.errors import BadInput, Stalled
@@ -55,6 +56,7 @@ class _Commands(click.Group):
         fit.fit,
         compare.compare,
         report.report,
+        view.view,
         ablate.ablate,
         diagnose.diagnose,
         rates.rates,

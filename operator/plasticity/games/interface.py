@@ -232,6 +232,10 @@ class Display:
         label = row.get("label", "ok")
         return None if label == "ok" else Mark(str(label), "", "error" if label == "blunder" else "doubt")
 
+    def opening(self, setup: GameSetup) -> Sequence[str]:
+        """The moves that a game starts after, for drawing one that has no record yet."""
+        return ()
+
     def export(self, game: Played) -> str:
         return ""
 

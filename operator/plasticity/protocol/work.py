@@ -1,5 +1,6 @@
 """Which work is due next, and what the rest will cost."""
 
+from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
@@ -97,9 +98,7 @@ def forecast(
         left["evaluation"] += added if index <= rounds else 0
     price: dict[Phase, Decimal] = {}
     for checkpoint in checkpoints[: rounds + 1]:
-        played = {
-            split: checkpoint.splits[split].games if split in checkpoint.splits else 0 for split in SPLITS
-        }
+        played = Counter({split: each.games + each.ungraded for split, each in checkpoint.splits.items()})
         done: dict[Phase, int] = {
             "train": played["train"],
             "evaluation": sum(played[split] for split in HELD_OUT),

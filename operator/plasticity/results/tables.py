@@ -149,7 +149,7 @@ def reuse_rows(lineage: StoredLineage) -> list[Row]:
     ]
 
 
-def _in_order(key: EpisodeKey) -> tuple[int, int, int]:
+def in_order(key: EpisodeKey) -> tuple[int, int, int]:
     return key.checkpoint, (*SPLITS, "reflection", "trial", "gate").index(key.part), key.number
 
 
@@ -158,7 +158,7 @@ def game_rows(lineage: StoredLineage, prices: Pricing | None = None) -> list[Row
     owner = identity(lineage.head.experiment)
     owner["lineage_seed"] = owner.pop("seed")
     rows = {
-        _in_order(record.key): _game_row(record, record.result, prices) | owner
+        in_order(record.key): _game_row(record, record.result, prices) | owner
         for record in lineage.records()
         if isinstance(record.result, GameResult)
     }
@@ -195,13 +195,13 @@ def _ledgers(lineage: StoredLineage) -> Iterator[tuple[EpisodeKey, Sequence[Ledg
 
 def ledger_rows(lineage: StoredLineage, prices: Pricing | None = None) -> list[Row]:
     """A judge's calls come last, and always as billed."""
-    own = sorted(_ledgers(lineage), key=lambda ledger: _in_order(ledger[0]))
+    own = sorted(_ledgers(lineage), key=lambda ledger: in_order(ledger[0]))
     billed = shares(lineage.head.settlements)
     ledgers: list[tuple[str, EpisodeKey, Phase, Sequence[LedgerLine]]] = [
         (key.id, key, key.phase, _as_settled(key.id, repriced(lines, prices), billed)) for key, lines in own
     ]
     for diagnosis in read_diagnoses(lineage):
-        for key, lines in sorted(diagnosis.ledgers(), key=lambda ledger: _in_order(ledger[0])):
+        for key, lines in sorted(diagnosis.ledgers(), key=lambda ledger: in_order(ledger[0])):
             ledgers.append((f"{diagnosis.judge.id}/{key.id}", key, "diagnosis", lines))
     return [
         {"episode": episode, "checkpoint": key.checkpoint, "phase": phase, "call": number}

@@ -1,35 +1,72 @@
-"""Keeps up with a running lineage, fetching each piece of its records once."""
+"""Keeps up with a running lineage, and reads only the records of the checkpoints that it is asked about."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain
 
+from msgspec import ValidationError
+
+from plasticity.api.splits import SPLITS
 from plasticity.store.events import Event
 from plasticity.store.layout import Segment
 from plasticity.store.lease import CLOCK_SKEW_SECONDS, holder_in, is_dead
+from plasticity.store.objects import READERS
 from plasticity.store.reader import StoredLineage
-from plasticity.store.records import EpisodeKey
+from plasticity.store.records import EpisodeKey, EpisodeRecord
+
+KEPT_BATCHES = 1024
+_COUNTED = (*SPLITS, "reflection")
 
 
 class Follower:
     def __init__(self, lineage: StoredLineage) -> None:
         self.lineage = lineage
         self.unfinished: dict[EpisodeKey, list[Event]] = {}
-        self._finished: dict[EpisodeKey, str] = {}
-        self._batches_read = 0
+        self._batch = lru_cache(KEPT_BATCHES)(lineage.batch)
         self._segments: dict[int, Segment] = {}
 
     def refresh(self) -> None:
-        lineage = self.lineage
-        journal = lineage.whole_journal(self._segments)
-        self._finished |= {record.key: record.transcript for record in lineage.records(self._batches_read)}
-        self._batches_read = len(lineage.head.batches)
+        journal = self.lineage.whole_journal(self._segments)
         self._segments = {at: segment for at, segment in journal.segments.items() if at >= journal.start - 1}
-        self.unfinished = journal.episodes(lambda key, _: key not in self._finished, lineage.head.payer)
+        found = journal.episodes(lambda *_: True, self.lineage.head.payer)
+        finished = {record.key for at in {key.checkpoint for key in found} for record in self.records_at(at)}
+        self.unfinished = {key: events for key, events in found.items() if key not in finished}
+
+    def records_at(self, checkpoint: int) -> list[EpisodeRecord]:
+        """Records are roughly in order, so the totals say where to look, and when all have been found."""
+        head = self.lineage.head
+        if not 0 <= checkpoint < len(head.checkpoints):
+            return []
+        counts = [
+            each.attempts + sum(tally.games + tally.ungraded for tally in each.splits.values())
+            for each in head.checkpoints
+        ]
+        batches, recent = head.batches, self.lineage.recent()
+        per_record = len(batches) / max(1, sum(counts) - len(recent))
+        low, high = (int(sum(counts[:end]) * per_record) for end in (checkpoint, checkpoint + 1))
+        margin = 1
+        while True:
+            wanted = batches[max(0, low - margin + 1) : high + margin]
+            with ThreadPoolExecutor(READERS) as pool:
+                seen = list(chain.from_iterable(pool.map(self._batch, wanted)))
+            own = [record for record in (*seen, *recent) if record.key.checkpoint == checkpoint]
+            # A candidate's games are in no total, but they all end before the next checkpoint begins.
+            is_past = high + margin >= len(batches) or any(each.key.checkpoint > checkpoint for each in seen)
+            has_all = is_past and sum(record.key.part in _COUNTED for record in own) >= counts[checkpoint]
+            if has_all or len(wanted) == len(batches):
+                return own
+            margin *= 2
 
     def events_of(self, episode_id: str) -> list[Event] | None:
-        for key, digest in self._finished.items():
-            if key.id == episode_id:
-                return self.lineage.events(key, digest)
-        return next((events for key, events in self.unfinished.items() if key.id == episode_id), None)
+        with suppress(ValueError, ValidationError):  # It is no episode's id.
+            key = EpisodeKey.of(episode_id)
+            for record in self.records_at(key.checkpoint):
+                if record.key == key:
+                    return self.lineage.events(key, record.transcript)
+            return self.unfinished.get(key)
+        return None
 
     def abandoned(self) -> bool:
         """Whether its runner has died without saying so."""

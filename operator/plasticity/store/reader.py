@@ -98,12 +98,15 @@ class StoredLineage:
         self.head = decode_head(self.keys.head, fetch(self.store, self.keys.head))
         return self.head
 
-    def records(self, first_batch: int = 0) -> Iterator[EpisodeRecord]:
+    def records(self) -> Iterator[EpisodeRecord]:
         """Every finished episode, in the order that they ended."""
         with ThreadPoolExecutor(READERS) as pool:
-            for batch in pool.map(self.batch, self.head.batches[first_batch:]):
+            for batch in pool.map(self.batch, self.head.batches):
                 yield from batch
-        yield from map(self._attributed, self.head.recent)
+        yield from self.recent()
+
+    def recent(self) -> list[EpisodeRecord]:
+        return list(map(self._attributed, self.head.recent))
 
     def batch(self, digest: str) -> list[EpisodeRecord]:
         lines = unsealed(self.store, self.keys.batch(digest), digest)

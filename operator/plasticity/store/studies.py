@@ -40,7 +40,7 @@ def belongs(name: str, head: Head | Stalled, study: str) -> bool:
     return bool(re.fullmatch(rf"{re.escape(study)}-.+-\d+", name))
 
 
-def _head(store: Store, name: str) -> Head | Stalled | None:
+def head_or_problem(store: Store, name: str) -> Head | Stalled | None:
     try:
         if not (head := find_head(store, name)):
             refuse_if_headless(store, Keys(name))
@@ -54,7 +54,7 @@ def _head(store: Store, name: str) -> Head | Stalled | None:
 def _heads(store: Store, names: Iterable[str]) -> Heads:
     names = [name for name in names if re.fullmatch(NAME, name)]
     with ThreadPoolExecutor(READERS) as pool:
-        found = zip(names, pool.map(partial(_head, store), names), strict=True)
+        found = zip(names, pool.map(partial(head_or_problem, store), names), strict=True)
         return {name: head for name, head in found if head}
 
 

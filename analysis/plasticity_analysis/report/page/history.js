@@ -1,6 +1,7 @@
 // The inventory's history: a checkpoint's diffs are unpacked when it is opened.
 {
-  const steps = [...byId("history").children], chooser = byId("history-lineage");
+  const steps = byId("history").children, chooser = byId("history-lineage");
+  const opened = new Set();
   const lineKinds = { "+": "added", "-": "removed", "@": "hunk", "[": "gap" };
 
   const diffOf = (text) => {
@@ -46,10 +47,15 @@
 
   const choose = () => {
     for (const step of steps) step.hidden = step.dataset.lineage !== chooser.value;
-    byId("no-history").hidden = steps.some((step) => !step.hidden);
+    byId("no-history").hidden = [...steps].some((step) => !step.hidden);
   };
 
-  for (const step of steps) step.addEventListener("toggle", () => fill(step), { once: true });
+  byId("history").addEventListener("toggle", ({ target }) => {
+    if (!target.dataset.lineage || opened.has(target)) return;
+    opened.add(target);
+    fill(target);
+  }, { capture: true });
+  refreshers.push(choose);
   chooser.addEventListener("change", choose);
   choose();
 }

@@ -33,7 +33,7 @@
       element("td", {}, task.change === undefined ? "–" : figure(task.change, "exceptZero")),
       ...checkpoints.map((at) => element("td", {}, ...task.games.filter((game) => game.checkpoint === at).map(chip))));
     const headings = ["Task", "Change", ...checkpoints.map((at, place) => `${place ? "" : "Checkpoint "}${at}`)].map((text) => element("th", { scope: "col" }, text));
-    byId("task-grid").replaceChildren(element("thead", {}, element("tr", {}, ...headings)), element("tbody", {}, ...shown.map(rowOf)));
+    update(byId("task-grid"), element("thead", {}, element("tr", {}, ...headings)), element("tbody", {}, ...shown.map(rowOf)));
     const [rose, same, fell] = [1, 0, -1].map((sign) => found.filter((task) => Math.sign(Math.round(task.change * 1e9)) === sign).length);
     byId("task-count").textContent = [
       `${lineage.model}: ${counted(found.length, "task")}.`,
@@ -50,25 +50,26 @@
     show();
   }
 
-  function takeSplit() {
+  function takeSplit(wanted) {
     tasks = [...Map.groupBy(lineage.games.filter((game) => game.task && game.split === splits.value), (game) => game.task)].map(taskOf);
-    turnTo(0);
+    turnTo(wanted);
   }
 
-  async function takeLineage() {
-    const found = await unpack(`lineage:${lineages.value}`);
-    if (found.lineage !== lineages.value) return; // Another was chosen meanwhile.
+  async function takeLineage(wanted) {
+    const found = await unpack(`tasks:${lineages.value}`);
+    if (found?.lineage !== lineages.value) return; // Another was chosen meanwhile.
     lineage = found;
     const played = Object.keys(titles).filter((split) => lineage.games.some((game) => game.split === split));
-    splits.replaceChildren(...played.map((split) => new Option(titles[split], split)));
-    takeSplit();
+    update(splits, ...played.map((split) => new Option(titles[split], split)));
+    takeSplit(wanted);
   }
 
-  lineages.addEventListener("change", takeLineage);
-  splits.addEventListener("change", takeSplit);
+  lineages.addEventListener("change", () => takeLineage(0));
+  splits.addEventListener("change", () => takeSplit(0));
   order.addEventListener("change", () => turnTo(0));
   filter.addEventListener("input", () => turnTo(0));
   byId("task-back").addEventListener("click", () => turnTo(page - 1));
   byId("task-forward").addEventListener("click", () => turnTo(page + 1));
-  takeLineage();
+  refreshers.push(() => takeLineage(page));
+  takeLineage(0);
 }

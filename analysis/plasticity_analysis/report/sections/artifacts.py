@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from plasticity_analysis.report import style
-from plasticity_analysis.report.blocks import Answer, Block, Chart, Column, Section, Table, Text
+from plasticity_analysis.report.blocks import COLOURS, Answer, Block, Chart, Column, Section, Table, Text
 from plasticity_analysis.report.study import Row, Study
 
 MOST_DRAWN = 40
@@ -55,7 +55,7 @@ def _effects(name: str, control: Row, rows: Sequence[Row]) -> Chart:
     figure, (axes,) = style.panels(1, 1.3 + (0.5 if style.on_phone() else 0.3) * len(rows))
     axes.axvline(0, color=style.SOFT, lw=0.8)
     for place, row in enumerate(rows):
-        low, high, colour = row["ci_low"], row["ci_high"], style.COLOURS[0]
+        low, high, colour = row["ci_low"], row["ci_high"], COLOURS[0]
         if low is not None:
             axes.plot([low, high], [place] * 2, "|-", color=colour, ms=6)
         clear = low is not None and not low <= 0 <= high

@@ -1,11 +1,11 @@
 """Go in a report: the board, what the rules say of a move, and SGF."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from typing import Any
 
 from plasticity.games.go.rules import KOMI, PASS, SIZE
-from plasticity.games.interface import Display, Mark, Played
+from plasticity.games.interface import Display, GameSetup, Mark, Played
 
 
 class GoDisplay(Display):
@@ -20,6 +20,9 @@ class GoDisplay(Display):
         return (
             Mark("self-atari", "The group is left with one liberty.", "doubt") if row["self_atari"] else None
         )
+
+    def opening(self, setup: GameSetup) -> Sequence[str]:
+        return setup.opening
 
     def export(self, game: Played) -> str:
         black, opponent = game.setup.side == "black", f"GNU Go, level {game.setup.level}"

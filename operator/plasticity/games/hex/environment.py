@@ -16,7 +16,7 @@ from plasticity.games.cores import usable_cores
 from plasticity.games.folder_environment import FolderEnvironment
 from plasticity.games.hex.display import HexDisplay
 from plasticity.games.hex.feedback import review
-from plasticity.games.hex.openings import BANKS, PLIES, bank
+from plasticity.games.hex.openings import BANKS, PLIES, opening_of
 from plasticity.games.hex.review import HexReviewer
 from plasticity.games.hex.rules import PLAYERS, Position
 from plasticity.games.interface import Game, GameSetup, IllegalMove, Outcome, SplitPlan
@@ -45,7 +45,7 @@ class HexGame(Game):
         self._setup = setup
         self._threads = threads
         self._actor = PLAYERS.index(setup.side)
-        self._position = Position(setup.opening or bank(setup.split, setup.side)[setup.index // len(PLAYERS)])
+        self._position = Position(opening_of(setup))
         self.moves = self._position.moves
 
     def parse(self, text: str) -> str:

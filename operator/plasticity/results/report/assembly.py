@@ -5,26 +5,28 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from plasticity.errors import BadInput
 from plasticity.games.interface import Display
-from plasticity.protocol.presets import preset_of
 from plasticity.results import label_tables
 from plasticity.results.fits import FitOptions, combined, fit_lineage, pooled
 from plasticity.results.price_lists import billed_prices
 from plasticity.results.report import inventories, rows
 from plasticity.results.report.ablations import artifact_rows
 from plasticity.results.report.contrasts import contrast_row, place_row, studies_among
-from plasticity.results.report.detail import Detail, name_of, share_out
+from plasticity.results.report.detail import Detail, share_out
 from plasticity.results.report.differences import difference_rows
 from plasticity.results.report.evidence import Evidence, evidence_in, inherited_evidence
-from plasticity.results.report.games import PackedGame, pack_game
+from plasticity.results.report.games import PackedGame, display_of, pack_episode
 from plasticity.results.report.labels import ReviewedMarks, pack_decisions, reviewed_marks
-from plasticity.results.tables import Row, costs_row, departures, game_rows, identity, result_rows
+from plasticity.results.report.listing import episode_rows, lineage_entry
+from plasticity.results.tables import Row, costs_row, departures, game_rows, identity, in_order, result_rows
 from plasticity.results.together import Priced, Together
 from plasticity.store.diagnoses.stored import chosen_diagnosis, read_diagnoses
 from plasticity.store.objects import READERS
 from plasticity.store.reader import StoredLineage
+from plasticity.store.records import EpisodeRecord
 from plasticity_analysis import Contrast, Fit, Unit
 from plasticity_analysis.report import Study, pack
 from plasticity_analysis.report.study import UNITS
@@ -40,6 +42,7 @@ class _Parts:
     packs: dict[str, str] = field(default_factory=dict)
     exports: dict[str, str] = field(default_factory=dict)
     reviewed: dict[str, ReviewedMarks] = field(default_factory=dict)
+    reflections: list[Row] = field(default_factory=list)
 
     def add(self, table: str, lineage: StoredLineage, new: Sequence[Row]) -> None:
         self.tables[table] += [identity(lineage.head.experiment) | row for row in new]
@@ -49,29 +52,38 @@ class _Parts:
 
 
 def gather(
-    together: Together, full: Sequence[str] = (), judges: Sequence[str] = (), studies: Sequence[str] = ()
+    together: Together,
+    full: Sequence[str] = (),
+    judges: Sequence[str] = (),
+    studies: Sequence[str] = (),
+    *,
+    transcripts: bool = True,
 ) -> tuple[Study, dict[str, str]]:
     """The study, and the text of each file of exported games by its name.
 
-    `studies` names those Study resources whose lineages are all among these.
+    `studies` names those Study resources whose lineages are all among these. Without `transcripts` none is
+    read, so no game is packed or exported, and no command is counted.
     """
     parts, lineages = _Parts(), [priced.lineage for priced in together.lineages]
     for priced in together.lineages:
         _add_summaries(parts, priced, studies)
         _add_labels(parts, priced.lineage, judges)
-    displays, missing = _displays(lineages)
+    found = {each.keys.name: display_of(each) for each in lineages}
+    displays = {name: display for name, (display, _) in found.items()}
+    missing = [caution for _, caution in found.values() if caution]
     replayable = [
         game
         for each in lineages
         if displays[each.keys.name].needs_screens
         for game in parts.own("games", each)
     ]
-    details = share_out(parts.tables["games"], replayable, full)
+    details = share_out([*parts.tables["games"], *parts.reflections], replayable, full)
     diff_room = DIFF_CHARACTERS // sum(len(each.head.checkpoints) for each in lineages)
     by_name = {each.keys.name: each for each in lineages}
     for lineage in lineages:
         tools = _add_inventories(parts, lineage, diff_room, inherited_evidence(lineage, by_name))
-        _add_games(parts, lineage, displays[lineage.keys.name], details, tools)
+        if transcripts:
+            _add_episodes(parts, lineage, displays[lineage.keys.name], details, tools)
         _add_play(parts, lineage)
     games = {each.keys.name: parts.own("games", each) for each in lineages}
     parts.tables["artifacts"] = list(artifact_rows(lineages, games))
@@ -130,18 +142,6 @@ def _add_fits(parts: _Parts, together: Together) -> tuple[dict[tuple[str, Unit],
     return fits, [each.fit for each in across if each.fit]
 
 
-def _displays(lineages: Sequence[StoredLineage]) -> tuple[dict[str, Display], list[str]]:
-    """By name, and a caution for each lineage whose environment is not here. That one gets the plain view."""
-    displays, missing = {}, []
-    for lineage in lineages:
-        try:
-            displays[lineage.keys.name] = preset_of(lineage).environment().display()
-        except BadInput as problem:
-            displays[lineage.keys.name] = Display()
-            missing.append(f"Games are shown as plain lists of moves. {problem}")
-    return displays, missing
-
-
 def _add_summaries(parts: _Parts, priced: Priced, studies: Sequence[str]) -> None:
     lineage, prices = priced.lineage, priced.prices
     # First, because it renews the head of a running lineage, which all the rest must share.
@@ -151,7 +151,9 @@ def _add_summaries(parts: _Parts, priced: Priced, studies: Sequence[str]) -> Non
     parts.add("results", lineage, result_rows(lineage, prices))
     parts.add("games", lineage, [game | {"moves": len(game["moves"])} for game in games])
     parts.add("forfeits", lineage, rows.forfeit_rows(games))
-    parts.add("rejections", lineage, rows.rejection_rows(lineage, lineage.records(), prices))
+    reflections = [record for record in lineage.records() if record.key.part == "reflection"]
+    parts.reflections += [{"lineage": experiment.name, "id": record.key.id} for record in reflections]
+    parts.add("rejections", lineage, rows.rejection_rows(lineage, reflections, prices))
     for role, own in (prices or billed_prices(experiment)).lists.items():
         listed = rows.price_rows(own, priced.source, "agent" if role == "actor" else role)
         named = {"model": experiment.terms(role).model} if experiment.reflector else {}
@@ -185,27 +187,32 @@ def _add_inventories(parts: _Parts, lineage: StoredLineage, room: int, inherited
     return tools
 
 
-def _add_games(
+def _add_episodes(
     parts: _Parts,
     lineage: StoredLineage,
     display: Display,
     details: dict[str, Detail],
     tools: Sequence[set[str]],
 ) -> None:
-    records = {record.key.id: record for record in lineage.records()}
-    games, exports = parts.own("games", lineage), []
+    name, head = lineage.keys.name, lineage.head
+    records = sorted(lineage.records(), key=lambda record: in_order(record.key))
+    games, exports = {game["id"]: game for game in parts.own("games", lineage)}, []
+    parts.packs[f"lineage:{name}"] = pack(lineage_entry(head, {}))
+    for checkpoint, own in groupby(records, lambda record: record.key.checkpoint):
+        parts.packs[f"episodes:{name}/{checkpoint}"] = pack(episode_rows(head, own, {}))
 
-    def packed(game: Row) -> PackedGame:
-        detail, reviewed = details[name_of(game)], parts.reviewed[lineage.keys.name]
-        return pack_game(lineage, records[game["id"]], display, detail, tools[game["checkpoint"]], reviewed)
+    def packed(record: EpisodeRecord) -> PackedGame:
+        key, reviewed = record.key, parts.reviewed[name]
+        events, detail = lineage.events(key, record.transcript), details[f"{name}/{key.id}"]
+        return pack_episode(head, key, events, display, detail, reviewed, tools[key.checkpoint])
 
     with ThreadPoolExecutor(READERS) as pool:
-        for game, done in zip(games, pool.map(packed, games), strict=True):
-            game |= done.counts
-            parts.packs[f"game:{name_of(game)}"] = done.data
+        for record, done in zip(records, pool.map(packed, records), strict=True):
+            games.get(record.key.id, {}).update(done.counts)
+            parts.packs[f"game:{name}/{record.key.id}"] = done.data
             exports.append(done.export)
     if display.export_suffix and games:
-        parts.exports[f"{lineage.keys.name}.{display.export_suffix}"] = "".join(exports)
+        parts.exports[f"{name}.{display.export_suffix}"] = "".join(exports)
 
 
 def _add_play(parts: _Parts, lineage: StoredLineage) -> None:

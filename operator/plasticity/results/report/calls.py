@@ -2,11 +2,13 @@
 
 import json
 from bisect import bisect_right
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 from itertools import accumulate
 
 from plasticity.excerpts import fair_length, shortened, thinned
 from plasticity.results.tables import Row
+from plasticity.store.events import CallLost, Caveat, Discarded, Event
 from plasticity.store.transcript import Step, Transcript, Turn
 
 LEAST_CALL_CHARACTERS = 500
@@ -31,6 +33,20 @@ def call_rows(transcript: Transcript, plies: int, marked_plies: Collection[int],
         }
         for index, texts in parts.items()
     ]
+
+
+def mishaps(events: Sequence[Event]) -> list[str]:
+    """What went wrong around the agent, and is in no call."""
+    said: Counter[str] = Counter()
+    for event in events:
+        match event:
+            case CallLost(cause):
+                said[f"A model call got no answer ({shortened(cause, LEAST_CALL_CHARACTERS)})"] += 1
+            case Discarded(cause):
+                said[f"It began again ({shortened(cause, LEAST_CALL_CHARACTERS)})"] += 1
+            case Caveat():
+                said["It was resumed inexactly"] += 1
+    return [f"{text}, {count} times." if count > 1 else f"{text}." for text, count in said.most_common(5)]
 
 
 def _plies_after_calls(transcript: Transcript, plies: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""Packs one finished game for the viewer. Boards are replayed by the browser, when they are opened."""
+"""Packs one game or reflection for the viewer. Boards are replayed by the browser, when they are opened."""
 
 import asyncio
 from collections.abc import Sequence, Set
@@ -9,15 +9,18 @@ from msgspec.structs import asdict
 
 from plasticity.errors import BadInput
 from plasticity.excerpts import shortened, thinned
-from plasticity.games.interface import Display, IllegalMove, OpponentFailed, Outcome, Played
-from plasticity.results.report.calls import arguments_of, call_rows
+from plasticity.games.interface import Display, GameSetup, IllegalMove, Mark, OpponentFailed, Outcome, Played
+from plasticity.protocol.presets import preset_of
+from plasticity.results.report.calls import arguments_of, call_rows, mishaps
 from plasticity.results.report.detail import Detail
 from plasticity.results.report.inventories import runs_tool
 from plasticity.results.report.labels import ReviewedMarks
+from plasticity.results.report.listing import episode_row, result_in
 from plasticity.results.tables import Row
-from plasticity.store.events import Annotated, Graded
+from plasticity.store.events import Annotated, Event, Graded
+from plasticity.store.layout import Head
 from plasticity.store.reader import StoredLineage
-from plasticity.store.records import EpisodeRecord, GameResult
+from plasticity.store.records import EpisodeKey, GameResult
 from plasticity.store.transcript import Transcript, standing, transcript_of
 from plasticity_analysis.report import pack
 
@@ -35,63 +38,88 @@ class PackedGame:
     """Further columns for its row."""
 
 
-def pack_game(
-    lineage: StoredLineage,
-    record: EpisodeRecord,
+def display_of(lineage: StoredLineage) -> tuple[Display, str | None]:
+    """Where its environment is not here, the plain one and a caution."""
+    try:
+        return preset_of(lineage).environment().display(), None
+    except BadInput as problem:
+        return Display(), f"Games are shown as plain lists of moves. {problem}"
+
+
+def pack_episode(
+    head: Head,
+    key: EpisodeKey,
+    events: Sequence[Event],
     display: Display,
     detail: Detail,
-    tools: Set[str],
     reviewed: ReviewedMarks,
+    tools: Set[str] = frozenset(),
+    setup: GameSetup | None = None,
 ) -> PackedGame:
-    """`tools` are the names by which a shell command would run one of the inventory's."""
-    result, experiment = record.result, lineage.head.experiment
-    assert isinstance(result, GameResult)
-    events = standing(lineage.events(record.key, record.transcript))
-    transcript = transcript_of(events)
-    feedback = next((event.rows for event in reversed(events) if isinstance(event, Annotated)), None)
-    if feedback is None:
-        found = reviewed(record.key)
-    else:
-        found = [(row["ply"], mark) for row in feedback if (mark := display.mark(row))]
+    """`tools` are the names by which a command would run one of the inventory's.
+
+    `setup` is for drawing a game that has not ended.
+    """
+    experiment, transcript = head.experiment, transcript_of(events)
+    title = f"{experiment.name}/{key.id}"
+    result = ended if isinstance(ended := result_in(events), GameResult) else None
+    setup = result.setup if result else setup
+    opening = display.opening(setup) if setup else ()
+    played = result.moves if result else [*opening, *(one for each in transcript.moved for one in each.moves)]
+    found = _marks(key, standing(events), display, reviewed) if result else []
     marks = [{"ply": ply, **asdict(mark)} for ply, mark in found or ()]
     marked = [mark["ply"] for mark in marks]
 
-    moves, stops = result.moves, list(range(len(result.moves) + 1))
+    moves, stops = played, list(range(len(played) + 1))
     if display.needs_screens or not display.script:
         affordable = max(LEAST_STOPS, min(MOST_STOPS, detail.characters // CHARACTERS_PER_STOP))
         most = MOST_STOPS if detail.screens else affordable
         stops = thinned(len(stops), most, {ply + 1 for ply in marked})
-        moves = [shortened(result.moves[stop - 1], MOVE_CHARACTERS) for stop in stops[1:]]
+        moves = [shortened(played[stop - 1], MOVE_CHARACTERS) for stop in stops[1:]]
     shown_marks = [mark for mark in marks if mark["ply"] + 1 in stops]
-    outcome = Outcome(result.score, result.ending, result.details)
-    title = f"{experiment.name}/{record.key.id}"
-    played = Played(title, experiment.model_label, result.setup, result.moves, outcome, result.forfeit)
-    calls = call_rows(transcript, len(result.moves), marked, detail.characters)
-    for graded in (event for event in events if isinstance(event, Graded) and calls):
-        said = shortened(graded.output, max(detail.characters // 4, CHARACTERS_PER_STOP))
-        calls[-1]["parts"].append(("output", "Grader", said))
-    game = {
-        "side": result.setup.side,
-        "details": result.details,
+    terms = experiment.terms(key.role)
+    game: Row = {
+        "row": episode_row(head, key, events),
+        "model": experiment.model_label if terms.role == "actor" else terms.model,
+        "environment": experiment.task,
+        "has_board": bool(played or (setup and display.script)),
+        "side": setup and setup.side,
+        "details": result.details if result else {},
         "stops": stops,
         "moves": moves,
         "marks": shown_marks,
         "more_marks": len(marks) - len(shown_marks),
         "reviewed": found is not None,
-        "calls": calls,
+        "calls": call_rows(transcript, len(played), marked, detail.characters),
         "call_count": len(transcript.turns),
-        "export": (export := display.export(played)),
-        "export_suffix": display.export_suffix,
+        "mishaps": mishaps(events),
     }
-    if display.needs_screens:
+    for graded in (event for event in standing(events) if isinstance(event, Graded)):
+        game["grader"] = shortened(graded.output, max(detail.characters // 4, CHARACTERS_PER_STOP))
+    if result:
+        outcome = Outcome(result.score, result.ending, result.details)
+        whole = Played(title, experiment.model_label, result.setup, played, outcome, result.forfeit)
+        game |= {"export": display.export(whole), "export_suffix": display.export_suffix}
+    if display.needs_screens and result:
         game |= _screens(display, result, transcript, stops) if detail.screens else _unreplayed(title)
+    elif display.needs_screens and setup:
+        game["undrawn"] = "Its screens are drawn once it has ended."
     commands = [arguments_of(step) for step in transcript.steps() if step.call.name.lower() == "bash"]
     counts = {
         "marked_errors": None if found is None else sum(mark["severity"] == "error" for mark in marks),
         "shell_commands": len(commands),
         "tool_commands": sum(runs_tool(command, tools) for command in commands),
     }
-    return PackedGame(pack(game), export, counts)
+    return PackedGame(pack(game), game.get("export", ""), counts)
+
+
+def _marks(
+    key: EpisodeKey, events: Sequence[Event], display: Display, reviewed: ReviewedMarks
+) -> list[tuple[int, Mark]] | None:
+    feedback = next((event.rows for event in reversed(events) if isinstance(event, Annotated)), None)
+    if feedback is None:
+        return reviewed(key)
+    return [(row["ply"], mark) for row in feedback if (mark := display.mark(row))]
 
 
 def _screens(display: Display, result: GameResult, transcript: Transcript, stops: Sequence[int]) -> Row:

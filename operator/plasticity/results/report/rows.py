@@ -10,8 +10,9 @@ from plasticity.excerpts import shortened
 from plasticity.models.prices import PriceList
 from plasticity.results.price_lists import Pricing
 from plasticity.results.tables import Row, description, origin_row, repriced
+from plasticity.store.layout import Head
 from plasticity.store.reader import StoredLineage
-from plasticity.store.records import EpisodeRecord, ReflectionResult
+from plasticity.store.records import EpisodeKey, EpisodeRecord, ReflectionResult
 
 REASON_CHARACTERS = 2000
 
@@ -39,10 +40,15 @@ def forfeit_rows(games: Iterable[Row]) -> list[Row]:
     return [{"split": split, "cause": cause, "games": count} for (split, cause), count in counts.items()]
 
 
+def rejection_of(head: Head, key: EpisodeKey, result: ReflectionResult) -> str | None:
+    """Why the checks or the gate turned it away."""
+    gates = (each.turned_away.get(key.number) for each in head.checkpoints if each.index == key.checkpoint)
+    return result.error or next(gates, None)
+
+
 def rejection_rows(
     lineage: StoredLineage, records: Iterable[EpisodeRecord], prices: Pricing | None
 ) -> list[Row]:
-    checkpoints = lineage.head.checkpoints
     return [
         {
             "checkpoint": record.key.checkpoint,
@@ -54,10 +60,7 @@ def rejection_rows(
         }
         for record in records
         if isinstance(record.result, ReflectionResult)
-        and (
-            reason := record.result.error
-            or checkpoints[record.key.checkpoint].turned_away.get(record.key.number)
-        )
+        and (reason := rejection_of(lineage.head, record.key, record.result))
     ]
 
 
@@ -66,8 +69,8 @@ def play_row(games: Sequence[Row], score: float | None, from_shell: bool) -> Row
     if score is None:
         return {"score": None}
     # In a board game tools run in Python, so shell commands would say nothing of their use.
-    commands = sum(game["shell_commands"] for game in games) if from_shell else 0
-    tool_commands = sum(game["tool_commands"] for game in games)
+    commands = sum(game.get("shell_commands", 0) for game in games) if from_shell else 0
+    tool_commands = sum(game.get("tool_commands", 0) for game in games)
     return {
         "tool_calls_per_game": tool_commands / len(games) if commands else None,
         "tool_call_share": tool_commands / commands if commands else None,

@@ -1,0 +1,1 @@
+"""`plasticity view`: the report's pages, served from a store as it changes."""

@@ -1,0 +1,33 @@
+// Makes the page a served one: its data comes from the server, and it follows the store as that changes.
+{
+  const pause = 2000;
+  let last;
+
+  // Without an answer it says why, and gives nothing.
+  async function fetched(address) {
+    let trouble = "The view's server does not answer. This page shows what it last knew.";
+    try {
+      const response = await fetch(address), text = await response.text();
+      if (response.ok) return text;
+      trouble = text;
+    } catch {}
+    Object.assign(byId("trouble"), { hidden: false, textContent: trouble });
+  }
+  packed = (name, brief) => fetched(`pack?${new URLSearchParams(brief ? { name, brief } : { name })}`);
+
+  async function refresh() {
+    const text = await fetched(location.pathname);
+    if (text === undefined) return;
+    byId("trouble").hidden = true;
+    if (text !== last) {
+      const fresh = new DOMParser().parseFromString((last = text), "text/html");
+      // A new widget or kind of game needs another script, which this page's policy would refuse.
+      if (fresh.scripts[0].text !== document.scripts[0].text) return location.reload();
+      morph(document.body, fresh.body);
+    }
+    await Promise.all(refreshers.map((each) => each()));
+  }
+
+  const poll = () => setTimeout(() => (document.hidden ? poll() : refresh().finally(poll)), pause);
+  poll();
+}
