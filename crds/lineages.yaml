@@ -510,7 +510,7 @@ spec:
                       description: For the record, such as the number of the invoice.
                       maxLength: 500
                       type: string
-                  required:
+                  required: &id008
                   - through
                   - billedUsd
                   type: object
@@ -1261,6 +1261,31 @@ spec:
                     maximum: 10000000
                     minimum: 10000
                     type: integer
+                  settlements:
+                    items:
+                      properties:
+                        through:
+                          description: A time in UTC, such as `2027-01-31T18:00:00Z`. It covers the unsettled calls
+                            that were sent by then.
+                          maxLength: 20
+                          pattern: ^[0-9]{4}(-[0-9]{2}){2}T[0-9]{2}(:[0-9]{2}){2}Z$
+                          type: string
+                        billedUsd:
+                          description: What the provider billed for those calls together.
+                          maximum: 100000000
+                          minimum: 0
+                          type: number
+                        note:
+                          default: ''
+                          description: For the record, such as the number of the invoice.
+                          maxLength: 500
+                          type: string
+                      required: *id008
+                      type: object
+                    maxItems: 200
+                    type: array
+                    description: What the judges' calls whose end is unknown did cost, as `spec.settlements` says
+                      of the others.
                 required:
                 - judge
                 - budget

@@ -50,6 +50,30 @@ def test_it_resumes_without_paying_twice(lab, number, exit_code, lost):
     lab.command("verify", "used")
 
 
+def test_a_judges_lost_call_is_settled_and_frees_the_budget(lab):
+    lab.judge.fail("dropped")
+    lab.diagnose(*TRAINING, "--sample", 1)
+    costs, settle = lab.read("costs"), (*TRAINING, "--sample", 1, "--settle", "2100-01-01T00:00:00Z")
+    assert "--settle (through 2100" in lab.diagnose(*settle, costs["unconfirmed"] + 1, ends_with=2)
+
+    for billed in (0.002, 0.001):
+        lab.diagnose(*settle, billed)
+        assert lab.read("costs") == costs | {
+            "unconfirmed": 0,
+            "discarded": billed,
+            "total": pytest.approx(costs["total"] + billed),
+        }
+    assert [row["usd"] for row in lab.read("ledger") if row["account"] == "discarded"] == [0.001]
+    lab.command("verify", "used")
+    spent = costs["diagnosis"] + 0.001
+    assert "has $0.0100 left" in " ".join(lab.diagnose(*TRAINING, max_usd=spent + 0.01, ends_with=3).split())
+
+    Path(lab.store, "used", "diagnosis", "settlements.json.gz").write_bytes(b"torn")
+    lab.command("verify", "used", ends_with=1)
+    lab.command("repair", "used")
+    assert lab.read("costs") == costs
+
+
 def test_an_estimate_is_free_and_a_larger_sample_contains_a_smaller(lab):
     def estimate(*more):
         return json.loads(lab.command(*lab.arguments(*more, "--estimate", "--format", "json")).stdout)

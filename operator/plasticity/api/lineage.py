@@ -80,6 +80,11 @@ class SettlementSpec(Resource):
     """For the record, such as the number of the invoice."""
 
 
+def _check_times(settlements: list[SettlementSpec] | None) -> None:
+    if settlements and len({each.through for each in settlements}) < len(settlements):
+        raise ValueError("settlements: two entries have the same time")
+
+
 class SandboxSpec(Resource):
     cpu: float = Field(default=1, ge=0.05, le=256)
     """Cores for each sandbox, as a number. It decides how deep an agent's own engine can search."""
@@ -238,11 +243,14 @@ class DiagnosisSpec(Resource):
     """The checkpoints to label. Defaults to all."""
     max_request_bytes: int = Field(default=400_000, ge=10_000, le=10_000_000)
     """The size of one request to the judge. The longest texts are cut to fit, and marked."""
+    settlements: list[SettlementSpec] | None = Field(default=None, max_length=200)
+    """What the judges' calls whose end is unknown did cost, as `spec.settlements` says of the others."""
 
     @model_validator(mode="after")
     def _check_judge(self) -> Self:
         if not self.judge.paid:
             raise ValueError("judge must be a language model, not a baseline")
+        _check_times(self.settlements)
         return self
 
     @property
@@ -253,7 +261,8 @@ class DiagnosisSpec(Resource):
         }
         if not (self.judge.prices and self.judge.prices.flex_factor):
             unset["prices"] = {"flex_factor"}
-        return hashlib.sha256(self.model_dump_json(exclude={"judge": unset}).encode()).hexdigest()[:16]
+        without: dict[str, Any] = {"judge": unset} | ({} if self.settlements else {"settlements": True})
+        return hashlib.sha256(self.model_dump_json(exclude=without).encode()).hexdigest()[:16]
 
 
 class Replicates(Resource):
@@ -336,8 +345,7 @@ class LineageSpec(Resource):
     def _check_budget(self) -> Self:
         if self.budget is None and self.model.paid:
             raise ValueError("budget.maxUsd is required for every provider but baseline")
-        if len({each.through for each in self.settlements or ()}) < len(self.settlements or ()):
-            raise ValueError("settlements: two entries have the same time")
+        _check_times(self.settlements)
         if self.reflection.model and not (self.reflection.model.paid and self.model.paid):
             raise ValueError(NO_BASELINE_BESIDE)
         return self

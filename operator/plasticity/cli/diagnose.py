@@ -31,6 +31,9 @@ _OPTIONS = {
     "judge": "the judge",
     "budget.maxUsd": "--max-usd",
     "sample": "--sample",
+    "settlements.through": "--settle",
+    "settlements.billedUsd": "--settle",
+    "settlements": "--settle",
     "checkpoints": "--checkpoint",
     "maxRequestBytes": "--max-request-bytes",
 }
@@ -63,6 +66,12 @@ _OPTIONS = {
 @click.option("--parallelism", type=click.IntRange(1, 1024), default=16, help="Games at once. By default 16.")
 @click.option(
     "--retry-unlabelled", is_flag=True, help="Pay to try the games that were left unlabelled again."
+)
+@click.option(
+    "--settle",
+    type=(str, float),
+    metavar="TIME USD",
+    help="What was billed for the judges' unconfirmed calls up to a time in UTC.",
 )
 @click.option("--estimate", is_flag=True, help="Only estimate the cost. It needs no key and no budget.")
 def diagnose(
@@ -141,6 +150,8 @@ def _spec(**asked: Any) -> "DiagnosisSpec":
     judge["prices"] = given("input", "output", "cache_read", "cache_write", suffix="_price") or None
     fields = {"judge": judge, "budget": given("max_usd"), **given("sample", "max_request_bytes")}
     fields |= {f"{name}s": sorted(set(asked[name])) for name in ("split", "checkpoint") if asked[name]}
+    if asked["settle"]:
+        fields["settlements"] = [dict(zip(("through", "billedUsd"), asked["settle"], strict=True))]
     try:
         return DiagnosisSpec.model_validate(fields)
     except ValidationError as error:

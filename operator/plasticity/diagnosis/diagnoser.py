@@ -18,6 +18,8 @@ from plasticity.money.caller import Caller
 from plasticity.protocol.changes import price_replies
 from plasticity.protocol.presets import preset_of
 from plasticity.protocol.progress import DiagnosisProgress, Ending
+from plasticity.protocol.settlements import settle_judges
+from plasticity.store.amendments import settled
 from plasticity.store.diagnoses.judge_recorder import DiagnosisRecorder
 from plasticity.store.diagnoses.records import Verdict, diagnosis_keys
 from plasticity.store.diagnoses.stored import read_diagnoses
@@ -63,7 +65,8 @@ class Diagnoser:
         self._bench: Bench | None = None
         self._asked: list[EpisodeKey] = []
         self._due: deque[EpisodeRecord] = deque()
-        self._other_judges: Accounts = {}
+        self._other_books: Accounts = {}
+        """What other judges have cost, and what settlements have moved."""
         self._calls_at_start = self._unlabelled_in_a_row = 0
         self._unaffordable: Decimal | None = None
 
@@ -95,7 +98,7 @@ class Diagnoser:
         recorder = self._bench.recorder
         done = [recorder.latest[key].verdict for key in self._asked if key in recorder.latest]
         labelled = sum(verdict.problem is None for verdict in done)
-        accounts = merge([self._other_judges, recorder.accounts()])
+        accounts = merge([self._other_books, recorder.accounts()])
         answered = recorder.accounts()["diagnosis"].calls - self._calls_at_start
         return DiagnosisProgress(
             self._bench.judge.id, len(self._asked), labelled, len(done) - labelled, accounts, answered
@@ -118,6 +121,7 @@ class Diagnoser:
         await stack.enter_async_context(self._lease)
         known = await store.do(lambda: read_diagnoses(lineage))
         judge = settled_judge(spec, [each.judge for each in known], versions)
+        settlements = await store.do(lambda: settle_judges(lineage, known, spec.settlements))
         recorder = DiagnosisRecorder(store, lineage, judge, max_output)
         games = await store.do(lambda: chosen_games(lineage, spec))
         await recorder.take_over(repriced=all(each.judge != judge for each in known))
@@ -126,9 +130,10 @@ class Diagnoser:
 
         self._asked = [game.key for game in games]
         self._due.extend(due_games(games, recorder.latest, recorder.unfinished, self._retry_unlabelled))
-        self._other_judges = merge(each.accounts() for each in known if each.judge.id != judge.id)
+        others = merge(each.accounts() for each in known if each.judge.id != judge.id)
+        self._other_books = settled(others, settlements)
         self._calls_at_start = recorder.accounts()["diagnosis"].calls
-        self._budget = Budget(self._limit, committed_usd(merge([self._other_judges, recorder.accounts()])))
+        self._budget = Budget(self._limit, committed_usd(merge([self._other_books, recorder.accounts()])))
         caller = Caller(model, recorder, self._budget, self._allowance, role="judge")
         self._bench = Bench(store, lineage, judge, reviewer, recorder, caller)
         return self._bench

@@ -7,8 +7,9 @@ from plasticity.diagnosis.cases import Case
 from plasticity.diagnosis.stages import Labelling
 from plasticity.errors import Damaged
 from plasticity.models.interface import ContextOverflow, Reply, Request
+from plasticity.protocol.settlements import faults, lost_by_judges
 from plasticity.store.diagnoses.records import DiagnosisRecord
-from plasticity.store.diagnoses.stored import StoredDiagnosis, read_diagnoses
+from plasticity.store.diagnoses.stored import StoredDiagnosis, read_diagnoses, read_settlements
 from plasticity.store.events import Replied
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeRecord
@@ -16,10 +17,11 @@ from plasticity.store.transcript import as_priced, attributed, ledger_of
 
 
 async def diagnosis_problems(lineage: StoredLineage) -> list[str]:
-    problems = []
+    problems: list[str] = []
     try:
         diagnoses = read_diagnoses(lineage)
         games = {record.key: record for record in lineage.records()} if diagnoses else {}
+        problems += faults(read_settlements(lineage), lost_by_judges(diagnoses))
         for diagnosis in diagnoses:
             for record in diagnosis.records:
                 where = f"diagnosis {diagnosis.judge.id} of {record.key.id}"

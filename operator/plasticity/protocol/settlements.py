@@ -9,7 +9,11 @@ from plasticity.api.lineage import SettlementSpec
 from plasticity.errors import BadInput
 from plasticity.models.ledger import committed_usd
 from plasticity.store.amendments import LostCall, Settlement, in_force
+from plasticity.store.diagnoses.records import settlements_key
+from plasticity.store.diagnoses.stored import StoredDiagnosis, read_settlements
 from plasticity.store.events import CallLost, Event
+from plasticity.store.layout import seal
+from plasticity.store.objects import overwrite
 from plasticity.store.reader import StoredLineage
 from plasticity.store.recorder import Recorder
 from plasticity.store.records import EpisodeKey, EpisodeRecord
@@ -32,6 +36,33 @@ def lost_calls(
         for number, line in enumerate(lines, 1)
         if line.booking == "unconfirmed"
     }
+
+
+def lost_by_judges(diagnoses: Iterable[StoredDiagnosis]) -> dict[LostCall, float]:
+    """For one who holds their lease, so that no call is in flight."""
+    return {
+        LostCall(each.episode(key), number, line.usd): line.at
+        for each in diagnoses
+        for key, lines in each.ledgers().items()
+        for number, line in enumerate(
+            lines[: -1 if unpriced_replies(each.unfinished.get(key, [])) else None], 1
+        )
+        if line.booking == "unconfirmed"
+    }
+
+
+def settle_judges(
+    lineage: StoredLineage, diagnoses: Iterable[StoredDiagnosis], asked: Sequence[SettlementSpec] | None
+) -> list[Settlement]:
+    """Puts what is new on the record, and returns the whole record."""
+    entered = read_settlements(lineage)
+    if news := unentered(asked, entered):
+        try:
+            entered = _with_entries(news, entered, lost_by_judges(diagnoses))
+        except BadInput as error:
+            raise BadInput(error.reason, str(error).replace("spec.", "spec.diagnosis.")) from None
+        overwrite(lineage.store, settlements_key(lineage.keys.name), seal([entered])[1])
+    return entered
 
 
 def unentered(asked: Sequence[SettlementSpec] | None, entered: Sequence[Settlement]) -> list[SettlementSpec]:

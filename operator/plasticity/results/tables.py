@@ -17,7 +17,7 @@ from plasticity.protocol.gate import summarise
 from plasticity.results.price_lists import Pricing
 from plasticity.run.verdict import membership_columns
 from plasticity.store.amendments import in_words, shares
-from plasticity.store.diagnoses.stored import read_diagnoses
+from plasticity.store.diagnoses.stored import judges_accounts, read_diagnoses, read_settlements
 from plasticity.store.events import Event
 from plasticity.store.follower import Follower
 from plasticity.store.interface import Store
@@ -200,9 +200,11 @@ def ledger_rows(lineage: StoredLineage, prices: Pricing | None = None) -> list[R
     ledgers: list[tuple[str, EpisodeKey, Phase, Sequence[LedgerLine]]] = [
         (key.id, key, key.phase, _as_settled(key.id, repriced(lines, prices), billed)) for key, lines in own
     ]
+    billed = shares(read_settlements(lineage))
     for diagnosis in read_diagnoses(lineage):
-        for key, lines in sorted(diagnosis.ledgers(), key=lambda ledger: in_order(ledger[0])):
-            ledgers.append((f"{diagnosis.judge.id}/{key.id}", key, "diagnosis", lines))
+        for key, lines in sorted(diagnosis.ledgers().items(), key=lambda ledger: in_order(ledger[0])):
+            episode = diagnosis.episode(key)
+            ledgers.append((episode, key, "diagnosis", _as_settled(episode, lines, billed)))
     return [
         {"episode": episode, "checkpoint": key.checkpoint, "phase": phase, "call": number}
         | {"account": account_of(line, phase), "sent_at": line.at}
@@ -223,7 +225,7 @@ def all_accounts(lineage: StoredLineage, prices: Pricing | None = None) -> Accou
 
 
 def costs_row(lineage: StoredLineage, prices: Pricing | None = None) -> Row:
-    accounts = merge([all_accounts(lineage, prices), *(each.accounts() for each in read_diagnoses(lineage))])
+    accounts = merge([all_accounts(lineage, prices), judges_accounts(lineage)])
     confirmed = {str(account): spend.usd for account, spend in accounts.items() if account != "unconfirmed"}
     totals = {"total": confirmed_usd(accounts), "unconfirmed": accounts["unconfirmed"].usd}
     return confirmed | totals | identity(lineage.head.experiment)

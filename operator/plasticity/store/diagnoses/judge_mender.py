@@ -4,8 +4,15 @@ from contextlib import suppress
 
 from plasticity.errors import Damaged
 from plasticity.store.diagnoses.judge_recorder import DiagnosisRecorder
-from plasticity.store.diagnoses.records import DiagnosisRecord, Judge, judge_key, judge_keys, records_folder
-from plasticity.store.diagnoses.stored import StoredDiagnosis, judge_ids
+from plasticity.store.diagnoses.records import (
+    DiagnosisRecord,
+    Judge,
+    judge_key,
+    judge_keys,
+    records_folder,
+    settlements_key,
+)
+from plasticity.store.diagnoses.stored import StoredDiagnosis, judge_ids, read_settlements
 from plasticity.store.objects import fetch, overwrite, read_object
 from plasticity.store.reader import StoredLineage
 from plasticity.store.salvage import salvage
@@ -13,6 +20,11 @@ from plasticity.store.salvage import salvage
 
 def restore_judges(lineage: StoredLineage) -> list[str]:
     store, name, notes = lineage.store, lineage.keys.name, []
+    try:
+        read_settlements(lineage)
+    except Damaged as damage:
+        store.delete([settlements_key(name)])
+        notes.append(f"{damage.fault}, so it was removed. Settle the judges' calls again.")
     for judge_id in judge_ids(lineage):
         try:
             read_object(store, key := judge_key(name, judge_id), Judge)

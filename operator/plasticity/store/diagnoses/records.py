@@ -92,6 +92,10 @@ def judges_folder(lineage: str) -> str:
     return f"{diagnosis_keys(lineage).name}/judges/"
 
 
+def settlements_key(lineage: str) -> str:
+    return f"{diagnosis_keys(lineage).name}/settlements.json.gz"
+
+
 def judge_key(lineage: str, judge_id: str) -> str:
     return f"{judges_folder(lineage)}{judge_id}.json.gz"
 

@@ -1,7 +1,8 @@
 """Reads what each judge has made of a lineage."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,8 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from plasticity.errors import BadInput, Damaged
-from plasticity.models.ledger import Accounts, LedgerLine, book
+from plasticity.models.ledger import Accounts, LedgerLine, book, merge
+from plasticity.store.amendments import Settlement, settled
 from plasticity.store.diagnoses.records import (
     DiagnosisRecord,
     Judge,
@@ -18,6 +20,7 @@ from plasticity.store.diagnoses.records import (
     judge_key,
     judge_keys,
     records_folder,
+    settlements_key,
 )
 from plasticity.store.events import Event
 from plasticity.store.interface import Store
@@ -79,13 +82,21 @@ class StoredDiagnosis:
     def labelled(self) -> int:
         return sum(record.verdict.problem is None for record in self.records)
 
-    def ledgers(self) -> Iterator[tuple[EpisodeKey, Sequence[LedgerLine]]]:
-        yield from ((record.key, record.ledger) for record in self.records)
-        yield from ((key, ledger_of(events)) for key, events in self.unfinished.items())
+    def ledgers(self) -> dict[EpisodeKey, list[LedgerLine]]:
+        """Each game's tries together, so that a call keeps its number."""
+        ledgers: defaultdict[EpisodeKey, list[LedgerLine]] = defaultdict(list)
+        for record in self.records:
+            ledgers[record.key] += record.ledger
+        for key, events in self.unfinished.items():
+            ledgers[key] += ledger_of(events)
+        return ledgers
+
+    def episode(self, key: EpisodeKey) -> str:
+        return f"{self.judge.id}/{key.id}"
 
     def accounts(self) -> Accounts:
         accounts: Accounts = {}
-        for _, lines in self.ledgers():
+        for lines in self.ledgers().values():
             book(accounts, lines, "diagnosis")
         return accounts
 
@@ -108,6 +119,15 @@ def read_judges(lineage: StoredLineage) -> list[Judge]:
 
 def read_diagnoses(lineage: StoredLineage) -> list[StoredDiagnosis]:
     return [StoredDiagnosis.read(lineage, judge) for judge in read_judges(lineage)]
+
+
+def read_settlements(lineage: StoredLineage) -> list[Settlement]:
+    key = settlements_key(lineage.keys.name)
+    return read_object(lineage.store, key, list[Settlement]) if lineage.store.get(key) else []
+
+
+def judges_accounts(lineage: StoredLineage) -> Accounts:
+    return settled(merge(each.accounts() for each in read_diagnoses(lineage)), read_settlements(lineage))
 
 
 def chosen_diagnosis(lineage: StoredLineage, choices: Sequence[str] = ()) -> StoredDiagnosis | None:
