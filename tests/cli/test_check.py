@@ -46,6 +46,15 @@ def test_a_model_that_works_passes_in_two_calls_and_the_cost_is_the_servers_bill
     assert len(server.requests) == 2
 
 
+def test_a_reflection_model_is_tried_with_its_own_key(lab):
+    lab.serve(obedient)
+    teacher = lab.enter_context(ModelServer(obedient, key="sk-teacher-0123456789"))
+    lab.spec["reflection"] = {"model": teacher.model("openai", apiKeyEnv="PLASTICITY_TEACHER_KEY")}
+    lab.environment["PLASTICITY_TEACHER_KEY"] = teacher.key
+    bills = {row["field"]: row["model_usd"] for row in rows_of(lab)}
+    assert bills == {"spec.model": lab.server.bill, "spec.reflection.model": teacher.bill}
+
+
 def test_the_judge_is_tried_with_its_own_key_and_no_tools(lab):
     player = lab.serve(obedient)
     judge = lab.enter_context(ModelServer(obedient, key="sk-of-the-judge"))

@@ -139,10 +139,12 @@ def plasticity_in_words(lineage: "StoredLineage") -> str:
         origin = origin_in_words(lineage.head.experiment)
         return f"No plasticity yet. That takes more than one checkpoint. {origin}".rstrip()
     from plasticity.results.fits import FitOptions, fit_lineage
+    from plasticity.results.price_lists import billed_prices
     from plasticity.results.together import priced_at
 
-    prices = lineage.head.experiment.prices
-    options = FitOptions(unit="usd" if any(tier.input or tier.output for tier in prices.tiers) else "tokens")
+    prices = billed_prices(lineage.head.experiment)
+    tiers = [tier for each in prices.lists.values() for tier in each.tiers]
+    options = FitOptions(unit="usd" if any(tier.input or tier.output for tier in tiers) else "tokens")
     curve, found, row = fit_lineage(priced_at(lineage, "billed"), options)
     units = f"points per {_PER[curve.unit]}" + (" at nominal prices" if prices.source == "nominal" else "")
     if found:

@@ -36,11 +36,12 @@ async def check_models(lineages: Sequence[Lineage]) -> list[Checked]:
             judging = spec.diagnosis if path == "diagnosis.judge" else None
             key, budget = keys_of(spec)[path], (judging or spec).budget
             assert budget, "a paid model has one"
+            with_tools = not judging and (path == "model" or spec.reflection.method != "playbook")
             try:
-                checkup = Checkup(model, key, Decimal(str(budget.max_usd)), with_tools=not judging)
+                checkup = Checkup(model, key, Decimal(str(budget.max_usd)), with_tools=with_tools)
             except BadInput as error:
                 raise BadInput(error.reason, f"{name}: {_about(path, str(error))}") from None
-            checkups.setdefault((model.model_dump_json(), not judging), (name, path, checkup))
+            checkups.setdefault((model.model_dump_json(), with_tools), (name, path, checkup))
     return await asyncio.gather(*(_check(*each) for each in checkups.values()))
 
 
