@@ -9,6 +9,9 @@ import yaml
 
 import plasticity
 from plasticity.errors import BadInput
+from plasticity.run.study_curves import curve_among, curve_of_member
+from plasticity.store.locations import open_store
+from plasticity.store.studies import members
 from plasticity_analysis import compare_arms
 from tests.analysis.test_studies import copy, rows_of
 from tests.support.lab import Lab
@@ -59,6 +62,30 @@ def test_a_study_a_file_of_its_results_and_python_give_one_verdict(lab):
     assert study.compare() == rows == compare_arms(study.results())
     text = lab.command("results", "trial-old-1", "--format", "csv").stdout
     assert ",arm,replicate,min_replicates,max_replicates,complete" in text
+
+
+def test_a_study_stops_by_the_prices_of_its_verdict_though_later_replicates_were_billed_at_others(tmp_path):
+    async def play(key, setup):
+        return MadeUpGame([Said([])], key.checkpoint if key.number < 2 else 0)
+
+    def reflect(checkpoint):
+        return [inventory_of({"notes.md": "Look."})]
+
+    with Lab(tmp_path) as lab:
+        for name, price in ("cheap", 5), ("dear", 50):
+            model = priced_model("made-up", price)
+            asyncio.run(
+                record_lineage(lab.store, name, "hex", {"train": 4}, play, reflect, rounds=1, model=model)
+            )
+        for arm in ARMS:
+            join(lab, "s", arm, 1, "cheap", started="2030-01-01T00:00:00Z")
+            join(lab, "s", arm, 2, "dear", started="2030-01-02T00:00:00Z")
+        shown = [row["learning_cost_usd"] for row in rows_of(lab, "results", "s")[0]]
+        found = members(store := open_store(lab.store), "s")
+        local = [row for each in found for row in curve_among(each, found)]
+        cluster = [row for each in found for row in curve_of_member(store, each.keys.name)]
+        assert [row["learning_cost_usd"] for row in local] == shown == [0, 1] * 4
+        assert cluster == local
 
 
 def test_results_and_costs_take_a_studys_name(lab):

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from plasticity.kube.link import Report
+from plasticity.kube.link import Farewell, Report
 from plasticity.kube.operator.metrics import lineage_metrics
 from plasticity.kube.operator.pod_state import ending_of
 from plasticity.kube.operator.status import checkpoint_statuses, only_counts_moved
@@ -34,6 +34,14 @@ def test_an_unfinished_split_has_no_score():
     first, second = checkpoint_statuses(progress(checkpoints=2, last_games=1))
     assert (first.state, first.splits["id"].score, first.learning_cost_usd) == ("Complete", 50, 0)
     assert (second.state, second.splits["id"].score, second.learning_cost_usd) == ("Playing", None, 1)
+
+
+def test_a_studys_lineage_shows_the_curve_that_its_engine_priced():
+    place = {"name": "s", "arm": "a", "arms": ["a"], "environment": "hex", "environments": 1, "replicate": 1}
+    view = new_view(rounds=1, study=place | {"replicates": {"min": 1, "max": 1}})
+    curve = [{"checkpoint": 1, "learning_cost_usd": 7}]
+    report = Report(progress=progress(checkpoints=2), farewell=Farewell(1, "complete", curve=curve))
+    assert reconcile(with_engine(view, report))[1].status.curve == curve
 
 
 def test_status_does_not_grow_with_history():

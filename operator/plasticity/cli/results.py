@@ -30,13 +30,13 @@ from plasticity.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from plasticity.results.price_lists import Pricing
+    from plasticity.run.price_lists import Pricing
     from plasticity.store.reader import StoredLineage
 
 
 def print_results(lineage: "StoredLineage", form: str, prices: "Pricing | None" = None) -> None:
-    from plasticity.results.price_lists import billed_prices
     from plasticity.results.tables import result_rows, ungraded_games
+    from plasticity.run.price_lists import billed_prices
 
     experiment = lineage.head.experiment
     if form in ("table", "latex"):
@@ -62,7 +62,7 @@ def _rows(
     prices: str,
 ) -> tuple[list[Row], bool]:
     """Also whether one lineage was asked for."""
-    from plasticity.results.price_lists import chosen_prices
+    from plasticity.run.price_lists import chosen_prices
 
     found = open_lineages(store, *names)
     return [row for each in found for row in of(each, chosen_prices(each, prices))], is_one(names, found)
@@ -71,8 +71,8 @@ def _rows(
 @_priced_command
 def results(names: Sequence[str], store: str, form: str, prices: str) -> None:
     """Score and learning cost for each checkpoint and split."""
-    from plasticity.results.price_lists import chosen_prices
     from plasticity.results.tables import departures
+    from plasticity.run.price_lists import chosen_prices
 
     found = open_lineages(store, *names)
     if is_one(names, found):

@@ -8,7 +8,7 @@ would not know. Then the operator sends the first orders.
 """
 
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -115,6 +115,8 @@ class Farewell(Struct, frozen=True):
     needed_usd: float | None = None
     diagnosed: str | None = None
     """The digest of the diagnosis that was finished."""
+    curve: list[dict[str, Any]] | None = None
+    """Of a Study's complete lineage, at the Study's prices."""
 
 
 class Starts(Struct, frozen=True):

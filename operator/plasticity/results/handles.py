@@ -7,10 +7,10 @@ from msgspec import json
 
 from plasticity.results import atif, listing, tables
 from plasticity.results.fits import FitOptions, fit_lineage, pooled
-from plasticity.results.price_lists import chosen_prices
 from plasticity.results.studies import StudyResults
 from plasticity.results.tables import Row
 from plasticity.results.together import priced_at
+from plasticity.run.price_lists import chosen_prices
 from plasticity.store.interface import Store
 from plasticity.store.locations import open_store
 from plasticity.store.reader import StoredLineage

@@ -9,8 +9,8 @@ from pydantic_core import to_jsonable_python
 from plasticity.api.lineage import ADJUSTABLE
 from plasticity.api.resource import Resource
 from plasticity.api.splits import SPLITS
-from plasticity.results.price_lists import model_of
 from plasticity.results.tables import prompt_hashes
+from plasticity.run.price_lists import model_of
 from plasticity.store.reader import StoredLineage
 from plasticity.store.studies import study_of
 

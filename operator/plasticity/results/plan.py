@@ -15,8 +15,8 @@ from plasticity.protocol.experiment import plan_limits, plan_splits
 from plasticity.protocol.gate import summarise
 from plasticity.protocol.presets import preset_in
 from plasticity.results.estimates import Estimate, assumed, episodes, piloted
-from plasticity.results.price_lists import Pricing
-from plasticity.results.tables import Row, repriced
+from plasticity.results.tables import Row
+from plasticity.run.price_lists import Pricing, repriced
 from plasticity.store.interface import Store
 from plasticity.store.reader import StoredLineage
 from plasticity.store.summary import CheckpointSummary

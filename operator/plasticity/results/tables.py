@@ -12,20 +12,17 @@ from msgspec.structs import asdict, replace
 from plasticity.api.splits import SPLITS
 from plasticity.errors import BadInput
 from plasticity.models.ledger import Accounts, LedgerLine, Phase, Role, account_of, confirmed_usd, merge
-from plasticity.models.prices import PriceList
-from plasticity.protocol.gate import summarise
-from plasticity.results.price_lists import Pricing
+from plasticity.run.price_lists import Pricing, priced_checkpoints, repriced
 from plasticity.run.verdict import membership_columns
 from plasticity.store.amendments import in_words, shares
 from plasticity.store.diagnoses.stored import judges_accounts, read_diagnoses, read_settlements
 from plasticity.store.events import Event
 from plasticity.store.follower import Follower
-from plasticity.store.interface import Store
-from plasticity.store.layout import Head, Keys
+from plasticity.store.layout import Head
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeKey, EpisodeRecord, Experiment, GameResult, Reuse
 from plasticity.store.summary import CheckpointSummary, learning_costs, repeats, score_spreads
-from plasticity.store.transcript import accounts_so_far, ledger_of, recorded_accounts, transcript_of, turn_row
+from plasticity.store.transcript import accounts_so_far, ledger_of, transcript_of, turn_row
 
 Row = dict[str, Any]
 
@@ -60,26 +57,6 @@ def origin_in_words(experiment: Experiment) -> str:
     return f"It starts from {origin}, whose learning cost {inherited}." if origin else ""
 
 
-def repriced(lines: Iterable[LedgerLine], prices: Pricing | None) -> list[LedgerLine]:
-    """An unconfirmed call has no tokens to price, so it keeps its worst case."""
-    return [
-        line
-        if prices is None or line.booking == "unconfirmed"
-        else replace(line, usd=_cost(line, prices.of(line.role)))
-        for line in lines
-    ]
-
-
-def _cost(line: LedgerLine, prices: PriceList) -> Decimal:
-    if missing := prices.lacks(line.usage):
-        raise BadInput(
-            "UnpricedCache",
-            f"These calls have cached tokens, and the prices ({prices.source}) have no "
-            f"{' or '.join(missing)}. Give --prices a file that has, or `billed`.",
-        )
-    return prices.cost(line.usage, line.flex)
-
-
 def _as_settled(
     episode: str, lines: Iterable[LedgerLine], billed: Mapping[tuple[str, int], Decimal]
 ) -> list[LedgerLine]:
@@ -89,14 +66,6 @@ def _as_settled(
         else line
         for number, line in enumerate(lines, 1)
     ]
-
-
-def priced_checkpoints(lineage: StoredLineage, prices: Pricing | None) -> list[CheckpointSummary]:
-    """As billed it costs no reading; other prices need every call's tokens."""
-    if prices is None:
-        return lineage.head.checkpoints
-    records = (replace(old, ledger=repriced(old.ledger, prices)) for old in lineage.records())
-    return summarise(lineage.head.checkpoints[0].inventory, records, lineage.head.experiment)
 
 
 def ungraded_games(checkpoints: Sequence[CheckpointSummary]) -> int:
@@ -229,18 +198,6 @@ def costs_row(lineage: StoredLineage, prices: Pricing | None = None) -> Row:
     confirmed = {str(account): spend.usd for account, spend in accounts.items() if account != "unconfirmed"}
     totals = {"total": confirmed_usd(accounts), "unconfirmed": accounts["unconfirmed"].usd}
     return confirmed | totals | identity(lineage.head.experiment)
-
-
-def lineage_rows(store: Store) -> list[Row]:
-    """From each lineage's totals, which hold its finished episodes."""
-    names = [name for name in store.folders() if store.get(Keys(name).head)]
-    return [
-        identity(head.experiment)
-        | {"state": head.state, "checkpoint": head.checkpoints[-1].index, "rounds": head.rounds}
-        | {"spend_usd": confirmed_usd(recorded_accounts(head))}
-        | {"started": head.experiment.started}
-        for head in (StoredLineage.open(store, name).head for name in names)
-    ]
 
 
 def events_of(follower: Follower, episode: str) -> list[Event]:

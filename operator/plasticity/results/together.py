@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from plasticity.errors import BadInput
 from plasticity.results.kinship import protocol_differences, protocol_of
-from plasticity.results.price_lists import Pricing, billed_prices, chosen_prices, shared_prices
 from plasticity.results.tables import Row, origin_row, result_rows
+from plasticity.run.price_lists import Pricing, billed_prices, chosen_prices, shared_prices
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import Experiment
 from plasticity_analysis.series import MAX_LINEAGES

@@ -13,9 +13,9 @@ from plasticity.api.lineage import Lineage
 from plasticity.api.study import Study
 from plasticity.errors import BadInput, Stalled
 from plasticity.models.ledger import committed_usd
-from plasticity.protocol.gauge import curve_rows
 from plasticity.protocol.progress import Ending, Progress, progress_of
 from plasticity.run.shares import Standing, allot, pooled
+from plasticity.run.study_curves import curve_among
 from plasticity.run.verdict import Entry, check_places, contrasts_of, is_decided
 from plasticity.store.interface import Store
 from plasticity.store.lease import Lease
@@ -62,18 +62,14 @@ class StudyRun:
         return [name for name in self.lineages if name in begun or name in self._names[0]]
 
     def _contrasts(self) -> list[Contrast]:
-        """At the prices that were billed. It blocks."""
+        """It blocks."""
         if not any(lineage.spec.rounds for lineage in self.lineages.values()):
             return []  # Nothing is learned, as in an ablation.
+        found = members(self._store, self.name)
         return contrasts_of(
             [
-                Entry(
-                    each.keys.name,
-                    place,
-                    curve_rows(progress_of(each.head, recorded_accounts(each.head), 0)),
-                    each.head.state == "complete",
-                )
-                for each in members(self._store, self.name)
+                Entry(each.keys.name, place, curve_among(each, found), each.head.state == "complete")
+                for each in found
                 if (place := each.head.experiment.spec.study)
             ]
         )

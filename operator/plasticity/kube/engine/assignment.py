@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
+from typing import Any
 
 from msgspec.structs import asdict, replace
 
@@ -20,7 +21,10 @@ from plasticity.money.budget import Allowance
 from plasticity.protocol.gauge import Gauge
 from plasticity.protocol.progress import Progress
 from plasticity.run.lineage import DiagnosingRunner
+from plasticity.run.study_curves import curve_of_member
+from plasticity.store.interface import Store
 from plasticity.store.locations import open_store
+from plasticity.store.patient_store import PatientStore
 from plasticity.tasks.harbor.task import hashed
 
 logger = logging.getLogger(__name__)
@@ -43,6 +47,13 @@ _FREE_TO_RETRY = {
 def _answered_calls(progress: Progress) -> int:
     played = sum(spend.calls for account, spend in progress.accounts.items() if account != "unconfirmed")
     return played + (progress.diagnosis.answered if progress.diagnosis else 0)
+
+
+async def _study_curve(records: Store, lineage: Lineage) -> list[dict[str, Any]] | None:
+    if not lineage.spec.study:
+        return None
+    with closing(PatientStore(records)) as store:
+        return await store.do(lambda: curve_of_member(records, lineage.metadata.name))
 
 
 class Engine:
@@ -133,6 +144,7 @@ class Engine:
                     )
                 self._adjust()
                 ending = await self._runner.run()
+            curve = await _study_curve(records, lineage) if ending == "complete" else None
         except TimeoutError:
             if not (self._cut_short and self._cut_short.expired()):
                 raise
@@ -144,7 +156,9 @@ class Engine:
             if progress := self._runner.progress():
                 await self._gauge.catch_up(progress)
             message = (progress and progress.notice) or ""
-            self._farewell = Farewell(generation, ending, message=message, diagnosed=self._runner.diagnosed)
+            self._farewell = Farewell(
+                generation, ending, message=message, diagnosed=self._runner.diagnosed, curve=curve
+            )
         if self._farewell.outcome == "suspended" and self.purse.shortfall:
             self._farewell = Farewell(
                 generation, "ceiling", "CeilingReached", needed_usd=float(self.purse.shortfall)

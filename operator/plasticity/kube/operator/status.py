@@ -143,7 +143,8 @@ def lineage_status(view: View, last: EngineExit | None, now: Standing) -> Lineag
         counts = {name: getattr(diagnosis, name) for name in ("judge", "games", "labelled", "unlabelled")}
         status["diagnosis"] = counts | {"spendUsd": round(float(committed_usd(diagnosis.accounts)), 4)}
     if progress and view.spec.study and last and last.outcome == "complete":
-        status["curve"] = curve_rows(progress)
+        farewell = view.report and view.report.farewell
+        status["curve"] = (farewell and farewell.curve) or curve_rows(progress)  # An older engine gives none.
     if now.state not in ("Running", "Pausing"):
         status["running"] = 0
     return LineageStatus.model_validate(status)

@@ -11,7 +11,6 @@ from plasticity.errors import BadInput
 from plasticity.games.interface import Display
 from plasticity.results import label_tables
 from plasticity.results.fits import FitOptions, combined, fit_lineage, pooled
-from plasticity.results.price_lists import billed_prices
 from plasticity.results.report import inventories, rows
 from plasticity.results.report.ablations import artifact_rows
 from plasticity.results.report.contrasts import contrast_row, place_row, studies_among
@@ -23,6 +22,7 @@ from plasticity.results.report.labels import ReviewedMarks, pack_decisions, revi
 from plasticity.results.report.listing import episode_rows, lineage_entry
 from plasticity.results.tables import Row, costs_row, departures, game_rows, identity, in_order, result_rows
 from plasticity.results.together import Priced, Together
+from plasticity.run.price_lists import billed_prices
 from plasticity.store.diagnoses.stored import chosen_diagnosis, read_diagnoses
 from plasticity.store.objects import READERS
 from plasticity.store.reader import StoredLineage

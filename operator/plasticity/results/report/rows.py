@@ -8,8 +8,8 @@ from msgspec.structs import asdict
 
 from plasticity.excerpts import shortened
 from plasticity.models.prices import PriceList
-from plasticity.results.price_lists import Pricing
-from plasticity.results.tables import Row, description, origin_row, repriced
+from plasticity.results.tables import Row, description, origin_row
+from plasticity.run.price_lists import Pricing, repriced
 from plasticity.store.layout import Head
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeKey, EpisodeRecord, ReflectionResult
