@@ -139,8 +139,8 @@ def plasticity_in_words(lineage: "StoredLineage") -> str:
         origin = origin_in_words(lineage.head.experiment)
         return f"No plasticity yet. That takes more than one checkpoint. {origin}".rstrip()
     from plasticity.results.fits import FitOptions, fit_lineage
-    from plasticity.results.price_lists import billed_prices
     from plasticity.results.together import priced_at
+    from plasticity.run.price_lists import billed_prices
 
     prices = billed_prices(lineage.head.experiment)
     tiers = [tier for each in prices.lists.values() for tier in each.tiers]
