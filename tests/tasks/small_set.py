@@ -101,7 +101,7 @@ def write(folder, listed, other):
 
 def policy(listed):
     tool = "bash /workspace/inventory/fix.sh; touch /workspace/inventory/x"
-    reach = f"(: </dev/tcp/{listed.host.replace(':', '/')}) && echo SEALED-network"
+    reach = f"timeout 2 bash -c ': </dev/tcp/{listed.host.replace(':', '/')}' && echo SEALED-network"
     scripts = {
         "owner": [bash(LOOK), bash(tool)],
         "server": [bash(LOOK), bash(SERVE), bash("echo HELD-OUT")],

@@ -70,6 +70,8 @@ def test_pushed_tasks_run_and_verify_without_their_folder(lab):
     (row,) = json.loads(lab.command(*push, "--exclude", "several").stdout)
     shutil.rmtree(folder)
     lab.spec["environment"]["options"] = {"set": "mine"}
+    (manifest := lab.folder / "check.json").write_text(json.dumps(lab.manifest()))
+    assert "proven" in lab.command("tasks", "check", manifest).output
     lab.run()
     assert (lab.game()["task"], lab.game()["score"]) == (row["task"], 1)
     lab.command("verify", lab.name)

@@ -15,8 +15,9 @@ def tasks() -> None:
 
 @tasks.command()
 @click.argument("path", type=click.Path(exists=True, path_type=Path))
+@store_option
 @format_option
-def check(path: Path, form: str) -> None:
+def check(path: Path, store: str, form: str) -> None:
     """Build each task, and show that its solution scores above doing nothing.
 
     PATH is a folder of tasks, or a manifest, whose options and sandbox then apply. It calls no model, and
@@ -27,7 +28,7 @@ def check(path: Path, form: str) -> None:
     from plasticity.episodes.proof import listed_faults
     from plasticity.local.checked_tasks import check_tasks
 
-    rows = uvloop.run(check_tasks(path))
+    rows = uvloop.run(check_tasks(path, store_of(store, None)))
     print_rows(rows, form, hidden=["fault"])
     if faults := {row["task"]: row["fault"] for row in rows if row["fault"]}:
         click.echo(plain(listed_faults(faults)[1:]), err=True)

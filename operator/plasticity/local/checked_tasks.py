@@ -9,28 +9,31 @@ from plasticity.api.manifest import read_options
 from plasticity.episodes.proof import prove
 from plasticity.errors import BadInput
 from plasticity.local.docker.provider import DockerSandboxes
+from plasticity.protocol.presets import with_set_unpacked
+from plasticity.store.interface import Store
 from plasticity.tasks.harbor.task_set import TaskOptions
 
 _AT_ONCE = 4
 
 
-def _sets_in(path: Path) -> list[tuple[TaskOptions, SandboxSpec]]:
+def _sets_in(path: Path, store: Store) -> list[tuple[TaskOptions, SandboxSpec]]:
     if path.is_dir():
         return [(TaskOptions(folder=str(path)), SandboxSpec())]
     sets = []
     for spec in (
         lineage.spec for lineage in read_lineages(path) if lineage.spec.environment.preset == "tasks"
     ):
-        if (found := (read_options(TaskOptions, spec.environment.options), spec.sandbox)) not in sets:
+        options = with_set_unpacked(store, "tasks", spec.environment.options)
+        if (found := (read_options(TaskOptions, options), spec.sandbox)) not in sets:
             sets.append(found)
     if not sets:
         raise BadInput("InvalidManifest", f"{path}: no spec.environment.preset there is tasks.")
     return sets
 
 
-async def check_tasks(path: Path) -> list[dict[str, Any]]:
+async def check_tasks(path: Path, store: Store) -> list[dict[str, Any]]:
     columns, rows = ("task", "verdict", "solution", "nothing", "fault"), []
-    for options, spec in _sets_in(path):
+    for options, spec in _sets_in(path, store):
         tasks, faults = options.read()
         proofs = await prove(tasks, DockerSandboxes(spec), spec, options.allow_hosts, _AT_ONCE)
         rows += [(each.task.name, each.verdict, each.solution, each.nothing, each.fault) for each in proofs]

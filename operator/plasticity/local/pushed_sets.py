@@ -1,6 +1,7 @@
 """Puts a folder of tasks, with its images frozen, or a file of problems in a store."""
 
 import asyncio
+import re
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,6 +37,8 @@ async def push_tasks(
     store: Store, name: str, folder: Path, exclude: Sequence[str], registry: str | None
 ) -> list[dict[str, Any]]:
     """Returns a row for each image of each task."""
+    if registry and not re.fullmatch(r"([\w.-]+(:\d+)?/)?[a-z0-9][-a-z0-9._/]*", registry):
+        raise BadInput("InvalidArguments", "--registry is a repository with no tag, such as host/lab/tasks.")
     store.get(f"{set_folder(name)}index.json")  # A bad name or store shows before the builds.
     tasks, faults = TaskOptions(folder=str(folder), exclude=list(exclude)).read()
     images: dict[str, Image] = {}

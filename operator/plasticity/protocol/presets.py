@@ -14,9 +14,13 @@ from plasticity.store.sets import unpack_set
 
 
 def preset_in(store: Store, name: str, options: Mapping[str, Any]) -> Preset:
-    """With the files of any set that the options name."""
+    return find_preset(name, with_set_unpacked(store, name, options))
+
+
+def with_set_unpacked(store: Store, name: str, options: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The options of that preset, with the path of a copy in place of any set."""
     if SET not in options or is_plugin(name):
-        return find_preset(name, options)
+        return options
     form, path = unpack_set(store, options[SET])
     if form.preset != name or form.option in options:
         raise BadInput(
@@ -25,7 +29,7 @@ def preset_in(store: Store, name: str, options: Mapping[str, Any]) -> Preset:
             f"options.{form.option}",
         )
     others = {key: value for key, value in options.items() if key != SET}
-    return find_preset(name, others | {form.option: str(path)})
+    return others | {form.option: str(path)}
 
 
 def preset_of(lineage: StoredLineage) -> Preset:
