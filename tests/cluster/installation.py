@@ -70,6 +70,7 @@ def remove_installation():
     if run("kubectl", "get", "crd", "lineages.plasticity.dev", "--ignore-not-found"):
         run("kubectl", "delete", "lineages", "--all", "--all-namespaces")
     kinds = "deploy,statefulsets,services,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings"
+    kinds += ",configmaps"
     run("kubectl", "delete", kinds, "-A", "--wait=false", "-l", "app.kubernetes.io/instance=plasticity")
     for name in [OPERATOR_NAMESPACE, *TENANTS]:  # Helm keeps its release in a Secret.
         leftovers = "pods,networkpolicies,resourcequotas,secrets"

@@ -37,7 +37,12 @@ def test_a_build_is_given_the_package_and_nothing_private(docker, tmp_path, fold
     ("part", "megabytes", "needed", "unneeded"),
     [
         ("operator", 350, {"kopf", "kubernetes"}, {"numpy", "llvmlite", "boto3", "stockfish", "uv"}),
-        ("engine", 800, {"numba", "nle", "stockfish", "gnugo", "uv"}, {"kopf", "kubernetes", "matplotlib"}),
+        (
+            "engine",
+            800,
+            {"numba", "nle", "stockfish", "gnugo", "sympy", "uv"},
+            {"kopf", "kubernetes", "matplotlib"},
+        ),
         ("sandbox", 100, {"guest", "python3"}, {"plasticity", "stockfish", "gnugo", "apt"}),
     ],
 )

@@ -28,14 +28,14 @@ def playing(name, preset="tasks", **options):
 
 
 def write_rootless(folder):
-    """Its solution also outgrows its memory, which must end only that one process."""
+    """Its solution also outgrows its memory, but not its pod's. The guest must end that one process."""
     image = f"FROM {BASE}\nRUN install -d -o 1234 /app\nWORKDIR /app\nUSER 1234"
     write_task(
         folder,
         "apart",
         toml='artifacts = ["/app/who"]\n[verifier]\nenvironment_mode = "separate"',
         files={"environment/Dockerfile": image},
-        solution='python3 -c \'b"x" * (250 << 20); [b"x" * (1 << 20) for _ in range(999)]\' || id -u > who',
+        solution="python3 -c 'import time; held = b\"x\" * (250 << 20); time.sleep(60)' || id -u > who",
         test=rewarding('[ "$(cat who)" = 1234 -a ! -e /solution/solve.sh ]'),
     )
 
@@ -110,6 +110,7 @@ def test_what_the_admin_has_not_allowed_stalls_before_any_call(lab, small):
         assert lab.other.host in hosts.wait_for_stall("HostNotAllowed")
         assert "allowRoot" in root.wait_for_stall("RootNotAllowed")
         assert not model.requests
+    root.wait_for_no_pods()
     root.delete()
 
 

@@ -44,6 +44,8 @@ class Pending(Struct, frozen=True, tag=True):
     why: str
     queued: bool = False
     """It waits for its turn among its tenant's lineages, which is sure to come."""
+    refusal: str = ""
+    """The reason, if its tenant may not have it. The engine then ends, and frees its place."""
 
 
 class Ended(Struct, frozen=True, tag=True):

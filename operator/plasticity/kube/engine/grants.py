@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
+from plasticity.errors import BadInput
 from plasticity.kube.link import Ended, Grant, Pending, PodState, Want
 from plasticity.sandbox.interface import SandboxLost
 
@@ -38,6 +39,8 @@ class Grants:
         self._announce()
         try:
             while (state := self._states.get(name)) is None or isinstance(state, Pending):
+                if state and state.refusal:
+                    raise BadInput(state.refusal, state.why)
                 await self._heard.wait()
             if isinstance(state, Grant):
                 self.held[name] = state.uid

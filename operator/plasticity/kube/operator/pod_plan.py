@@ -6,8 +6,10 @@ from decimal import Decimal
 
 from plasticity.api.lineage import Lineage, LineageSpec
 from plasticity.api.status import EngineExit, LineageStatus
+from plasticity.errors import BadInput
 from plasticity.kube.link import Ended, Funds, Grant, Orders, Pending, PodState, Report, Want
 from plasticity.kube.operator.objects import WAITING_FOR_TURN, Object, Problem, is_deleting, name_of, uid_of
+from plasticity.kube.operator.permits import permitted_account
 from plasticity.kube.operator.pod_state import (
     address_of,
     ending_of,
@@ -223,12 +225,18 @@ def orders(
 
     report = view.report or Report()
     pending = Pending(refusal.message, refusal.reason == WAITING_FOR_TURN) if refusal else Pending("")
+    tenant = view.settings.tenants.get(view.lineage["metadata"]["namespace"])
     states: dict[str, PodState] = dict.fromkeys(report.wanted, pending)
+    for name, want in report.wanted.items():
+        try:
+            if tenant and want.machine:
+                permitted_account(tenant, want.machine)
+        except BadInput as forbidden:
+            states[name] = Pending(str(forbidden), refusal=forbidden.reason)
     states |= {name: state(pod) for name, pod in view.sandboxes.items()}
     for name, uid in report.held.items():
         if name not in view.sandboxes or uid_of(view.sandboxes[name]) != uid:
             states[name] = Ended("removed", "The pod was deleted.")
-    tenant = view.settings.tenants.get(view.lineage["metadata"]["namespace"])
     # A lineage keeps its engine through an upgrade, and that engine refuses a field which it does not know.
     manifest = view.manifest.model_dump_json(exclude_defaults=True)
     tariffs = [tariff.model_dump_json(exclude_defaults=True) for tariff in tenant.models] if tenant else []
