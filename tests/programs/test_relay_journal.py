@@ -5,8 +5,12 @@ import aiohttp
 import pytest
 from msgspec import json
 
+import plasticity
 from plasticity.agents.program import model_port
+from plasticity.models.relay.interface import AS_A_REPLY
 from plasticity.store.events import CallLost, CallSent, Replied
+from tests.scaffolds.scaffold import asked, echo, use_program
+from tests.support.lab import Held, Lab, kill_at
 from tests.support.model_server import Answer, ModelServer
 from tests.support.relayed import Relayed
 
@@ -38,7 +42,10 @@ async def test_answers_are_matched_by_content_and_then_by_occurrence(server):
     assert await numbers(again, "bacaa") == [1, 0, 3, 2, 4]
     assert (again.meter.calls, again.spent) == (5, server.bill)
     again.meter.begin_again()
-    assert (len(server.requests), again.meter.recall(_request(again, "c"))["id"]) == (5, "chatcmpl-000003")
+    assert (len(server.requests), again.meter.recall(_request(again, "c")).answer["id"]) == (
+        5,
+        "chatcmpl-000003",
+    )
 
 
 def _request(relayed, prompt):
@@ -73,14 +80,47 @@ async def test_a_full_context_is_named_as_openai_names_it(server):
     assert (status, error["code"]) == (400, "context_length_exceeded")
 
 
+async def test_examples_that_a_program_made_up_are_shown_once(server):
+    relayed = Relayed(server, "openai")
+    async with relayed.listening() as url:
+        answer = await ask(url, "1+1?", "2", "Next.")
+        await ask(url, "1+1?", "2", "Next.", answer, "Next.")
+    assert [turn.prompt for turn in relayed.recorded().turns] == [f"1+1?\n\n{AS_A_REPLY}2\n\nNext.", "Next."]
+
+
 @pytest.mark.parametrize("one_message", [False, True])
 async def test_the_journal_holds_each_text_once_and_no_call_passes_its_worst_case(server, one_message):
     relayed, history = Relayed(server, "openai"), []
     async with relayed.listening() as url:
         for number in range(12):
-            history.append(f"Question {number}. " + "語" * 300)
+            history.append(f"Question {number}. " + "語" * 2100)
             history.append(await ask(url, *(["".join(history)] if one_message else history)))
     journal = json.encode(relayed.events).decode()
-    assert [journal.count(question) for question in history[::2]] == [1] * 12
+    assert journal.count("語") == 12 * 2100
     calls = [event for event in relayed.events if isinstance(event, CallSent | Replied)]
     assert all(replied.usd < sent.worst_usd for sent, replied in zip(calls[::2], calls[1::2], strict=True))
+
+
+AT_ONCE = """
+from concurrent.futures import ThreadPoolExecutor
+prompts = [str(number % 4) for number in range(8)]
+assert list(ThreadPoolExecutor(8).map(ask, prompts)) == ["Heard " + each for each in prompts]
+ask("last")
+play_out()
+"""
+
+
+def test_a_killed_program_that_calls_from_threads_pays_again_only_for_its_call_in_flight(tmp_path):
+    with Lab(tmp_path) as lab:
+        held = Held(echo, lambda turns: turns[0].text == "last")
+        server = use_program(lab, AT_ONCE, held, maxCalls=9)
+        kill_at(lab, held)
+        lab.run()
+        assert (sorted(asked(lab)), lab.game()["forfeit"]) == ([*"00112233", "last", "last"], None)
+        costs = lab.read("costs")
+        assert costs["total"] == pytest.approx(float(server.bill), abs=1e-12)
+        assert costs["discarded"] == 0 < costs["unconfirmed"]
+        trajectory = plasticity.open(lab.store).lineage(lab.name).trajectory(lab.game()["id"])
+        said = [(step["source"], step["message"]) for step in trajectory["steps"]]
+        assert (len(said), said[-2:]) == (18, [("user", "last"), ("agent", "Heard last")])
+        lab.command("verify", lab.name)

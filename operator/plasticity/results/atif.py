@@ -20,7 +20,8 @@ NOTES = (
 def trajectory(lineage: StoredLineage, episode: str) -> Row:
     (follower := Follower(lineage)).refresh()
     events, experiment = as_priced(events_of(follower, episode)), lineage.head.experiment
-    steps = [{"source": "system", "message": experiment.prompts["system"]}, *_steps(events)]
+    system = [] if any(map(_is_a_programs, events)) else [experiment.prompts["system"]]
+    steps = [*({"source": "system", "message": text} for text in system), *_steps(events)]
     ledger = ledger_of(events)
     total = _metrics(sum((line.usage for line in ledger), Usage()), float(sum(line.usd for line in ledger)))
     return {
@@ -36,6 +37,13 @@ def trajectory(lineage: StoredLineage, episode: str) -> Row:
         "final_metrics": {f"total_{name}": value for name, value in (total | {"steps": len(steps)}).items()},
         "extra": {"environment": experiment.task, **_result(events[-1] if events else None)},
     }
+
+
+def _is_a_programs(event: Event) -> bool:
+    """A user's program writes its own system prompt, which its first turn shows."""
+    return (
+        isinstance(event, Replied) and isinstance(native := event.reply.native, dict) and "answer" in native
+    )
 
 
 def _steps(events: Sequence[Event]) -> Iterator[Row]:

@@ -10,6 +10,7 @@ from plasticity.errors import BadInput
 from plasticity.models.interface import Reply
 from plasticity.models.relay.forwarder import Relay
 from plasticity.models.relay.interface import Checked, Refused
+from plasticity.models.relay.news import News
 from plasticity.models.safe_json import Json
 from plasticity.money.caller import FRAMING_TOKENS, Asked, Bounds
 from plasticity.sandbox import awake
@@ -20,8 +21,6 @@ from plasticity.store.events import Redone, Replied, ToolRan
 from plasticity.store.transcript import Turn
 
 UNREPORTED = "[The program was ended before it reported this call's output.]"
-CONTINUED = "[The last prompt again, and then:]"
-LONG_PROMPT = 200
 PROVIDER_REFUSALS = 30
 """In a row. A program drops features one by one when it is refused, and an agent may try things by hand."""
 
@@ -52,8 +51,7 @@ class Meter:
         self._repeatable = repeatable
         self._owed: defaultdict[str, deque[Owed]] = defaultdict(deque)
         self._unclaimed: dict[int, Reply] = {}
-        self._systems: set[int] = set()
-        self._last_prompt = ""
+        self._news = News()
         self._unanswered: dict[str, None] = {}
         self._sealed_tokens: dict[str, int] = {}
         self._refusals = 0
@@ -79,6 +77,7 @@ class Meter:
         owed = queue.popleft() if (queue := self._owed.get(request.digest)) else None
         if owed and (reply := self._unclaimed.pop(owed.place, None)):
             self._count(reply)
+            self._news.tell(request, reply.text)
         return owed
 
     def give_up_unclaimed(self) -> None:
@@ -123,8 +122,9 @@ class Meter:
 
         sealed = sum(self._sealed_tokens.get(seal, self._relay.output_limit) for seal in request.seals)
         bound = len(self._relay.content(request, request.limit)) + sealed + FRAMING_TOKENS
-        prompt = "\n\n".join(filter(None, request.prompt))
-        asked = Asked(self._news(request, prompt), request.fresh, insist=not self._refusals)
+        # Claude Code's and Codex's own instructions would crowd out the rest.
+        said = self._news.of(request) if self._repeatable else filter(None, request.prompt)
+        asked = Asked(_bounded("\n\n".join(said)), request.fresh, insist=not self._refusals)
         try:
             replied = await self._session.caller.pay(self._session.key, asked, Bounds(bound, bound), send)
         except BadInput as refusal:
@@ -135,19 +135,8 @@ class Meter:
         finally:
             self.in_flight = False
         self._refusals, self._replied_at = 0, awake.seconds()
-        self._systems.add(hash(request.system))
-        self._last_prompt = prompt
+        self._news.tell(request, replied.reply.text)
         return replied, answer
-
-    def _news(self, request: Checked, prompt: str) -> str:
-        """What the journal lacks of a request. Some programs write their whole history as one message."""
-        last = self._last_prompt
-        if request.fresh and len(last) > LONG_PROMPT and prompt.startswith(last):
-            prompt = f"{CONTINUED}\n{prompt[len(last) :]}"
-        # Claude Code's and Codex's own instructions would crowd out the rest.
-        if self._repeatable and request.system and hash(request.system) not in self._systems:
-            return f"{_bounded(request.system)}\n\n{_bounded(prompt)}"
-        return _bounded(prompt)
 
     def _count(self, reply: Reply) -> None:
         self.last = reply

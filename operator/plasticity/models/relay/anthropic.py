@@ -44,9 +44,10 @@ def check(request: Checked, headers: Mapping[str, str]) -> None:
         only("field of a message", message, ["role", "content", "clear_at", "output_config"])
         only("output setting", message.get("output_config", ()), ["effort"])
         message["content"] = parts_of(message["content"], "text", lambda block: _block(block, request))
-        request.prompt.append(text_of(message["content"]))
         if message["role"] == "assistant":
-            request.passed_a_reply()
+            request.passed_a_reply(text_of(message["content"]))
+        else:
+            request.prompt.append(text_of(message["content"]))
 
 
 def _block(block: Json, checked: Checked) -> Json:

@@ -59,7 +59,7 @@ def _check_message(message: Json, request: Checked) -> None:
         # It has whatever fields its server gave it.
         only("field of a message", [name for name in _REMOTE if message.get(name)], ())
         request.seals += seals_of([message])
-        return request.passed_a_reply()
+        return request.passed_a_reply(text_of(parts))
     only("field of a message", given(message), _OF_A_MESSAGE)
     if message["role"] == "tool":
         request.results[message["tool_call_id"]] = text_of(parts)

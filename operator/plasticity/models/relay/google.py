@@ -40,7 +40,7 @@ def check(request: Checked, headers: Mapping[str, str]) -> None:
     for content in body["contents"]:
         parts = _parts(content, request)
         if content.get("role") == "model":
-            request.passed_a_reply()
+            request.passed_a_reply(text_of([part for part in parts if not part.get("thought")]))
             results = []
         else:
             request.prompt.append(text_of(parts))

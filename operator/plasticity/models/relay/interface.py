@@ -10,6 +10,7 @@ from plasticity.models.wires.wire import Wire
 
 NO_MEDIA = "[An image or a document was here. The model is given text alone.]"
 """Stands in for what could cost far more tokens than it has bytes."""
+AS_A_REPLY = "[Given as the model's own reply:] "
 
 
 class Refused(Exception):
@@ -35,6 +36,8 @@ class Checked:
     system: str = ""
     results: dict[str | int, str] = field(default_factory=dict)
     """The output of each tool call in its history: by its id, or else by its place in the last reply."""
+    earlier: list[str] = field(default_factory=list)
+    """The texts up to the last reply, and with it."""
     prompt: list[str] = field(default_factory=list)
     """The texts that follow the last reply."""
     fresh: bool = True
@@ -42,7 +45,8 @@ class Checked:
     seals: list[str] = field(default_factory=list)
     """A `seal` for each piece of encrypted reasoning, whose tokens its bytes do not bound."""
 
-    def passed_a_reply(self) -> None:
+    def passed_a_reply(self, text: str = "") -> None:
+        self.earlier += [*self.prompt, text and AS_A_REPLY + text]
         self.prompt, self.fresh = [], False
 
     def lower_limit(self, asked: object) -> None:

@@ -59,7 +59,7 @@ def _check_item(item: Json, checked: Checked) -> None:
             text_type = "output_text" if item.get("role") == "assistant" else "input_text"
             item["content"] = parts_of(item["content"], text_type, lambda part: _part(part, checked))
             if item.get("role") == "assistant":
-                checked.passed_a_reply()
+                checked.passed_a_reply(text_of(item["content"]))
             elif item.get("role") in ("system", "developer"):
                 checked.system += text_of(item["content"])
             else:
