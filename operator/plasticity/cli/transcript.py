@@ -25,7 +25,8 @@ STOPPED = {
 
 def _passages(events: Sequence["Event"]) -> Iterator[tuple[str, str]]:
     """Titles and texts. More events only ever add to them, unless the episode begins again."""
-    from plasticity.store.events import Exited, Graded
+    from plasticity.store.events import Ended, Exited, Graded
+    from plasticity.store.records import ReflectionResult
     from plasticity.store.transcript import standing, transcript_of
 
     for number, turn in enumerate(transcript_of(events).turns, 1):
@@ -40,6 +41,8 @@ def _passages(events: Sequence["Event"]) -> Iterator[tuple[str, str]]:
             yield "output", step.ran.output.text
     yield from (("program", event.output) for event in standing(events) if isinstance(event, Exited))
     yield from (("grader", event.output) for event in standing(events) if isinstance(event, Graded))
+    if events and isinstance(last := events[-1], Ended) and isinstance(last.result, ReflectionResult):
+        yield "rejected", last.result.error or ""
 
 
 def _print(passages: Sequence[tuple[str, str]]) -> None:

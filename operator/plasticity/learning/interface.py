@@ -15,6 +15,7 @@ class Rejected(Exception):
 
 
 class Outcomes(NamedTuple):
+    mean_score: float | None
     games: Sequence[Mapping[str, Any]]
     """As in summary.json, each with the number of the training `game` that it repeats."""
     feedback: Files
@@ -25,7 +26,7 @@ class Trials(Protocol):
     def left(self) -> int: ...
 
     async def play(self, candidate: Files, games: Sequence[int]) -> Outcomes:
-        """Has these of the round's training games played again. `Rejected` says why none was."""
+        """Has these of the round's training games played again, or raises `Rejected`. One at a time."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The paper's method: the model reads its training games and edits the inventory, with Bash."""
 
+from collections.abc import Awaitable, Callable
+
 from plasticity.episodes.tools import REFLECTION_BASH
 from plasticity.files import Files
 from plasticity.inventory.validate_tracking import MAX_BYTES, MAX_FILES
@@ -12,21 +14,26 @@ from plasticity.session.templates import render, render_budget
 from plasticity.session.workbench import Workbench, restore_files
 
 
+async def revised(session: Session, brief: Brief, revise: Callable[[Workbench], Awaitable[None]]) -> Files:
+    """The inventory as `revise` leaves it in a reflection's sandbox."""
+    request = SandboxRequest("", "reflection", session.key.checkpoint, brief.parent, brief.feedback)
+    bench = Workbench(session, request, restore_files)
+    try:
+        await revise(bench)
+        sandbox = await bench.ready()
+        # Caches are dropped afterwards, so they get room beyond the inventory's own limits.
+        return await sandbox.read_folder(INVENTORY, 2 * MAX_FILES, 2 * MAX_BYTES)
+    except (SandboxWrecked, UnsafeFiles) as error:
+        raise Rejected(f"The inventory could not be taken from the sandbox: {error}") from error
+    finally:
+        await bench.close()
+
+
 class Reflection(Method):
     tracks = True
 
     async def propose(self, session: Session, brief: Brief) -> Files:
-        request = SandboxRequest("", "reflection", session.key.checkpoint, brief.parent, brief.feedback)
-        bench = Workbench(session, request, restore_files)
-        try:
-            await self.revise(session, bench, _task(session, brief))
-            sandbox = await bench.ready()
-            # Caches are dropped afterwards, so they get room beyond the inventory's own limits.
-            return await sandbox.read_folder(INVENTORY, 2 * MAX_FILES, 2 * MAX_BYTES)
-        except (SandboxWrecked, UnsafeFiles) as error:
-            raise Rejected(f"The inventory could not be taken from the sandbox: {error}") from error
-        finally:
-            await bench.close()
+        return await revised(session, brief, lambda bench: self.revise(session, bench, _task(session, brief)))
 
     async def revise(self, session: Session, bench: Workbench, task: str) -> None:
         conversation = Conversation(session, session.spec.seed, bench.ready)

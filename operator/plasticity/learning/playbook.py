@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from plasticity.api.lineage import LineageSpec
 from plasticity.errors import BadInput
 from plasticity.excerpts import fair_length, shortened
 from plasticity.files import File, Files
@@ -30,10 +29,6 @@ class Playbook(Method):
         f"The learning method is not the paper's: up to {CALLS} calls a round edit a playbook of at most "
         f"{playbook_text.MAX_CHARACTERS:,} characters, which is put in the actor's prompt.",
     )
-
-    def __init__(self, spec: LineageSpec) -> None:
-        if not spec.model.paid:
-            raise BadInput("InvalidSpec", "spec.reflection.method: playbook needs a language model")
 
     def habits(self, limits: Limits) -> tuple[Habit, Habit]:
         return Habit(1, 200, fresh_input=1_500), Habit(_most_calls(limits), 3_000, fresh_input=10_000)

@@ -56,10 +56,13 @@ async def game_evidence(
     return row, {f"games/{game_id}/{path}": file for path, file in files.items()}
 
 
-def summary_file(checkpoint: int, rows: Sequence[Mapping[str, Any]]) -> dict[str, File]:
+def mean_score(rows: Sequence[Mapping[str, Any]]) -> float | None:
     scores = [row["score"] for row in rows if row["score"] is not None]
-    mean = sum(scores) / len(scores) if scores else None
-    return {"summary.json": _json({"checkpoint": checkpoint, "mean_score": mean, "games": rows})}
+    return sum(scores) / len(scores) if scores else None
+
+
+def summary_file(checkpoint: int, rows: Sequence[Mapping[str, Any]]) -> dict[str, File]:
+    return {"summary.json": _json({"checkpoint": checkpoint, "mean_score": mean_score(rows), "games": rows})}
 
 
 async def earlier_inventories(
