@@ -144,3 +144,10 @@ def test_a_lineage_keeps_its_openings_when_the_manifest_stops_naming_them(lab):
     del lab.spec["environment"]["openings"]
     lab.run(rounds=1)
     assert len({game["seed"] for game in lab.read("games")}) == 2
+
+
+def test_the_deal_never_changes_since_stored_lineages_are_audited_against_it():
+    fork = frozen(seed=2, origin=Origin("", "a", 1, [], None, deals=deals_before(frozen(seed=1), 1)))
+    assert dealt(fork, [1], "train", [3]) == [
+        ("e6", "f3", "d3", "d4", "f5", "e1", "e3", "c2", "b4", "c5", "e2")
+    ]

@@ -107,7 +107,7 @@ def test_a_missing_reward_is_a_forfeit_only_if_the_grader_works_on_a_fresh_copy(
     write_task(folder, "flaky", test=f"[ -e once ] && rm once && exit; {usual}")
     scripts = {
         "endless": [bash("touch done; echo 'sleep 999' > answer")],
-        "rootless": [bash("touch done; rm /bin/bash")],
+        "rootless": [bash("touch done; rm -rf /app /bin /etc /logs /tmp /usr/bin")],
         "outage": [bash("touch done")],
         "flaky": [bash("touch done once")],
     }

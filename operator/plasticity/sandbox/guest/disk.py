@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
+import stat
 import time
 from _thread import allocate_lock, start_new_thread
 
@@ -23,7 +24,7 @@ def _free_bytes() -> int:
 def _written_since(start: int) -> int:
     """A file of the image that is changed in any way is copied whole, so it counts whole."""
     tops = [entry for entry in os.scandir("/") if entry.name not in _NOT_ON_DISK]
-    sizes = {}
+    written = 0
     for top in tops:
         try:
             found = walk(top.path) if top.is_dir(follow_symlinks=False) else [("", os.lstat(top))]
@@ -31,8 +32,9 @@ def _written_since(start: int) -> int:
             continue
         for _, status in found:
             if status and status.st_ctime_ns >= start:
-                sizes[status.st_dev, status.st_ino] = status.st_blocks * 512
-    return sum(sizes.values())
+                names = 1 if stat.S_ISDIR(status.st_mode) else max(1, status.st_nlink)
+                written += status.st_blocks * 512 // names
+    return written
 
 
 class Disk:
