@@ -2,8 +2,10 @@
 
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -17,9 +19,13 @@ LEARNER = {"provider": "baseline", "name": "learner"}
 
 
 @pytest.fixture(scope="module")
-def plasticity(researcher):
+def environment(researcher):
     kubeconfig = str(researcher(namespace.name).command[-1])
-    environment = {"PATH": os.environ["PATH"], "KUBECONFIG": kubeconfig, "AWS_EC2_METADATA_DISABLED": "true"}
+    return {"PATH": os.environ["PATH"], "KUBECONFIG": kubeconfig, "AWS_EC2_METADATA_DISABLED": "true"}
+
+
+@pytest.fixture(scope="module")
+def plasticity(environment):
     return lambda *arguments: run(Path(sys.executable).with_name("plasticity"), *arguments, env=environment)
 
 
@@ -45,6 +51,18 @@ def test_a_fork_starts_from_its_own_tenants_lineage_and_from_no_others(parent, p
     stranger.namespace.kubectl("delete", "lineage", "stranger")
     with pytest.raises(Failed, match="Forbidden"):
         plasticity("results", "stranger", "-n", "chess")
+
+
+def test_the_view_reads_a_tenants_store_as_its_researcher(parent, environment):
+    command = [Path(sys.executable).with_name("plasticity"), "view", "-n", namespace.name]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as view:
+        try:
+            address, read = view.stdout.readline().strip(), build_opener(ProxyHandler({})).open
+            assert b'href="parent/"' in read(address).read()
+            assert read(f"{address}parent/pack?name=game:parent/checkpoint_000_train_000").read()
+        finally:
+            view.terminate()
+    assert view.returncode == 0
 
 
 def test_games_added_to_a_finished_lineage_can_be_watched_exported_and_verified(parent, plasticity, tmp_path):

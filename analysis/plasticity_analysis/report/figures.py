@@ -30,7 +30,7 @@ def draw(
         narrow = _pictures([make(study) for make in sections], None)
     widgets = [block for section in shown for block in section.blocks if isinstance(block, Widget)]
     return shown, {
-        "packs": {name: data for each in (study, *widgets) for name, data in each.packs.items()},
+        "packs": {**study.packs, **{name: data for each in widgets for name, data in each.packs.items()}},
         "study": study,
         "title": ", ".join(study.names(study.lineages, "study")),
         "names": [lineage["lineage"] for lineage in study.lineages],

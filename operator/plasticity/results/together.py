@@ -1,6 +1,7 @@
 """Lineages that are shown side by side: one price list for all, and every difference in protocol named."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from plasticity.errors import BadInput
@@ -59,10 +60,22 @@ class Together:
             raise BadInput("TooManyLineages", f"at most {MAX_LINEAGES:,} lineages can be shown together")
         self.lineages = [priced_at(lineage, prices, lineages) for lineage in lineages]
         self.price_lists = "; ".join(dict.fromkeys(priced.source for priced in self.lineages))
-        self.differences = list(protocol_differences(lineages))
-        learners = [priced for priced in self.lineages if priced.lineage.head.rounds]
-        self.replicates = grouped(learners, _repeated)
-        self._by_model = grouped(learners, lambda priced: (priced.experiment.model_label, priced.source))
+
+    @cached_property
+    def differences(self) -> list[str]:
+        return list(protocol_differences([priced.lineage for priced in self.lineages]))
+
+    @cached_property
+    def replicates(self) -> list[list[Priced]]:
+        return grouped(self._learners, _repeated)
+
+    @property
+    def _by_model(self) -> list[list[Priced]]:
+        return grouped(self._learners, lambda priced: (priced.experiment.model_label, priced.source))
+
+    @property
+    def _learners(self) -> list[Priced]:
+        return [priced for priced in self.lineages if priced.lineage.head.rounds]
 
     def rows(self) -> list[Row]:
         """Of a Study, this is a curve file that `compare_arms` reads."""

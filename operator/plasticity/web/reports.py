@@ -1,9 +1,9 @@
 """Draws reports in the background, one at a time, and again whenever their lineages have moved on."""
 
+import math
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
 from copy import copy
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from plasticity_analysis.report import Study
 from plasticity_analysis.report.blocks import Section
 
 KEPT_REPORTS = 4
+RETRY_SECONDS = 30
 FRESH_SECONDS = 600
 """After this a report is drawn again in any case, as a diagnosis may have been added."""
 
@@ -26,13 +27,14 @@ class Drawn(NamedTuple):
 
 @dataclass
 class _Job:
-    stage: object
-    expires: float
-    drawing: Future[Drawn]
-    before: Drawn | None
+    stage: object = None
+    expires: float = 0
+    """Never, while it is being drawn."""
+    drawn: Drawn | None = None
+    problem: Exception | None = None
 
-    def latest(self) -> Drawn | None:
-        return self.drawing.result() if self.drawing.done() else self.before
+    def is_due(self, stage: object) -> bool:
+        return self.expires != math.inf and (stage != self.stage or time.monotonic() > self.expires)
 
 
 class Reports:
@@ -42,22 +44,23 @@ class Reports:
         self._lock, self._drawing = threading.Lock(), threading.Lock()
 
     def of(self, name: str, own: Sequence[Standing]) -> Drawn | None:
-        """The newest that is ready. A failure is raised once, and then it is tried again."""
+        """The newest that is ready, or why the last could not be drawn."""
         stage = [each.stage for each in own]
         with self._lock:
-            job = self._jobs.pop(name, None)
-            drawn = job.latest() if job else None
-            if not job or (job.drawing.done() and (job.stage != stage or time.monotonic() > job.expires)):
-                job = _Job(stage, time.monotonic() + FRESH_SECONDS, Future(), drawn)
-                # A daemon, so that Ctrl-C need not wait for it.
-                threading.Thread(target=self._draw, args=(name, own, job.drawing), daemon=True).start()
+            job = self._jobs.pop(name, _Job())
             self._jobs = dict([*self._jobs.items(), (name, job)][-KEPT_REPORTS:])
-        return drawn
+            if job.is_due(stage):
+                job.stage, job.expires = stage, math.inf
+                # A daemon, so that Ctrl-C need not wait for it.
+                threading.Thread(target=self._draw, args=(name, own, job), daemon=True).start()
+        if job.problem:
+            raise job.problem
+        return job.drawn
 
     def packs(self, name: str) -> Mapping[str, str]:
-        return drawn.context["packs"] if (job := self._jobs.get(name)) and (drawn := job.latest()) else {}
+        return job.drawn.context["packs"] if (job := self._jobs.get(name)) and job.drawn else {}
 
-    def _draw(self, name: str, own: Sequence[Standing], drawing: Future[Drawn]) -> None:
+    def _draw(self, name: str, own: Sequence[Standing], job: _Job) -> None:
         from plasticity.results.report.assembly import gather
         from plasticity_analysis.report.figures import draw
 
@@ -66,6 +69,7 @@ class Reports:
                 together = Together([copy(each.lineage) for each in own], self._prices)
                 studies = [] if own[0].name == name else [name]
                 study, _ = gather(together, (), self._judges, studies, transcripts=False)
-                drawing.set_result(Drawn(study, *draw(study)))
+                job.drawn, job.problem = Drawn(study, *draw(study)), None
         except Exception as problem:
-            drawing.set_exception(problem)
+            job.problem = problem
+        job.expires = time.monotonic() + (RETRY_SECONDS if job.problem else FRESH_SECONDS)

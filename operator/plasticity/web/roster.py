@@ -19,7 +19,8 @@ from plasticity.store.reader import NAME, StoredLineage
 from plasticity.store.studies import head_or_problem
 from plasticity.store.transcript import recorded_accounts
 
-RUNNING_SECONDS, RESTING_SECONDS = 1, 10
+FRESH_SECONDS = {"running": 1, "complete": 60}
+PAUSED_SECONDS = 10
 """For how long what was read of a lineage counts as fresh."""
 
 
@@ -103,6 +104,6 @@ class Roster:
             known = Standing.of(StoredLineage(self._store, Keys(name), head))
         state = known.lineage.head.state
         is_abandoned = state == "running" and Follower(known.lineage).abandoned()
-        expires = time.monotonic() + (RUNNING_SECONDS if state == "running" else RESTING_SECONDS)
+        expires = time.monotonic() + FRESH_SECONDS.get(state, PAUSED_SECONDS)
         self._known[name] = replace(known, state="abandoned" if is_abandoned else state, expires=expires)
         return self._known[name]

@@ -1,6 +1,7 @@
 """Serves a site on loopback, read-only, to whoever has its address and to no other site's pages."""
 
 import asyncio
+import re
 import secrets
 import socket
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from plasticity.errors import BadInput, Stalled
 from plasticity.store.interface import StoreUnavailable
 from plasticity.web.site import Served, Site
 
-_OWN_HOSTS = ("127.0.0.1", "localhost", "::1")
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
 """With any port, for an SSH tunnel. Another name for this machine may be one that a foreign site controls."""
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -42,7 +43,7 @@ def _is_own(request: web.Request, secret: str) -> bool:
     given, origin = request.raw_path.partition("?")[0].split("/")[1:2], f"http://{request.host}"
     return (
         secrets.compare_digest("".join(given).encode(errors="replace"), secret.encode())
-        and request.host.rpartition(":")[0].strip("[]") in _OWN_HOSTS
+        and bool(_OWN_HOST.fullmatch(request.host))
         and request.headers.get("Origin", origin) == origin
         and request.headers.get("Sec-Fetch-Site", "none") in ("none", "same-origin")
     )

@@ -27,9 +27,9 @@ class Served(NamedTuple):
 
 class Site:
     def __init__(self, store: Store, prices: str | None, judges: Sequence[str]) -> None:
-        self._store, self._judges, self._roster = store, judges, Roster(store)
+        self._store, self._roster = store, Roster(store)
         self._cards, self._reports = Cards(prices), Reports(prices, judges)
-        self._episodes = lru_cache(FOLLOWED_LINEAGES)(self._follow)
+        self._episodes = lru_cache(FOLLOWED_LINEAGES)(lambda name: Episodes(StoredLineage.open(store, name)))
         self._displays: dict[str, tuple[Display, str | None]] = {}
 
     def overview(self) -> Served:
@@ -76,9 +76,6 @@ class Site:
         if kind == "episodes":
             return episodes.at(int(part)) if part.isdecimal() and len(part) < 9 else None
         return episodes.one(part, brief=brief) if kind == "game" else episodes.lineage()
-
-    def _follow(self, name: str) -> Episodes:
-        return Episodes(StoredLineage.open(self._store, name), self._judges)
 
     def _named(self, name: str) -> tuple[list[Standing], dict[str, Stalled]]:
         """The lineage of that name, or else that Study's, with those of them that cannot be read."""

@@ -18,7 +18,7 @@ from plasticity.results.report.detail import Detail, share_out
 from plasticity.results.report.differences import difference_rows
 from plasticity.results.report.evidence import Evidence, evidence_in, inherited_evidence
 from plasticity.results.report.games import PackedGame, display_of, pack_episode
-from plasticity.results.report.labels import ReviewedMarks, pack_decisions, reviewed_marks
+from plasticity.results.report.labels import pack_decisions, reviewed_marks
 from plasticity.results.report.listing import episode_rows, lineage_entry
 from plasticity.results.tables import Row, costs_row, departures, game_rows, identity, in_order, result_rows
 from plasticity.results.together import Priced, Together
@@ -41,7 +41,6 @@ class _Parts:
     tables: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
     packs: dict[str, str] = field(default_factory=dict)
     exports: dict[str, str] = field(default_factory=dict)
-    reviewed: dict[str, ReviewedMarks] = field(default_factory=dict)
     reflections: list[Row] = field(default_factory=list)
 
     def add(self, table: str, lineage: StoredLineage, new: Sequence[Row]) -> None:
@@ -166,7 +165,6 @@ def _add_summaries(parts: _Parts, priced: Priced, studies: Sequence[str]) -> Non
 
 def _add_labels(parts: _Parts, lineage: StoredLineage, judges: Sequence[str]) -> None:
     name, diagnosis = lineage.keys.name, chosen_diagnosis(lineage, judges)
-    parts.reviewed[name] = reviewed_marks(lineage, diagnosis)
     if diagnosis:
         parts.add("labels", lineage, label_tables.game_rows(lineage, diagnosis))
         parts.packs[f"decisions:{name}"] = pack_decisions(lineage, diagnosis)
@@ -194,7 +192,7 @@ def _add_episodes(
     details: dict[str, Detail],
     tools: Sequence[set[str]],
 ) -> None:
-    name, head = lineage.keys.name, lineage.head
+    name, head, reviewed = lineage.keys.name, lineage.head, reviewed_marks(lineage)
     records = sorted(lineage.records(), key=lambda record: in_order(record.key))
     games, exports = {game["id"]: game for game in parts.own("games", lineage)}, []
     parts.packs[f"lineage:{name}"] = pack(lineage_entry(head, {}))
@@ -202,7 +200,7 @@ def _add_episodes(
         parts.packs[f"episodes:{name}/{checkpoint}"] = pack(episode_rows(head, own, {}))
 
     def packed(record: EpisodeRecord) -> PackedGame:
-        key, reviewed = record.key, parts.reviewed[name]
+        key = record.key
         events, detail = lineage.events(key, record.transcript), details[f"{name}/{key.id}"]
         return pack_episode(head, key, events, display, detail, reviewed, tools[key.checkpoint])
 

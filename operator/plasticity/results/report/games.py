@@ -102,8 +102,8 @@ def pack_episode(
         game |= {"export": display.export(whole), "export_suffix": display.export_suffix}
     if display.needs_screens and result:
         game |= _screens(display, result, transcript, stops) if detail.screens else _unreplayed(title)
-    elif display.needs_screens and setup:
-        game["undrawn"] = "Its screens are drawn once it has ended."
+    elif (display.needs_screens and setup) or (display.script and played and not setup):
+        game["undrawn"] = "It is drawn once it has ended."
     commands = [arguments_of(step) for step in transcript.steps() if step.call.name.lower() == "bash"]
     counts = {
         "marked_errors": None if found is None else sum(mark["severity"] == "error" for mark in marks),

@@ -1,13 +1,15 @@
 """A judge's labels, for the diagnosis section, and its engine's marks, for the viewer."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from itertools import count, takewhile
 
 from plasticity.excerpts import shortened
 from plasticity.games.interface import Mark
 from plasticity.results.label_tables import decision_rows
+from plasticity.store.diagnoses.records import DiagnosisRecord, judge_keys, judges_folder, record_key
 from plasticity.store.diagnoses.stored import StoredDiagnosis
 from plasticity.store.events import Annotated
+from plasticity.store.objects import read_object
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeKey
 from plasticity_analysis.report import pack
@@ -21,16 +23,22 @@ ReviewedMarks = Callable[[EpisodeKey], list[tuple[int, Mark]] | None]
 """A game's marks with their plies, or None if no diagnosis has reviewed it."""
 
 
-def reviewed_marks(lineage: StoredLineage, diagnosis: StoredDiagnosis | None) -> ReviewedMarks:
-    records = diagnosis.latest() if diagnosis else {}
+def reviewed_marks(lineage: StoredLineage) -> ReviewedMarks:
+    """They are an engine's, so any judge's diagnosis will do. Only the one game's part of it is read."""
+    store, name = lineage.store, lineage.keys.name
+    judges = [
+        judge_keys(name, key.split("/")[-1].partition(".")[0]) for key in store.keys(judges_folder(name))
+    ]
 
     def marks(key: EpisodeKey) -> list[tuple[int, Mark]] | None:
-        if not diagnosis or key not in records:
-            return None
-        events = replace(lineage, keys=diagnosis.keys).events(key, records[key].transcript)
-        if (rows := next((each.rows for each in events if isinstance(each, Annotated)), None)) is None:
-            return None
-        return [(row["ply"], _mark(row["severity"], row["best"])) for row in rows if row["severity"]]
+        for keys in judges:
+            for stored in takewhile(store.get, (record_key(keys, key, number) for number in count(1))):
+                events = lineage.events_in(keys, key, read_object(store, stored, DiagnosisRecord).transcript)
+                for rows in (each.rows for each in events if isinstance(each, Annotated)):
+                    return [
+                        (row["ply"], _mark(row["severity"], row["best"])) for row in rows if row["severity"]
+                    ]
+        return None
 
     return marks
 

@@ -7,7 +7,7 @@ from plasticity.store.diagnoses.records import (
     Verdict,
     judge_key,
     judge_keys,
-    records_folder,
+    record_key,
 )
 from plasticity.store.diagnoses.stored import StoredDiagnosis
 from plasticity.store.journal import Journal
@@ -58,7 +58,7 @@ class DiagnosisRecorder(Journal):
         number = self.latest[key].number + 1 if key in self.latest else 1
         digest = await self._put_transcript(key)
         record = DiagnosisRecord(key, number, verdict, ledger, self.served_model, digest, end)
-        await self._put_once(f"{records_folder(self._keys)}{key.id}.{number}.json.gz", seal([record])[1])
+        await self._put_once(record_key(self._keys, key, number), seal([record])[1])
         book(self._recorded, ledger, "diagnosis")
         self.latest[key] = record
         self._forget(key)

@@ -106,3 +106,7 @@ def judge_keys(lineage: str, judge_id: str) -> Keys:
 
 def records_folder(keys: Keys) -> str:
     return f"{keys.name}/games/"
+
+
+def record_key(keys: Keys, game: EpisodeKey, number: int) -> str:
+    return f"{records_folder(keys)}{game.id}.{number}.json.gz"

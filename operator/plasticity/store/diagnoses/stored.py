@@ -19,6 +19,7 @@ from plasticity.store.diagnoses.records import (
     diagnosis_keys,
     judge_key,
     judge_keys,
+    record_key,
     records_folder,
     settlements_key,
 )
@@ -58,7 +59,7 @@ class StoredDiagnosis:
             journal.check()
             for key, _ in sealed:
                 if key not in stored._ends and key not in stored.unfinished:
-                    raise Damaged(f"{records_folder(keys)}{key.id}.1.json.gz", "is missing")
+                    raise Damaged(record_key(keys, key, 1), "is missing")
         return stored
 
     @cached_property

@@ -1,7 +1,7 @@
 // Makes the page a served one: its data comes from the server, and it follows the store as that changes.
 {
   const pause = 2000;
-  let last;
+  let last, troubled = 0;
 
   // Without an answer it says why, and gives nothing.
   async function fetched(address) {
@@ -11,6 +11,7 @@
       if (response.ok) return text;
       trouble = text;
     } catch {}
+    troubled = Date.now();
     Object.assign(byId("trouble"), { hidden: false, textContent: trouble });
   }
   packed = (name, brief) => fetched(`pack?${new URLSearchParams(brief ? { name, brief } : { name })}`);
@@ -18,7 +19,7 @@
   async function refresh() {
     const text = await fetched(location.pathname);
     if (text === undefined) return;
-    byId("trouble").hidden = true;
+    if (Date.now() - troubled > 4 * pause) byId("trouble").hidden = true;
     if (text !== last) {
       const fresh = new DOMParser().parseFromString((last = text), "text/html");
       // A new widget or kind of game needs another script, which this page's policy would refuse.
