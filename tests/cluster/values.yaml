@@ -25,6 +25,7 @@ tenants:
   - {name: tasks, images: [localhost/plasticity-task], allowRoot: true}
   - {name: rootless, images: [localhost/plasticity-*], maxSandboxes: 1}
   - {name: methods, images: [localhost/plasticity-programs], maxSandboxes: 2}
+  - {name: scaffolds, images: [localhost/plasticity-*], maxSandboxes: 2}
   - {name: roomy, maxSandboxCpu: 256}
 imagePullPolicy: Never
 bundledStore:

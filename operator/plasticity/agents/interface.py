@@ -1,7 +1,7 @@
 """What the protocol asks of an agent."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from plasticity.api.lineage import LineageSpec
 from plasticity.episodes.interface import Episode, Episodes
@@ -14,6 +14,8 @@ from plasticity.store.records import Forfeit
 class Agent(ABC):
     """Making one starts nothing, and raises `BadInput` if it cannot play these episodes."""
 
+    prompts: Mapping[str, str] = {}
+    """In place of the built-in ones."""
     departures: Sequence[str] = ()
 
     def __init__(self, spec: LineageSpec, episodes: Episodes) -> None:

@@ -1,6 +1,8 @@
 """A program of the user's, which acts or learns inside a sandbox."""
 
-from typing import Annotated, Self
+import hashlib
+import shlex
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -20,6 +22,13 @@ class ProgramSpec(Resource):
     """The text of each file, by its path under /program. One that begins with `#!` is executable."""
     image: str | None = Field(default=None, pattern=r"^[a-zA-Z0-9][-a-zA-Z0-9._/:@]*$", max_length=500)
     """A container image with Bash to run it in, frozen by its digest. Defaults to the episode's sandbox."""
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        hashes = {
+            path: hashlib.sha256(text.encode()).hexdigest() for path, text in sorted(self.files.items())
+        }
+        return {"command": shlex.join(self.command), "image": self.image, "file_sha256": hashes}
 
     @model_validator(mode="after")
     def _check_contents(self) -> Self:

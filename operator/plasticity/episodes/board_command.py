@@ -56,7 +56,7 @@ class _CommandEpisode(GameEpisode):
         await self._referee.start()
 
     @asynccontextmanager
-    async def stage(self, *, apart: bool) -> AsyncIterator[Stage]:
+    async def stage(self, *, apart: bool, goes_on: bool) -> AsyncIterator[Stage]:
         port, commands = CommandPort(self._obey), {"game": command_script(GAME_PORT)}
         try:
             yield Stage(self.bench, {GAME_PORT: port.serve}, commands, {"PYTHONPATH": SESSION})

@@ -47,8 +47,11 @@ class Episode(ABC):
         """Comes before the agent plays. An episode that is already over is never started."""
 
     @asynccontextmanager
-    async def stage(self, *, apart: bool) -> AsyncIterator[Stage]:
-        """For an agent that is a program. One that is `apart` brings an image of its own."""
+    async def stage(self, *, apart: bool, goes_on: bool) -> AsyncIterator[Stage]:
+        """For an agent that is a program. It is `apart` if it brings an image of its own.
+
+        One that `goes_on` from its own files has a use for a sandbox that outlives a pause.
+        """
         yield Stage(self.bench, self.services)
 
     @abstractmethod

@@ -111,12 +111,10 @@ class _TaskEpisode(Episode):
         self._with_solution = True
 
     @asynccontextmanager
-    async def stage(self, *, apart: bool) -> AsyncIterator[Stage]:
-        # A program starts over in a new sandbox, so this one need not outlive a pause.
+    async def stage(self, *, apart: bool, goes_on: bool) -> AsyncIterator[Stage]:
         checkpoint = self._session.key.checkpoint
-        self.bench = Workbench(
-            self._session, self._workplace.request(checkpoint, self._inventory), self._rebuild
-        )
+        request = self._workplace.request(checkpoint, self._inventory, lingers=goes_on)
+        self.bench = Workbench(self._session, request, self._rebuild)
         if not apart:
             yield Stage(self.bench, self._workplace.services())
             return

@@ -65,7 +65,7 @@ class TaskCommand:
         self._number += 1
         with running_agent_code():
             output = await self._bash(
-                self._sandbox, 1, command, self._session.experiment.limits.actor_tool_seconds
+                self._sandbox, self._number, command, self._session.experiment.limits.actor_tool_seconds
             )
         status = output.exit_status
         ran = Commanded(

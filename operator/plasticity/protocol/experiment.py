@@ -133,6 +133,7 @@ def freeze(
     spec = with_openings(lineage, openings_of(lineage.spec, preset)).spec
     splits, limits = plan_splits(spec, preset), plan_limits(spec, preset)
     actor = freeze_terms(spec, "actor")
+    agent = agent_for(spec, episodes)
     return Experiment(
         name=lineage.metadata.name,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -145,10 +146,10 @@ def freeze(
         prices=actor.prices,
         max_output_tokens=actor.max_output_tokens,
         reflector=freeze_terms(spec, "reflection") if spec.reflection.model else None,
-        prompts=freeze_prompts(spec, episodes.environment, episodes.prompts),
+        prompts=freeze_prompts(spec, episodes.environment, {**episodes.prompts, **agent.prompts}),
         versions=versions,
         departures=[
-            *agent_for(spec, episodes).departures,
+            *agent.departures,
             *method.departures,
             *departures(spec, episodes, splits, limits, origin),
         ],

@@ -1,5 +1,6 @@
 """What makes two lineages alike. Every field of the manifest counts, unless it is named here."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
 
@@ -7,6 +8,7 @@ from msgspec.structs import asdict
 from pydantic_core import to_jsonable_python
 
 from plasticity.api.lineage import ADJUSTABLE
+from plasticity.api.program import ProgramSpec
 from plasticity.api.resource import Resource
 from plasticity.api.splits import SPLITS
 from plasticity.results.tables import prompt_hashes
@@ -31,6 +33,9 @@ def _fields(section: Resource, at: str = "") -> Iterator[tuple[str, object]]:
             value = getattr(section, name)
             if isinstance(value, Resource) and field.annotation is type(value):
                 yield from _fields(value, f"{path}.")
+            elif isinstance(value, ProgramSpec):  # A message shows only how a value begins.
+                digest = hashlib.sha256(json.dumps(value.summary).encode()).hexdigest()
+                yield f"spec.{path}", f"{digest[:8]} ({value.summary['command']})"
             else:  # Each game has its own prompts, whose texts are compared within it.
                 yield f"spec.{path}", "replaced" if at == "prompts." and value else value
 

@@ -264,6 +264,7 @@ def description(lineage: StoredLineage) -> Row:
         **_frozen_model(head, "actor"),
         "reflection_model": experiment.reflector
         and {"name": experiment.reflector.model, **_frozen_model(head, "reflection")},
+        "programs": {role: program.summary for role, program in experiment.spec.programs.items()},
         "versions": experiment.versions,
         "prompt_sha256": prompt_hashes(experiment),
         "departures": departures(head),

@@ -106,19 +106,28 @@ class Workbench:
         step.ran = ran
         self._session.note(ran)
 
+    async def is_alive_after(self, step: int) -> bool:
+        """Whether it is open, or can be found again just as that call left it."""
+        return bool(self._sandbox or (step and await self._find({step})))
+
     async def _reattach(self) -> Sandbox | None:
         """A surviving sandbox is safe only if it has run exactly the calls that the journal holds."""
-        name, last_step = None, 0
+        last_step = 0
         for event in standing(self._session.events()):
             if isinstance(event, SandboxOpened):
-                name, last_step = event.name, 0
+                last_step = 0
             elif isinstance(event, ToolRan):
                 last_step = event.sandbox_step or last_step
-        if name:
-            self._sandbox = await self._session.reattach_sandbox(replace(self._request, name=name))
         # One that lingers keeps its last answer, so it may also have run the call that is next.
-        next_step = len(self._session.events()) if self._request.lingers else last_step
-        if self._sandbox and self._sandbox.last_step not in (last_step, next_step):
+        return await self._find(
+            {last_step, len(self._session.events()) if self._request.lingers else last_step}
+        )
+
+    async def _find(self, last_steps: set[int]) -> Sandbox | None:
+        names = [event.name for event in standing(self._session.events()) if isinstance(event, SandboxOpened)]
+        if names:
+            self._sandbox = await self._session.reattach_sandbox(replace(self._request, name=names[-1]))
+        if self._sandbox and self._sandbox.last_step not in last_steps:
             await self.close()
         return self._sandbox
 

@@ -91,6 +91,8 @@ class Saved(Struct, frozen=True, tag="saved", omit_defaults=True):
     """Why the program stopped for good."""
     afresh: bool = False
     """It starts over in a new sandbox, so earlier snapshots are void."""
+    sandbox_step: int = 0
+    """Zero unless the program had ended."""
 
 
 class Exited(Struct, frozen=True, tag="exited"):

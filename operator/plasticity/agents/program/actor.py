@@ -12,6 +12,7 @@ from plasticity.episodes.interface import Episode, Episodes
 from plasticity.errors import BadInput
 from plasticity.sandbox.interface import Service
 from plasticity.session.interface import Session
+from plasticity.session.templates import built_in, render
 from plasticity.store.records import Forfeit
 
 TRIES = 3
@@ -27,6 +28,10 @@ class ProgramAgent(Agent):
                 "InvalidSpec", f"spec.actor.preloadInventory: {program.name} loads its inventory itself"
             )
         self.departures = [program.departure]
+        if program.instruction_file and spec.reflection.agent == "builtin":  # It must know what to write.
+            rule = spec.prompts.program_inventory or built_in("program_inventory")
+            rule = render(rule, instruction_file=program.instruction_file)
+            self.prompts = {"reflection": f"{built_in('reflection')}\n{rule}"}
 
     @property
     def needs_tools(self) -> bool:
@@ -53,7 +58,9 @@ class ProgramAgent(Agent):
             if not used_up(False):
                 await service(connection)
 
-        async with episode.stage(apart=bool(self._program.image)) as offered:
+        async with episode.stage(
+            apart=bool(self._program.image), goes_on=self._program.keeps_session
+        ) as offered:
             stage = replace(offered, services={at: partial(serve, it) for at, it in offered.services.items()})
             supervisor = Supervisor(session, stage, self._program, limits.actor_tool_seconds, TRIES)
             ending = await supervisor.work(

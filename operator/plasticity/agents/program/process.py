@@ -46,11 +46,11 @@ class Run:
         self._one_at_a_time = asyncio.Lock()
         self._held = False
 
-    async def to_its_end(self, command: str) -> ToolOutput:
+    async def to_its_end(self, step: int, command: str) -> ToolOutput:
         """A cancellation becomes `pause`, so that the reply in flight still reaches the program's session."""
         services = {**self._stage.services, MODEL_PORT: ModelPort(self._relay, self._answer).serve}
         with self._clock.set(running=True):
-            running = asyncio.create_task(self._sandbox.bash(1, command, UNLIMITED_SECONDS, services))
+            running = asyncio.create_task(self._sandbox.bash(step, command, UNLIMITED_SECONDS, services))
             watching = asyncio.create_task(self._watch())
             while not running.done():
                 try:

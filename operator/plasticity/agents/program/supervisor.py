@@ -63,12 +63,14 @@ class Supervisor:
         self._image = session.images[self._bench.role] if program.image else None
         if self._image:
             self._bench.move_to(machine_of(self._image, session.spec))
-        self._keeps_session = program.keeps_session and not self._bench.in_image  # An image has no snapshots.
+        self._session_is_saved = (
+            program.keeps_session and not self._bench.in_image
+        )  # An image has no snapshots.
         self._give_up_lost_reply()
         recorded = session.recorded()
         self._saved = recorded.saved[-1] if recorded.saved else Saved(FileChanges())
         self.clock = ActiveClock(self._saved.seconds)
-        self.meter = Meter(session, session.relay, recorded.turns, repeatable=not self._keeps_session)
+        self.meter = Meter(session, session.relay, recorded.turns, repeatable=not self._session_is_saved)
         self._heard = self.meter.calls, self.clock.seconds
 
     @property
@@ -102,10 +104,10 @@ class Supervisor:
         fruitless = crashes = 0
         for start in count(1):
             self._give_up_lost_reply()
-            goes_on = self._keeps_session or self.has_moved
+            goes_on = await self._can_go_on()
             if goes_on and (self._saved.ending or is_done(True)):
                 break
-            if goes_on and start == 1 and not self._keeps_session:
+            if goes_on and start == 1 and not self._program.keeps_session:
                 self._bench.tell("The program was started again at the game's position.")
             sandbox = await self._furnished(await (self._bench.ready() if goes_on else self._start_over()))
             # The last start leaves the old session alone, in case that is what the program trips over.
@@ -116,7 +118,7 @@ class Supervisor:
                 break
             fruitless = fruitless + 1 if self.meter.calls == calls else 0
             if self._doubts(replied=not fruitless):
-                if not self._keeps_session and left_no_trace(self._session.events(), (Moved,)):
+                if not self._program.keeps_session and left_no_trace(self._session.events(), (Moved,)):
                     self._session.note(Redone())  # Or the journal would give it the same reply.
             elif self._program.is_users and self.output.exit_status:
                 if (crashes := crashes + 1) == self._tries:
@@ -127,6 +129,11 @@ class Supervisor:
                 name, said = self._program.name, self.output.text[-1500:]
                 raise Stalled("AgentFailed", f"{name} keeps failing in {self._key.id}: {said}")
         return self._saved.ending
+
+    async def _can_go_on(self) -> bool:
+        if not self._program.keeps_session:
+            return self.has_moved
+        return self._session_is_saved or await self._bench.is_alive_after(self._saved.sandbox_step)
 
     async def _start_over(self) -> Sandbox:
         self._saved = Saved(FileChanges(), afresh=True)
@@ -149,15 +156,16 @@ class Supervisor:
 
     async def _run(self, sandbox: Sandbox, script: str, is_done: Callable[[bool], bool]) -> None:
         run = Run(sandbox, self._stage, self._session.relay, self.meter, self.clock, is_done)
-        calls = self.meter.calls
+        calls, step = self.meter.calls, len(self._session.events())
         try:
             with running_agent_code():
-                self.output = output = await run.to_its_end(script)
+                self.output = output = await run.to_its_end(step, script)
             if self._program.is_users:
                 self._session.note(Exited(output.text))
-            self._save(
-                output.changes, output.cpu_seconds, self._ending(run, replied=self.meter.calls > calls)
-            )
+            if self._program.keeps_session:  # From here on, it asks nothing a second time.
+                self.meter.give_up_unclaimed()
+            ending = self._ending(run, replied=self.meter.calls > calls)
+            self._save(output.changes, output.cpu_seconds, ending, step)
         finally:
             if run.pause:
                 raise run.pause
@@ -184,11 +192,13 @@ class Supervisor:
         return bool(replied and self.meter.last and self.meter.last.doubt)
 
     def _give_up_lost_reply(self) -> None:
-        if self._keeps_session and left_no_trace(self._session.events()):
+        if self._session_is_saved and left_no_trace(self._session.events()):
             self._session.note(Redone())
 
-    def _save(self, changes: FileChanges, cpu_seconds: float = 0, ending: Forfeit | None = None) -> None:
-        self._saved = Saved(changes, round(self.clock.seconds, 3), cpu_seconds, ending)
+    def _save(
+        self, changes: FileChanges, cpu_seconds: float = 0, ending: Forfeit | None = None, step: int = 0
+    ) -> None:
+        self._saved = Saved(changes, round(self.clock.seconds, 3), cpu_seconds, ending, sandbox_step=step)
         self._session.note(self._saved)
 
     def _script(self, task: str, *, resume: bool) -> str:
