@@ -1375,8 +1375,14 @@ spec:
               message: with reflection.model, neither model may be a baseline, whose dollars are only nominal
             - rule: self.agent != 'claude-code' || self.model.provider == 'anthropic'
               message: agent claude-code needs model.provider anthropic
+            - rule: '!has(self.reflection.agent) || self.reflection.agent != ''claude-code'' || (has(self.reflection.model)
+                ? self.reflection.model.provider : self.model.provider) == ''anthropic'''
+              message: reflection.agent claude-code needs a model of provider anthropic
             - rule: self.agent != 'codex' || self.model.provider == 'openai'
               message: agent codex needs model.provider openai
+            - rule: '!has(self.reflection.agent) || self.reflection.agent != ''codex'' || (has(self.reflection.model)
+                ? self.reflection.model.provider : self.model.provider) == ''openai'''
+              message: reflection.agent codex needs a model of provider openai
             - rule: (self.agent == 'program') == has(self.actor.program)
               message: 'agent: program and actor.program go together'
             - rule: '!(has(self.environment.train.games) && self.environment.train.games == 0 && has(self.environment.id.games)

@@ -43,6 +43,7 @@ def test_it_reflects_for_the_built_in_agent_with_a_model_of_its_own(lab, agent):
 
 
 @pytest.mark.usefixtures("docker_engine")
+@pytest.mark.parametrize("agent", ["claude-code"], indirect=True)  # Each needs an image of its own.
 def test_it_works_in_a_tasks_image_and_a_pause_loses_nothing(lab, agent):
     write_task(use_tasks(lab, train=["*"]), "one")
     held = Held(scripted(["touch half", "mv half done"]), lambda turns: any(turn.calls for turn in turns))
@@ -56,4 +57,5 @@ def test_it_works_in_a_tasks_image_and_a_pause_loses_nothing(lab, agent):
     assert (lab.game()["score"], lab.game()["ending"], lab.game()["calls"]) == (1, "finished", 3)
     assert lab.read("costs")["total"] == pytest.approx(float(server.bill), abs=1e-12)
     assert len(server.requests) == 3
+    assert "Your work was interrupted" in json.dumps(server.requests[-1].body)
     lab.command("verify", lab.name)

@@ -1,4 +1,4 @@
-"""The example of mini-swe-agent on two tasks, and what one round must give, locally and on a cluster alike."""
+"""The example of mini-swe-agent on two tasks, and what a round must give, locally and on a cluster."""
 
 from pathlib import Path
 

@@ -65,6 +65,8 @@ def plan_of(
         notes.append(f"The pilot learns by another method, {theirs}, so its reflections are not used.")
     if each["reflection"].basis.startswith("assumed"):
         notes += method.unknowns
+    if spec.actor.program and each["train"].basis.startswith("assumed"):
+        notes.append("What spec.actor.program asks of its model cannot be known. Run a few games as a pilot.")
     each["gate"] = each["train"]._replace(basis="as training games, for one candidate a round")
     calls, usd, _ = each["train"]
     each["trial"] = Estimate(

@@ -63,9 +63,8 @@ class Supervisor:
         self._image = session.images[self._bench.role] if program.image else None
         if self._image:
             self._bench.move_to(machine_of(self._image, session.spec))
-        self._session_is_saved = (
-            program.keeps_session and not self._bench.in_image
-        )  # An image has no snapshots.
+        # An image has no snapshots.
+        self._session_is_saved = program.keeps_session and not self._bench.in_image
         self._give_up_lost_reply()
         recorded = session.recorded()
         self._saved = recorded.saved[-1] if recorded.saved else Saved(FileChanges())

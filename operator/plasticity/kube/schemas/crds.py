@@ -122,6 +122,11 @@ def spec_schema() -> Schema:
     for agent, provider in AGENT_PROVIDERS.items():
         rule = f"self.agent != '{agent}' || self.model.provider == '{provider}'"
         _require(spec, rule, f"agent {agent} needs model.provider {provider}")
+        learner = "(has(self.reflection.model) ? self.reflection.model.provider : self.model.provider)"
+        rule = (
+            f"!has(self.reflection.agent) || self.reflection.agent != '{agent}' || {learner} == '{provider}'"
+        )
+        _require(spec, rule, f"reflection.agent {agent} needs a model of provider {provider}")
     rule = "(self.agent == 'program') == has(self.actor.program)"
     _require(spec, rule, "agent: program and actor.program go together")
     _require(
