@@ -7,6 +7,7 @@ in the cache folder, with Python 3.12 and Compose from conda-forge, which needs 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Iterator
@@ -31,6 +32,7 @@ from tests.tasks.task_folders import PREBUILT, rewarding, write_task
 
 ENGINE = Path(__file__).parents[1] / "tests/docker/engine"
 STATE = Path(os.environ.get("TEST_DOCKER") or cache_folder() / "docker")
+OWN_CACHE = cache_folder() / "tasks"
 DOCKER = {
     "DOCKER_HOST": f"unix://{STATE}/socket",
     "DOCKER_CONFIG": f"{STATE}/client",
@@ -58,6 +60,7 @@ def docker_engine() -> Iterator[None]:
 @contextmanager
 def task_folder(count: int, *, alike: bool = False) -> Iterator[Path]:
     """Tasks that are `alike` differ only in their instructions, so one proof holds for all."""
+    shutil.rmtree(OWN_CACHE / "plasticity/proofs", ignore_errors=True)
     with scratch() as folder:
         for number in range(count):
             answer = 0 if alike else number
@@ -68,7 +71,7 @@ def task_folder(count: int, *, alike: bool = False) -> Iterator[Path]:
 
 
 def ours(folder: Path, count: int, at_once: int) -> Timing:
-    """The first run in a folder proves its tasks, and keeps the proofs there."""
+    """The first run in a folder proves its tasks."""
     options = {"folder": "tasks", "train": ["*"]}
     spec = {
         "model": {"provider": "baseline", "name": "reference"},
@@ -77,8 +80,8 @@ def ours(folder: Path, count: int, at_once: int) -> Timing:
         "parallelism": at_once,
     }
     with scratch() as store:
-        command = [PLASTICITY, "run", write_manifest(folder, spec), "--store", store, "--sandbox", "docker"]
-        timing = timed(command, DOCKER | {"XDG_CACHE_HOME": str(folder)})
+        command = [PLASTICITY, "run", write_manifest(folder, spec), "--store", store]
+        timing = timed(command, DOCKER | {"XDG_CACHE_HOME": str(OWN_CACHE)})
         if [game["score"] for game in Ran(timing, Path(store)).read("games")] != [1] * count:
             raise SystemExit("Plasticity did not give every solution a reward of 1.")
     return timing
