@@ -122,7 +122,7 @@ def test_a_manifest_gets_no_server_or_pod_setting_that_the_admin_has_not_allowed
     red = researcher("red")
     neighbour = {"provider": "openai-compatible", "name": "m", "baseUrl": "http://vllm.blue:8000/v1"}
     red.lineage("neighbour", neighbour, hex_games()).wait_for_stall("EndpointNotAllowed")
-    assert "at most 2 and 4Gi" in red.lineage(
+    assert "maxSandboxCpu allows at most 2" in red.lineage(
         "large", BASELINE, hex_games(), sandbox={"cpu": 3}
     ).wait_for_stall("SandboxTooLarge")
     with pytest.raises(Failed, match=r"unknown field .spec\.sandbox\.image"):

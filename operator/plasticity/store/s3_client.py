@@ -53,7 +53,8 @@ def s3_client(
         ) from error
     if bundle:
         weakref.finalize(client, Path(bundle).unlink, missing_ok=True)
-    client.meta.events.register("before-sign.s3.PutObject", _send_body_at_once)
+    if not direct:  # A body that is refused unread gets its connection reset, which ends a port-forward.
+        client.meta.events.register("before-sign.s3.PutObject", _send_body_at_once)
     client.meta.events.register("before-sign.s3.DeleteObjects", _check_by_md5)
     return client
 
