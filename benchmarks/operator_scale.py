@@ -130,7 +130,7 @@ class Onlooker:
         generation, shown = edited["metadata"]["generation"], self._shown[uid_of(lineage)]
         async with asyncio.timeout(300):
             while shown[-1][0] < generation:
-                await asyncio.sleep(0.1)
+                await asyncio.sleep(1)
         return next(at for observed, at in shown if observed >= generation) - began
 
 
@@ -149,9 +149,14 @@ def cpu_seconds(operator: subprocess.Popen[bytes]) -> float:
     return sum(psutil.Process(operator.pid).cpu_times()[:2])
 
 
-async def measure(plane: ControlPlane, client: Client, count: int, seconds: int) -> Figures:
-    lineages = await populate(plane, client, count)
-    node, onlooker = Node(client), Onlooker(client)
+def starved_seconds(operator: subprocess.Popen[bytes]) -> float:
+    """How long its event loop has been ready to run while others had the cores."""
+    return int(Path(f"/proc/{operator.pid}/schedstat").read_text().split()[1]) / 1e9
+
+
+async def measure(plane: ControlPlane, session: aiohttp.ClientSession, count: int, seconds: int) -> Figures:
+    lineages = await populate(plane, Client(session), count)
+    node, onlooker = Node(Client(session)), Onlooker(Client(session))  # No edit queues behind a pod.
     async with asyncio.TaskGroup() as tasks:
         background = [tasks.create_task(node.work()), tasks.create_task(onlooker.work())]
         began, operator = time.monotonic(), plane.start_operator()
@@ -171,6 +176,7 @@ async def measure(plane: ControlPlane, client: Client, count: int, seconds: int)
         figures["CPU at rest, % of a core"] = 100 * (cpu_seconds(operator) - used) / seconds
 
         began, used, busy = time.monotonic(), cpu_seconds(operator), node.engines[::10]
+        starved = starved_seconds(operator)
         for number, engine in enumerate(busy):
             background.append(tasks.create_task(engine.play(number * (CALLS_A_GAME + 1) / len(busy))))
         edited = random.Random(0).choices(lineages, k=seconds * EDITS_A_SECOND)
@@ -178,8 +184,10 @@ async def measure(plane: ControlPlane, client: Client, count: int, seconds: int)
         edits = sorted(await asyncio.gather(*map(onlooker.time_edit, edited, range(len(edited)))))
         scrapes += await scraping
         peak = Path(f"/proc/{operator.pid}/status").read_text().partition("VmHWM:")[2].split()[0]
+        took = time.monotonic() - began
         figures |= {
-            "CPU at work, % of a core": 100 * (cpu_seconds(operator) - used) / (time.monotonic() - began),
+            "CPU at work, % of a core": 100 * (cpu_seconds(operator) - used) / took,
+            "waiting for a core at work, %": 100 * (starved_seconds(operator) - starved) / took,
             "peak memory, MB": int(peak) * 1024 / 1e6,
             "edits": len(edits),
             "edit to status, median, s": edits[len(edits) // 2],
@@ -205,7 +213,7 @@ async def at_size(count: int, seconds: int, folder: Path) -> Figures:
             connector=aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=plane.certificate)),
             timeout=aiohttp.ClientTimeout(),
         ) as session:
-            return await measure(plane, Client(session), count, seconds)
+            return await measure(plane, session, count, seconds)
 
 
 def main() -> None:

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable
 
+import msgspec
+
 from plasticity.kube.operator.objects import (
+    CHECKPOINTS,
     LINEAGE_UID,
     LINEAGES,
+    PODS,
     POLICIES,
     STUDIES,
     WATCHED,
@@ -32,6 +36,25 @@ def _version(item: Object) -> int:
     return int(item["metadata"]["resourceVersion"])
 
 
+def _only(part: Object, *fields: str) -> Object:
+    return {field: part[field] for field in fields if field in part}
+
+
+def _trimmed(kind: Kind, item: Object) -> Object:
+    """Without what the operator never reads. A Checkpoint's status is only compared, so it stays JSON."""
+    item["metadata"].pop("managedFields", None)
+    if kind == PODS:
+        return item | {"spec": {"containers": [_only(item["spec"]["containers"][0], "name", "image")]}}
+    if kind != CHECKPOINTS:
+        return item
+    metadata = _only(item["metadata"], "name", "namespace", "uid", "resourceVersion")
+    return _only(item, "apiVersion", "kind") | {
+        "metadata": metadata | {"labels": _only(labels_of(item), LINEAGE_UID)},
+        "spec": _only(item["spec"], "index"),
+        "status": msgspec.Raw(msgspec.json.encode(item.get("status"))),
+    }
+
+
 class Cache:
     def __init__(self) -> None:
         self._groups: dict[Kind, dict[Key, dict[str, Object]]] = {kind: {} for kind in WATCHED}
@@ -42,6 +65,12 @@ class Cache:
     def get(self, kind: Kind, key: Key) -> list[Object]:
         return list(self._groups[kind].get(key, {}).values())
 
+    def one(self, kind: Kind, key: Key) -> Object | None:
+        return next(iter(self.get(kind, key)), None)
+
+    def every(self, kind: Kind) -> list[Object]:
+        return [item for group in self._groups[kind].values() for item in group.values()]
+
     def keys(self, kind: Kind) -> list[Key]:
         return list(self._groups[kind])
 
@@ -49,9 +78,9 @@ class Cache:
         return uid in self._keys
 
     def shared(self, kind: Kind, item: Object) -> Object:
-        """The copy that is here, if it is the same, so that a listing does not hold everything twice."""
+        """The copy that is here, if it is the same, so that a listing holds nothing twice or whole."""
         known = self._known(kind, uid_of(item))
-        return known if known and _version(known) == _version(item) else item
+        return known if known and _version(known) == _version(item) else _trimmed(kind, item)
 
     def put(self, kind: Kind, item: Object) -> bool:
         """Returns whether it was news."""
@@ -60,9 +89,8 @@ class Cache:
         if any(uid in gone for gone in self._gone[kind]) or (known and _version(known) >= _version(item)):
             return False
         self._drop(kind, uid)
-        item["metadata"].pop("managedFields", None)
         self._keys[uid] = key = key_of(kind, item)
-        self._groups[kind].setdefault(key, {})[uid] = item
+        self._groups[kind].setdefault(key, {})[uid] = _trimmed(kind, item)
         return True
 
     def remove(self, kind: Kind, item: Object) -> None:
@@ -74,11 +102,10 @@ class Cache:
         listed = {uid_of(item): item for item in items}
         missed = {key_of(kind, item) for item in listed.values() if self.put(kind, item)}
         self._gone[kind] = (set(), self._gone[kind][0])
-        for key in self.keys(kind):
-            for item in self.get(kind, key):
-                if uid_of(item) not in listed and _version(item) <= version:
-                    self.remove(kind, item)
-                    missed.add(key)
+        for item in self.every(kind):
+            if uid_of(item) not in listed and _version(item) <= version:
+                self.remove(kind, item)
+                missed.add(key_of(kind, item))
         return missed
 
     def _known(self, kind: Kind, uid: str) -> Object | None:

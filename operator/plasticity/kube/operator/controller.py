@@ -29,6 +29,8 @@ CHECKPOINT_RESYNCS = 15
 """Checkpoints are most of a listing, and the operator alone writes them, so they join one in this many."""
 LONGEST_BACKOFF_SECONDS = 30
 CRD_SECONDS = 5
+STUDY_GATHER_SECONDS = 1
+"""A Study hears of every change to every member, and most are over in a moment."""
 
 
 class Controller:
@@ -36,6 +38,7 @@ class Controller:
         self._settings, self._api, self._cache = settings, api, cache
         self._alarms: dict[Key, asyncio.Event] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+        self._turn = asyncio.Lock()
         self._crowding = Crowding(partial(self._wake, LINEAGES))
         self.resynced_at = time.monotonic()
         self.tenancies: dict[str, Tenancy] = {}
@@ -143,6 +146,10 @@ class Controller:
         backoff = 0.25
         try:
             while True:
+                # Kopf hands over one event in each pass of the event loop. If a pass held every reconcile
+                # that is due, an operator that is short of CPU would fall minutes behind its watches.
+                async with self._turn:
+                    await asyncio.sleep(0)
                 alarm.clear()
                 try:
                     with self.durations.time():
@@ -161,6 +168,8 @@ class Controller:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(min(rest or longest, longest)):
                         await alarm.wait()
+                if kind == STUDIES:
+                    await asyncio.sleep(STUDY_GATHER_SECONDS)
         finally:
             reconciler.close()
             del self._alarms[key]

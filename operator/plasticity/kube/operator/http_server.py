@@ -12,7 +12,7 @@ from prometheus_client.core import Metric
 
 from plasticity.kube.operator.cache import Cache
 from plasticity.kube.operator.controller import RESYNC_SECONDS, Controller
-from plasticity.kube.operator.metrics import all_of, lineage_metrics, operator_metrics, tenant_metrics
+from plasticity.kube.operator.metrics import lineage_metrics, operator_metrics, tenant_metrics
 from plasticity.kube.operator.objects import LINEAGES, STUDIES, Object, uid_of
 from plasticity.kube.operator.settings import Settings
 from plasticity.kube.operator.study_metrics import study_metrics
@@ -61,8 +61,8 @@ async def serve_metrics(settings: Settings, cache: Cache, controller: Controller
 
     async def metrics(_: web.Request) -> web.Response:
         async with one_at_a_time:
-            body = await lineages.of(all_of(cache, LINEAGES))
-        body += exposition(study_metrics(all_of(cache, STUDIES), all_of(cache, LINEAGES)))
+            body = await lineages.of(cache.every(LINEAGES))
+        body += exposition(study_metrics(cache.every(STUDIES), cache.every(LINEAGES)))
         books = {name: tenancy.treasury.spend for name, tenancy in controller.tenancies.items()}
         body += exposition(
             tenant_metrics(settings, books, datetime.now(UTC)) + operator_metrics(cache, controller)

@@ -16,7 +16,7 @@ from plasticity.kube.link import START_BUCKETS
 from plasticity.kube.operator.cache import Cache
 from plasticity.kube.operator.controller import Controller
 from plasticity.kube.operator.counts import of_all_engines
-from plasticity.kube.operator.objects import WATCHED, Kind, Object, name_of, namespace_of
+from plasticity.kube.operator.objects import WATCHED, Object, name_of, namespace_of
 from plasticity.kube.operator.settings import Settings
 from plasticity.kube.operator.spend import TenantSpend, period_end
 from plasticity.models.interface import FailureCause
@@ -162,14 +162,10 @@ def tenant_metrics(
     return list(families.values())
 
 
-def all_of(cache: Cache, kind: Kind) -> list[Object]:
-    return [item for key in cache.keys(kind) for item in cache.get(kind, key)]
-
-
 def operator_metrics(cache: Cache, controller: Controller) -> list[Metric]:
     objects = GaugeMetricFamily("plasticity_operator_objects", "Objects being watched.", labels=["resource"])
     for kind in WATCHED:
-        objects.add_metric([kind.plural], len(all_of(cache, kind)))
+        objects.add_metric([kind.plural], len(cache.every(kind)))
     listed = GaugeMetricFamily(
         "plasticity_operator_last_resync_timestamp_seconds",
         "When everything was last listed.",

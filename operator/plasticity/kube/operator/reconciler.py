@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -10,6 +9,7 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 
+import msgspec
 from pydantic import ValidationError
 
 from plasticity.api.lineage import GROUP, VERSION, Lineage
@@ -21,11 +21,10 @@ from plasticity.kube.operator.api import Api, Refused
 from plasticity.kube.operator.cache import Cache, Key
 from plasticity.kube.operator.crowds import EVERYWHERE, Crowding
 from plasticity.kube.operator.endpoints import endpoint_rule
-from plasticity.kube.operator.events import event
+from plasticity.kube.operator.events import announce
 from plasticity.kube.operator.link_client import Link
 from plasticity.kube.operator.objects import (
     CHECKPOINTS,
-    EVENTS,
     LINEAGE_NAME,
     LINEAGES,
     PODS,
@@ -53,8 +52,6 @@ from plasticity.kube.operator.settings import Settings
 from plasticity.kube.operator.status import Standing
 from plasticity.kube.operator.study_members import study_uid, within_share
 from plasticity.kube.operator.tenancy import Tenancy
-
-logger = logging.getLogger(__name__)
 
 RECHECK_SECONDS = 3
 ENDPOINT_SECONDS = 60
@@ -87,7 +84,7 @@ class Reconciler:
 
     async def reconcile(self) -> float | None:
         """Returns how long the lineage may go without another look, or None once it is gone."""
-        lineage = next(iter(self._cache.get(LINEAGES, self._key)), None)
+        lineage = self._cache.one(LINEAGES, self._key)
         self._follow_engine()
         unbooked = await refusal_of(self._tenancy.treasury.open()) if self._tenancy else None
         if lineage is None or is_deleting(lineage):
@@ -193,7 +190,7 @@ class Reconciler:
         manifest["metadata"] = {"name": name_of(lineage), "namespace": self._namespace}
         found = {name_of(pod): pod for pod in self._pods()}
         engine = found.pop(engine_name(lineage), None)
-        study = next(iter(self._cache.get(STUDIES, (self._namespace, study_uid(lineage) or ""))), None)
+        study = self._cache.one(STUDIES, (self._namespace, study_uid(lineage) or ""))
         view = View(
             lineage,
             within_share(Lineage.model_validate_json(json.dumps(manifest)), study),
@@ -294,7 +291,7 @@ class Reconciler:
             return
         for index, wanted in enumerate(status.checkpoint_statuses(progress)):
             value = wanted.model_dump(exclude_none=True)
-            if index in existing and existing[index].get("status") != value:
+            if index in existing and msgspec.json.decode(existing[index]["status"]) != value:
                 await self._api.replace(CHECKPOINTS, existing[index], "status", value)
         self._checkpoints_written = inputs
 
@@ -317,14 +314,7 @@ class Reconciler:
         self._written_at = time.monotonic()
         # Under a quota a running lineage waits for room before every game, which is no event.
         if old.state != now.state or (now.state != "Running" and old.conditions[0].reason != now.reason):
-            facts = {
-                "tenant": self._namespace,
-                "lineage": name_of(lineage),
-                "state": now.state,
-                "reason": now.reason,
-            }
-            logger.info(now.message, extra=facts)
-            await self._api.create(EVENTS, event(lineage, now))
+            await announce(self._api, lineage, now)
 
 
 def _checkpoint(lineage: Object, index: int) -> Object:

@@ -20,18 +20,9 @@ from plasticity.errors import BadInput
 from plasticity.kube.operator.admission import find_misfit
 from plasticity.kube.operator.api import Api, Refused
 from plasticity.kube.operator.cache import Cache, Key
-from plasticity.kube.operator.events import event
+from plasticity.kube.operator.events import announce
 from plasticity.kube.operator.nulls import spec_with_nulls
-from plasticity.kube.operator.objects import (
-    EVENTS,
-    LINEAGES,
-    STUDIES,
-    Object,
-    Problem,
-    is_deleting,
-    name_of,
-    uid_of,
-)
+from plasticity.kube.operator.objects import LINEAGES, STUDIES, Object, Problem, is_deleting, name_of, uid_of
 from plasticity.kube.operator.pod_plan import View
 from plasticity.kube.operator.reconciler import FIGURES_SECONDS, RECHECK_SECONDS
 from plasticity.kube.operator.refusals import problem_from, refusal_of
@@ -84,7 +75,7 @@ class StudyReconciler:
 
     async def reconcile(self) -> float | None:
         """Returns how long the Study may go without another look, or None once it is gone."""
-        study = next(iter(self._cache.get(STUDIES, self._key)), None)
+        study = self._cache.one(STUDIES, self._key)
         if study is None or is_deleting(study):
             return None  # The garbage collector deletes its Lineages.
         await self._follow_spec(study)
@@ -219,14 +210,7 @@ class StudyReconciler:
         await self._api.replace(STUDIES, study, "status", new.model_dump(exclude_none=True), unchanged=True)
         self._written_at = time.monotonic()
         if old.state != now.state or old.conditions[0].reason != now.reason:
-            facts = {
-                "tenant": self._key[0],
-                "study": name_of(study),
-                "state": now.state,
-                "reason": now.reason,
-            }
-            logger.info(now.message, extra=facts)
-            await self._api.create(EVENTS, event(study, now))
+            await announce(self._api, study, now)
 
     async def _hand_out(self, view: StudyView, status: StudyStatus) -> None:
         refusals = {}

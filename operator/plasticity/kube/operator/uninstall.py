@@ -28,7 +28,7 @@ async def wind_down(tenants: list[str]) -> None:
 
     async def listed(kind: Kind) -> list[Object]:
         await api.resync(kind)
-        return [item for key in cache.keys(kind) if key[0] in tenants for item in cache.get(kind, key)]
+        return [item for item in cache.every(kind) if namespace_of(item) in tenants]
 
     # First, as a Study lifts its lineages' suspension and makes new ones.
     try:
