@@ -12,6 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from plasticity.api.baselines import is_paid
 from plasticity.api.status import LineageStatus, Totals
+from plasticity.api.study_status import StudyStatus
 from plasticity.kube.link import START_BUCKETS
 from plasticity.kube.operator.cache import Cache
 from plasticity.kube.operator.controller import Controller
@@ -86,11 +87,15 @@ def _dollars(status: LineageStatus, budget: float | None) -> Iterator[_Sample]:
             yield _Sample("budget_remaining_usd", budget - status.totals.committed_usd)
 
 
+def state_labels(status: LineageStatus | StudyStatus) -> dict[str, str]:
+    reason = status.conditions[0].reason if status.conditions else "Starting"
+    return {"state": status.state or "Starting", "reason": reason}
+
+
 def _standing(status: LineageStatus, spec: Object) -> Iterator[_Sample]:
     facts = {"provider": spec["model"]["provider"], "environment": spec["environment"]["preset"]}
     yield _Sample("info", 1, facts)
-    reason = status.conditions[0].reason if status.conditions else "Starting"
-    yield _Sample("state", 1, {"state": status.state or "Starting", "reason": reason})
+    yield _Sample("state", 1, state_labels(status))
     yield _Sample("checkpoint", status.checkpoint)
     yield _Sample("running_episodes", status.running)
     for split, latest in (status.scores or {}).items():

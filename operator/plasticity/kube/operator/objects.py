@@ -88,6 +88,13 @@ def child_labels(lineage: Object, role: str | None = None) -> dict[str, str]:
     return labels | ({ROLE: role} if role else {})
 
 
+def config_map(namespace: str, name: str, data: dict[str, str]) -> Object:
+    return {
+        "metadata": {"name": name, "namespace": namespace, "labels": {MANAGED_BY: "plasticity"}},
+        "data": data,
+    }
+
+
 def reference_to(item: Object) -> Object:
     return {
         "apiVersion": item["apiVersion"],

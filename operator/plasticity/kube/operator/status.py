@@ -55,6 +55,12 @@ class Standing(NamedTuple):
     message: str
 
 
+def suspension(*, busy: bool) -> Standing:
+    if busy:
+        return Standing("Pausing", "Pausing", "Waiting for the calls in flight to land.")
+    return Standing("Suspended", "Suspended", "Set spec.suspend to false to go on.")
+
+
 def standing(view: View, last: EngineExit | None, problem: Problem | None) -> Standing:
     """`problem` is what kept the operator from acting, if anything did."""
     engine, progress = view.engine, view.report and view.report.progress
@@ -63,9 +69,7 @@ def standing(view: View, last: EngineExit | None, problem: Problem | None) -> St
         done = "finished and diagnosed" if view.spec.diagnosis else "finished"
         return Standing("Complete", "Complete", f"Checkpoints 0 to {last.rounds} are {done}.")
     if view.spec.suspend:
-        if busy:
-            return Standing("Pausing", "Pausing", "Waiting for the calls in flight to land.")
-        return Standing("Suspended", "Suspended", "Set spec.suspend to false to go on.")
+        return suspension(busy=busy)
     if last and is_at_budget(view, last):
         return Standing(
             "BudgetReached", "BudgetReached", last.message or "Raise spec.budget.maxUsd to go on."

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from plasticity.api.study_status import StudyStatus
 from plasticity.errors import BadInput
 from plasticity.kube.operator.api import Api
-from plasticity.kube.operator.objects import CONFIG_MAPS, MANAGED_BY
+from plasticity.kube.operator.objects import CONFIG_MAPS, config_map
 
 _KEPT = {"lineages", "erased_usd", "planned"}
 
@@ -41,14 +41,9 @@ class StudyLedger:
         shares = status.model_dump_json(include=_KEPT, exclude_none=True)
         if not status.lineages or shares == self._written:
             return
-        self._written, data = "", {"data": {"shares": shares}}
+        self._written, data = "", {"shares": shares}
         if stored := await self._api.get(CONFIG_MAPS, self._namespace, self._name):
-            await self._api.update(CONFIG_MAPS, stored | data)
+            await self._api.update(CONFIG_MAPS, stored | {"data": data})
         else:
-            metadata = {
-                "name": self._name,
-                "namespace": self._namespace,
-                "labels": {MANAGED_BY: "plasticity"},
-            }
-            await self._api.create(CONFIG_MAPS, {"metadata": metadata} | data)
+            await self._api.create(CONFIG_MAPS, config_map(self._namespace, self._name, data))
         self._written = shares

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from plasticity.api.expansion import with_share
 from plasticity.api.lineage import GROUP, Lineage
-from plasticity.kube.operator.objects import Object, reference_to
+from plasticity.kube.operator.objects import Object, annotations_of, reference_to
 
 TEMPLATE_DIGEST = f"{GROUP}/template"
 
@@ -74,7 +74,7 @@ def new_member(study: Object, wanted: Lineage) -> Object:
 
 def revision(member: Object, wanted: Lineage, digest: str) -> Object:
     """The fields to replace in a member whose template has changed since it was last written."""
-    annotations = member["metadata"].get("annotations", {})
+    annotations = annotations_of(member)
     if annotations.get(TEMPLATE_DIGEST) == digest:
         return {}
     kept = {name: value for name, value in member["spec"].items() if name in _STUDYS_OWN | _RESEARCHERS_OWN}

@@ -7,6 +7,7 @@ from prometheus_client.core import Metric
 
 from plasticity.api.status import State
 from plasticity.api.study_status import StudyStatus
+from plasticity.kube.operator.metrics import state_labels
 from plasticity.kube.operator.objects import Object, name_of, namespace_of, uid_of
 from plasticity.kube.operator.study_members import budget_of, study_uid
 
@@ -26,8 +27,7 @@ _Sample = tuple[str, float | None, Mapping[str, str]]
 
 def _samples(study: Object, members: Iterable[Object]) -> Iterator[_Sample]:
     status = StudyStatus.model_validate(study.get("status", {}))
-    reason = status.conditions[0].reason if status.conditions else "Starting"
-    yield "state", 1, {"state": status.state or "Starting", "reason": reason}
+    yield "state", 1, state_labels(status)
     yield "budget_usd", budget_of(study), {}
     yield "budget_used_usd", status.spend_usd, {}
     for state in get_args(State):

@@ -10,7 +10,7 @@ from plasticity.api.lineage import Membership
 from plasticity.api.status import State
 from plasticity.api.study_status import Comparison, Member, StudyStatus
 from plasticity.kube.operator.objects import Object, Problem, is_deleting
-from plasticity.kube.operator.status import Standing, restate
+from plasticity.kube.operator.status import Standing, restate, suspension
 from plasticity.kube.operator.study_members import budget_of, share_of, spend_of
 from plasticity.run import shares
 from plasticity.run.verdict import is_decided
@@ -158,9 +158,8 @@ def _standing(view: StudyView, state: shares.State, states: Mapping[str, Standin
         return Standing("Stalled", view.problem.reason, view.problem.message)
     unfinished = {name: each for name, each in states.items() if each.state != "Complete"}
     if view.suspended and (unfinished or len(states) < planned or view.status.state != "Complete"):
-        if any(each.state != "Suspended" for name, each in unfinished.items() if name in view.members):
-            return Standing("Pausing", "Pausing", "Waiting for the calls in flight to land.")
-        return Standing("Suspended", "Suspended", "Set spec.suspend to false to go on.")
+        existing = (each for name, each in unfinished.items() if name in view.members)
+        return suspension(busy=any(each.state != "Suspended" for each in existing))
     if state == "complete":
         sentences = " ".join(each.sentence for each in view.contrasts)
         return Standing("Complete", "Complete", sentences or "Every lineage is complete.")

@@ -12,7 +12,7 @@ import msgspec
 from plasticity.errors import BadInput
 from plasticity.kube.link import Claim, Funds
 from plasticity.kube.operator.api import Api
-from plasticity.kube.operator.objects import CONFIG_MAPS, MANAGED_BY, Object
+from plasticity.kube.operator.objects import CONFIG_MAPS, Object, annotations_of, config_map
 from plasticity.kube.operator.pod_plan import timestamp
 from plasticity.kube.operator.settings import Settings
 from plasticity.kube.operator.settlements import settled, spend_map
@@ -123,7 +123,7 @@ class Treasury:
         spend = booked(
             self.spend or TenantSpend(), claims, self._exists, period_of(now, self._settings.period)
         )
-        asked = self._stored["metadata"].get("annotations", {}) if self._stored else {}
+        asked = annotations_of(self._stored) if self._stored else {}
         spend, annotations = settled(spend, asked, timestamp(now))
         spend, funds = allotted(spend, claims, self.ceiling)
         if spend != self.spend or annotations != asked or self._stored is None:
@@ -145,9 +145,9 @@ class Treasury:
             news = {"metadata": self._stored["metadata"] | {"annotations": annotations}, "data": data}
             self._stored = await self._api.update(CONFIG_MAPS, self._stored | news)
         else:
-            labels = {MANAGED_BY: "plasticity"}
-            metadata = {"name": self._name, "namespace": self._settings.namespace, "labels": labels}
-            self._stored = await self._api.create(CONFIG_MAPS, {"metadata": metadata, "data": data})
+            self._stored = await self._api.create(
+                CONFIG_MAPS, config_map(self._settings.namespace, self._name, data)
+            )
 
 
 async def _comes(event: asyncio.Event, seconds: float) -> bool:
