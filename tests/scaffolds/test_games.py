@@ -1,5 +1,6 @@
 """A program of the user's plays games, in the usual sandbox."""
 
+import asyncio
 import re
 import signal
 from pathlib import Path
@@ -87,6 +88,18 @@ def test_a_crash_that_does_not_come_back_is_no_forfeit(lab):
     use_program(lab, "if 'interrupted' not in prompt: run('game', 'play', 'c3'); sys.exit(1)\nplay_out()")
     lab.run()
     assert (lab.game()["forfeit"], "c3" in lab.game()["moves"]) == (None, True)
+
+
+def test_giving_up_on_a_slow_provider_is_no_forfeit(lab):
+    async def slow(conversation):
+        await asyncio.sleep(2.5)
+        return echo(conversation)
+
+    code = "import signal\nfor text in 'abc': signal.alarm(2); ask(text); signal.alarm(0)\nplay_out()"
+    use_program(lab, code, slow, maxCalls=3)
+    lab.run()
+    assert (lab.game()["forfeit"], asked(lab)) == (None, ["a", "b", "c"])
+    assert costs_match(lab)
 
 
 @pytest.mark.parametrize(("code", "said"), [("sys.exit('No luck')", "No luck"), ("", "(none)")])

@@ -39,6 +39,8 @@ class Run:
     ) -> None:
         self.overflow: ContextOverflow | None = None
         """What became of the last call, if it was that."""
+        self.gave_up_waiting = False
+        """It left its last call before the answer came, as a client with a time-out does in an outage."""
         self.pause: BaseException | None = None
         """To be raised once the program's files are journalled."""
         self._sandbox, self._relay, self._meter, self._clock = sandbox, relay, meter, clock
@@ -88,6 +90,7 @@ class Run:
             self._meter.note_results(request)
             if abandoned():
                 raise Refused("The connection was closed before the request's turn.")
+            self.gave_up_waiting = False
             if owed := self._meter.recall(request):
                 self._clock.add(owed.seconds)
                 return owed.answer
@@ -97,8 +100,12 @@ class Run:
                     answer = await self._paid(request)
                 except (OutOfBudget, Stalled) as pause:
                     self.pause = self.pause or pause
+                except asyncio.CancelledError:
+                    self.gave_up_waiting = True
+                    raise
                 else:
                     if abandoned():
+                        self.gave_up_waiting = True
                         self._meter.keep(request, answer)
                     return answer
             self._held = True

@@ -112,14 +112,14 @@ class Supervisor:
             # The last start leaves the old session alone, in case that is what the program trips over.
             script = self._script(task, resume=fruitless < FRUITLESS_STARTS - 1)
             calls = self.meter.calls
-            await self._run(sandbox, script, is_done)
-            if self._saved.ending or is_done(True):
+            impatient = await self._run(sandbox, script, is_done)
+            if self._saved.ending or (is_done(True) and not impatient):
                 break
             fruitless = fruitless + 1 if self.meter.calls == calls else 0
             if self._doubts(replied=not fruitless):
                 if not self._program.keeps_session and left_no_trace(self._session.events(), (Moved,)):
                     self._session.note(Redone())  # Or the journal would give it the same reply.
-            elif self._program.is_users and self.output.exit_status:
+            elif self._program.is_users and self.output.exit_status and not impatient:
                 if (crashes := crashes + 1) == self._tries:
                     self._save(FileChanges(), ending="crashed")
                     break
@@ -153,7 +153,8 @@ class Supervisor:
         await sandbox.follow_files(self._save)
         return sandbox
 
-    async def _run(self, sandbox: Sandbox, script: str, is_done: Callable[[bool], bool]) -> None:
+    async def _run(self, sandbox: Sandbox, script: str, is_done: Callable[[bool], bool]) -> bool:
+        """Says whether the user's program ended while it waited for its model, which is not its fault."""
         run = Run(sandbox, self._stage, self._session.relay, self.meter, self.clock, is_done)
         calls, step = self.meter.calls, len(self._session.events())
         try:
@@ -163,7 +164,8 @@ class Supervisor:
                 self._session.note(Exited(output.text))
             if self._program.keeps_session:  # From here on, it asks nothing a second time.
                 self.meter.give_up_unclaimed()
-            ending = self._ending(run, replied=self.meter.calls > calls)
+            impatient = self._program.is_users and run.gave_up_waiting and output.exit_status is not None
+            ending = None if impatient else self._ending(run, replied=self.meter.calls > calls)
             self._save(output.changes, output.cpu_seconds, ending, step)
         finally:
             if run.pause:
@@ -171,6 +173,7 @@ class Supervisor:
         await self._session.caller.land_one(self._key)
         if output.text.startswith(NOT_INSTALLED) and not self._program.is_users and self.meter.calls == calls:
             raise BadInput("AgentNotInstalled", f"{output.text.strip()} Build it from this release.")
+        return impatient
 
     def _ending(self, run: Run, *, replied: bool) -> Forfeit | None:
         """None unless the program stopped because it was done, or for something that the model did."""
