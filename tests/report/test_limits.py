@@ -1,5 +1,7 @@
 """A report's size is bounded, and what is left out says so."""
 
+from decimal import Decimal
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -54,3 +56,13 @@ def test_room_is_shared_out_with_the_best_games_replayed_and_chosen_ones_whole()
     assert sum(share.characters for share in others.values()) <= detail.TRANSCRIPT_CHARACTERS
     assert sum(share.screens for share in others.values()) <= detail.MOST_REPLAYS
     assert shares["a/0_9"].screens and not shares["a/40_0"].screens
+
+
+def test_moves_that_a_program_makes_between_its_calls_belong_to_the_call_before():
+    said = Replied("", Reply("model", Usage(), "a1"), Decimal(0))
+    transcript = transcript_of([said, Moved(["a1", "b2"]), said, said, Moved(["c3"])])
+    assert [(row["start"], row["end"]) for row in call_rows(transcript, 3, [], 9000)] == [
+        (0, 2),
+        (2, 2),
+        (2, 3),
+    ]

@@ -8,7 +8,7 @@ from typing import get_args
 
 import pytest
 
-from plasticity.store.events import CallLost, CallSent, Graded
+from plasticity.store.events import CallLost, CallSent, Exited, Graded
 from plasticity.store.records import Forfeit
 from tests.report.lineages import AWKWARD, HOSTILE
 from tests.support.browser import chromium
@@ -26,7 +26,9 @@ async def _play(key, setup):
         return MadeUpGame([Said(["e4"])], 0 if forfeit else 0.5, forfeit, [])
     if key.number:
         lost = [CallSent(0, Decimal(1)), CallLost("overloaded", False)] * 2
-        return MadeUpGame([Said([])], None, events=[*lost, Graded(None, f"no reward: {HOSTILE}")])
+        return MadeUpGame(
+            [Said([])], None, events=[*lost, Exited("Traceback"), Graded(None, f"no reward: {HOSTILE}")]
+        )
     if key.checkpoint:
         return MadeUpGame([Said([*AWKWARD[0][:2], "Nc3"], HOSTILE, HOSTILE, HOSTILE, reasoning=HOSTILE)], 1)
     calls = [

@@ -32,7 +32,7 @@ def test_filters_find_each_forfeit_and_each_kind_of_result(games):
     games.select_option("#game-result", "ungraded")
     expect(games.locator("#picker a")).to_have_text(["Checkpoint 0, held-out 1"])
     games.click("#picker .chip")
-    expect(games.locator("#remarks pre")).to_have_text(f"no reward: {HOSTILE}")
+    expect(games.locator("#remarks pre")).to_have_text(["Traceback", f"no reward: {HOSTILE}"])
     expect(games.locator("#remarks")).to_contain_text("A model call got no answer (overloaded), 2 times.")
 
     games.select_option("#game-split", "reflection")

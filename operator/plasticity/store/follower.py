@@ -39,10 +39,7 @@ class Follower:
         head = self.lineage.head
         if not 0 <= checkpoint < len(head.checkpoints):
             return []
-        counts = [
-            each.attempts + sum(tally.games + tally.ungraded for tally in each.splits.values())
-            for each in head.checkpoints
-        ]
+        counts = [each.episodes for each in head.checkpoints]
         batches, recent = head.batches, self.lineage.recent()
         per_record = len(batches) / max(1, sum(counts) - len(recent))
         low, high = (int(sum(counts[:end]) * per_record) for end in (checkpoint, checkpoint + 1))

@@ -112,6 +112,11 @@ class CheckpointSummary(Struct):
         elif self.trial and record.key.part == "gate":
             self.trial.scores[record.key.number] = result.score if result.graded else None
 
+    @property
+    def episodes(self) -> int:
+        """Its finished games and reflections, less the games that a candidate played."""
+        return self.attempts + sum(tally.games + tally.ungraded for tally in self.splits.values())
+
     def inventory_for(self, key: EpisodeKey) -> str:
         return (
             self.trial.candidate if self.trial and key.part == "gate" and key.number % 2 else self.inventory

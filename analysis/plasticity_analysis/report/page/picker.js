@@ -21,11 +21,18 @@ function markCurrent() {
   const [lineages, checkpoints, splits, results, forfeits] =
     ["lineage", "checkpoint", "split", "result", "forfeit"].map((name) => byId(`game-${name}`));
   const body = byId("picker").querySelector("tbody"), [status, more] = byId("listed").children;
-  const hits = new Map();
+  const hits = new Map(), known = new Map();
   let most = pageRows, requests = 0, listed, typing;
 
   const passes = (row) => [row.split, ""].includes(splits.value) && [row.result, ""].includes(results.value)
     && [row.forfeit ? "any" : "none", ""].includes(forfeits.value);
+
+  async function episodes(name, progress) {
+    if (known.get(name)?.progress === progress) return known.get(name)?.rows ?? [];
+    const rows = await unpack(`episodes:${name}`);
+    if (rows) known.set(name, { progress, rows });
+    return rows ?? [];
+  }
 
   // Where the sought text first stands in an episode, if it does.
   async function hitIn(name, row) {
@@ -35,7 +42,7 @@ function markCurrent() {
     const game = await unpack(`game:${name}`, { brief: true });
     if (!game) return undefined;
     const texts = game.calls.flatMap((call) => call.parts.map(([, , text]) => [call.start + 1, text]));
-    const [move, text] = [...texts, [game.stops.at(-1), game.grader ?? ""]].find(([, each]) => pattern.test(each)) ?? [];
+    const [move, text] = [...texts, ...Object.values(game.outputs).map((each) => [game.stops.at(-1), each])].find(([, each]) => pattern.test(each)) ?? [];
     const at = text?.search(pattern);
     return hits.set(key, text && { move, excerpt: `…${text.slice(Math.max(0, at - 30), at + 90)}…` }).get(key);
   }
@@ -53,7 +60,7 @@ function markCurrent() {
 
   async function list({ quietly = false } = {}) {
     const request = quietly ? requests : ++requests, owner = lineages.value, lineage = await unpack(`lineage:${owner}`);
-    if (request !== requests || !lineage || (quietly && listed !== undefined && [null, lineage.progress].includes(listed))) return;
+    if (request !== requests || !lineage || (quietly && listed !== undefined && [null, String(lineage.progress)].includes(listed))) return;
     listed = null;
     const all = Array.from({ length: lineage.last + 1 }, (_, at) => lineage.last - at), lines = [];
     update(checkpoints, new Option("All", ""), ...all.map((each) => new Option(each)));
@@ -65,7 +72,8 @@ function markCurrent() {
     let searched = 0;
     for (const checkpoint of checkpoints.value ? [checkpoints.value] : all) {
       if (lines.length > most) break;
-      const rows = ((await unpack(`episodes:${owner}/${checkpoint}`)) ?? []).filter(passes);
+      if (!quietly && status.textContent) status.textContent = `Reading checkpoint ${checkpoint}…`;
+      const rows = (await episodes(`${owner}/${checkpoint}`, lineage.progress[checkpoint])).filter(passes);
       while (rows.length && lines.length <= most && request === requests) {
         const some = rows.splice(0, sought() ? searchers : most).map((row) => [`${owner}/${row.id}`, row]);
         const found = await Promise.all(some.map((each) => (sought() ? hitIn(...each) : {})));
@@ -77,7 +85,7 @@ function markCurrent() {
     }
     more.hidden = lines.length <= most;
     show(more.hidden ? `${lines.length || "None"} listed.` : `The first ${most} are listed.`);
-    listed = lineage.progress;
+    listed = String(lineage.progress);
   }
 
   function relist() {

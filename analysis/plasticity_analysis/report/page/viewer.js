@@ -64,9 +64,10 @@ class Pane {
   }
 
   passage(key, kind, title, text) {
+    if (kind === "gap") return gap(title === "Cut off" && this.game.row.result === "unfinished" ? "No output yet." : `${title}.`);
     const open = kind !== "prompt" || (sought() && soughtPattern().test(text)) ? { open: "" } : {};
     return element("details", { class: kind, "data-key": `${this.name} ${key} ${kind}`, ...open },
-      element("summary", {}, title), element("pre", { tabindex: 0 }, ...marked(text)));
+      element("summary", {}, title), element("pre", { tabindex: 0 }, ...marked(text).filter(Boolean)));
   }
 
   // A call belongs to the move that it made, or else to the next one. The last ones belong to the end.
@@ -89,7 +90,7 @@ class Pane {
         ...call.parts.map((part, at) => this.passage(`${call.number}.${at}`, ...part)),
       );
     });
-    const none = game.call_count ? "The agent made no call at this move." : "The model has answered no call.";
+    const none = game.call_count ? "The agent made no call at this move." : "The model has answered no call here.";
     return nodes.length ? nodes : [element("p", { class: "soft" }, none)];
   }
 
@@ -108,7 +109,7 @@ class Pane {
       game.stops.length <= total ? gap(`The slider stops at ${game.stops.length - 1} of the moves, and leaves out the rest.`) : "",
       game.reviewed || !game.has_board ? "" : element("p", { class: "soft" }, "This game's moves were not reviewed, so none is marked."),
       game.row.result === "rejected" ? this.passage("", "verdict", "Why it was rejected", game.row.ending) : "",
-      "grader" in game ? this.passage("", "verdict", "Grader", game.grader) : "",
+      ...Object.entries(game.outputs).map(([title, text]) => this.passage(title, "verdict", title, text)),
     );
     // Focus that is left on a removed node would take the keys with it.
     const focused = part("calls").contains(document.activeElement);

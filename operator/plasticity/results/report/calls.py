@@ -8,8 +8,8 @@ from itertools import accumulate
 
 from plasticity.excerpts import fair_length, shortened, thinned
 from plasticity.results.tables import Row
-from plasticity.store.events import CallLost, Caveat, Discarded, Event
-from plasticity.store.transcript import Step, Transcript, Turn
+from plasticity.store.events import CallLost, Caveat, Discarded, Event, Exited, Graded
+from plasticity.store.transcript import Step, Transcript, Turn, standing
 
 LEAST_CALL_CHARACTERS = 500
 """With less room than this for each, fewer calls are shown."""
@@ -35,6 +35,15 @@ def call_rows(transcript: Transcript, plies: int, marked_plies: Collection[int],
     ]
 
 
+def outputs(events: Sequence[Event], length: int) -> dict[str, str]:
+    """What the agent's own program and the grader printed, each on its last run."""
+    return {
+        "Grader" if isinstance(event, Graded) else "Program": shortened(event.output, length)
+        for event in standing(events)
+        if isinstance(event, Graded | Exited) and event.output
+    }
+
+
 def mishaps(events: Sequence[Event]) -> list[str]:
     """What went wrong around the agent, and is in no call."""
     said: Counter[str] = Counter()
@@ -54,7 +63,10 @@ def _plies_after_calls(transcript: Transcript, plies: int) -> list[int]:
     lengths = [len(moved.moves) for moved in transcript.moved]
     fixed, *counts = accumulate(lengths, initial=plies - sum(lengths))
     after = dict(zip(map(id, transcript.moved), counts, strict=True))
-    made = ([moved for step in turn.steps for moved in step.moved] for turn in transcript.turns)
+    made = (
+        [moved for each in (turn.moved, *(step.moved for step in turn.steps)) for moved in each]
+        for turn in transcript.turns
+    )
     ends = (max((after[id(moved)] for moved in each), default=fixed) for each in [transcript.opening, *made])
     return list(accumulate(ends, max))
 

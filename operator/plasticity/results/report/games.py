@@ -11,13 +11,13 @@ from plasticity.errors import BadInput
 from plasticity.excerpts import shortened, thinned
 from plasticity.games.interface import Display, GameSetup, IllegalMove, Mark, OpponentFailed, Outcome, Played
 from plasticity.protocol.presets import preset_of
-from plasticity.results.report.calls import arguments_of, call_rows, mishaps
+from plasticity.results.report.calls import arguments_of, call_rows, mishaps, outputs
 from plasticity.results.report.detail import Detail
 from plasticity.results.report.inventories import runs_tool
 from plasticity.results.report.labels import ReviewedMarks
 from plasticity.results.report.listing import episode_row, result_in
 from plasticity.results.tables import Row
-from plasticity.store.events import Annotated, Event, Graded
+from plasticity.store.events import Annotated, Event
 from plasticity.store.layout import Head
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeKey, GameResult
@@ -93,9 +93,9 @@ def pack_episode(
         "calls": call_rows(transcript, len(played), marked, detail.characters),
         "call_count": len(transcript.turns),
         "mishaps": mishaps(events),
+        "outputs": outputs(events, max(detail.characters // 4, CHARACTERS_PER_STOP)),
     }
-    for graded in (event for event in standing(events) if isinstance(event, Graded)):
-        game["grader"] = shortened(graded.output, max(detail.characters // 4, CHARACTERS_PER_STOP))
+
     if result:
         outcome = Outcome(result.score, result.ending, result.details)
         whole = Played(title, experiment.model_label, result.setup, played, outcome, result.forfeit)

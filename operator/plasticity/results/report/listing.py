@@ -1,5 +1,6 @@
 """What the viewer lists of a lineage: its checkpoints, and each one's games and reflections."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from plasticity.excerpts import shortened
@@ -8,6 +9,7 @@ from plasticity.results.report.rows import REASON_CHARACTERS, rejection_of
 from plasticity.results.tables import Row, in_order
 from plasticity.store.events import Ended, Event
 from plasticity.store.layout import Head
+from plasticity.store.recorder import BATCH_RECORDS
 from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult, ReflectionResult
 from plasticity.store.transcript import landed_calls
 
@@ -17,16 +19,21 @@ _OUTCOMES = {1.0: "won", 0.5: "drawn", 0.0: "lost"}
 
 
 def lineage_entry(head: Head, unfinished: Unfinished) -> Row:
-    """`progress` changes whenever any checkpoint's rows do."""
-    last = max([head.checkpoints[-1].index, *(key.checkpoint for key in unfinished)])
-    progress = len(head.batches), len(head.recent), sum(map(len, unfinished.values()))
-    return {"last": last, "progress": str(progress)}
+    """For each checkpoint, a `progress` that changes whenever its rows do."""
+    progress = Counter({each.index: each.episodes for each in head.checkpoints})
+    # The games of a candidate are in no total.
+    progress[head.checkpoints[-1].index] += len(head.batches) * BATCH_RECORDS + len(head.recent)
+    events = Counter[int]()
+    for key, own in unfinished.items():
+        events[key.checkpoint] += len(own)
+    last = max([*progress, *events])
+    return {"last": last, "progress": [f"{progress[at]} {events[at]}" for at in range(last + 1)]}
 
 
 def episode_rows(head: Head, records: Iterable[EpisodeRecord], unfinished: Unfinished) -> list[Row]:
     rows = {record.key: _row(head, record.key, record.result, record.ledger) for record in records}
     rows |= {key: episode_row(head, key, events) for key, events in unfinished.items()}
-    return [rows[key] for key in sorted(rows, key=in_order)]
+    return [rows[key] for key in sorted(rows, key=lambda key: (key not in unfinished, in_order(key)))]
 
 
 def episode_row(head: Head, key: EpisodeKey, events: Sequence[Event]) -> Row:

@@ -16,6 +16,20 @@
   }
   packed = (name, brief) => fetched(`pack?${new URLSearchParams(brief ? { name, brief } : { name })}`);
 
+  // Sections may have been added above the one that is being read.
+  function reloadInPlace() {
+    const section = scrollY && [...document.querySelectorAll("section")].find((each) => each.getBoundingClientRect().bottom > 100);
+    history.replaceState(section && [section.id, section.getBoundingClientRect().top], "");
+    history.scrollRestoration = "manual";
+    location.reload();
+  }
+  addEventListener("load", () => {
+    const [id, top] = history.state || [];
+    if (byId(id)) scrollBy(0, byId(id).getBoundingClientRect().top - top);
+    history.replaceState(null, "");
+    history.scrollRestoration = "auto";
+  });
+
   async function refresh() {
     const text = await fetched(location.pathname);
     if (text === undefined) return;
@@ -23,7 +37,7 @@
     if (text !== last) {
       const fresh = new DOMParser().parseFromString((last = text), "text/html");
       // A new widget or kind of game needs another script, which this page's policy would refuse.
-      if (fresh.scripts[0].text !== document.scripts[0].text) return location.reload();
+      if (fresh.scripts[0].text !== document.scripts[0].text) return reloadInPlace();
       morph(document.body, fresh.body);
     }
     await Promise.all(refreshers.map((each) => each()));
