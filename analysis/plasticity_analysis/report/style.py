@@ -1,6 +1,7 @@
 """The look that all figures share."""
 
 from collections.abc import Callable, Mapping, Sequence
+from math import ceil
 from textwrap import fill
 from typing import Any
 
@@ -162,15 +163,19 @@ def bar_panels(lineages: Sequence[Row], count: int = 1, margin: float = 1.1) -> 
 
 def stacked_bars(lineages: Sequence[Row], parts: Mapping[str, Sequence[float]], title: str) -> Figure:
     """Each part has a value for each lineage."""
-    figure, (axes,) = bar_panels(lineages, margin=1.7 if on_phone() else 1.1)
+    columns = 2 if on_phone() else 5
+    figure, (axes,) = bar_panels(lineages, margin=0.9 + 0.27 * ceil(len(parts) / columns))
     left = [0.0] * len(lineages)
     for place, (name, values) in enumerate(parts.items()):
         if any(values):
             colour = _PART_COLOURS[place % len(_PART_COLOURS)]
-            axes.barh(range(len(left)), values, 0.62, left, label=name, color=colour)
+            again: dict[str, Any] = (
+                {"hatch": "///", "hatchcolor": PAPER} if place >= len(_PART_COLOURS) else {}
+            )
+            axes.barh(range(len(left)), values, 0.62, left, label=name, color=colour, **again)
             left = [start + value for start, value in zip(left, values, strict=True)]
     axes.set(xlabel=title, xlim=(0, 1.03 * max(left)))
-    figure.legend(loc="outside upper right", ncols=2 if on_phone() else 5)
+    figure.legend(loc="outside upper right", ncols=columns)
     return figure
 
 
