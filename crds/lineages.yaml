@@ -113,19 +113,19 @@ spec:
                     maxLength: 100
                     pattern: ^PLASTICITY_[A-Z0-9_]+$
                     type: string
-                    description: The variable in which a local run finds its key, in place of the usual one. It
-                      begins `PLASTICITY_`.
+                    description: Another variable in which a local run finds its key. Its name must begin with `PLASTICITY_`.
                   baseUrl:
                     maxLength: 2000
                     pattern: ^https?://[^\s@/?#]+([/?][^\s#]*)?$
                     type: string
-                    description: Another endpoint, without credentials. A local run sends it `PLASTICITY_API_KEY`,
+                    description: The address of another server. A local run sends it the key in `PLASTICITY_API_KEY`
                       or `apiKeyEnv`.
                   maxOutputTokens:
                     maximum: 2000000
                     minimum: 16
                     type: integer
-                    description: The output limit of one call. Defaults to the model's maximum.
+                    description: The most that one call may write, reasoning included. Defaults to the model's maximum,
+                      if known.
                   reasoningEffort:
                     enum: &id004
                     - none
@@ -158,8 +158,8 @@ spec:
                   extraBody:
                     maxProperties: 64
                     type: object
-                    description: More fields for each request's body. Those that the budget or the sealing rests
-                      on are refused.
+                    description: More fields for each request's body. Any that could break the budget or reach the
+                      web are refused.
                     x-kubernetes-preserve-unknown-fields: true
                   headers:
                     additionalProperties:
@@ -269,8 +269,7 @@ spec:
               environment:
                 properties:
                   preset:
-                    description: 'The game: a built-in preset, with the paper''s settings, or a plug-in''s, whose
-                      name has a dot.'
+                    description: A built-in game, `tasks`, `problems`, or a plug-in's preset, whose name has a dot.
                     maxLength: 63
                     minLength: 1
                     type: string
@@ -281,7 +280,8 @@ spec:
                         preset, whose name has a dot
                   options:
                     default: {}
-                    description: A plug-in's own settings, which it checks before anything is spent.
+                    description: The settings of `tasks`, `problems` or a plug-in. They are checked before anything
+                      is spent.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   openings:
@@ -289,23 +289,23 @@ spec:
                     - fresh
                     - paper
                     type: string
-                    description: In Go and Hex. `fresh` never repeats a training opening. It is the default in Go,
-                      and under `lean`.
+                    description: Where Go and Hex games start. `fresh`, the default in Go and under `lean`, repeats
+                      no training game.
                   train:
                     properties:
                       games:
                         maximum: 10000
                         minimum: 0
                         type: integer
-                        description: Games per checkpoint. Defaults to the preset's.
+                        description: How many games each checkpoint plays. Defaults to the preset's.
                       levels:
                         items:
                           type: integer
                         maxItems: 64
                         minItems: 1
                         type: array
-                        description: 'Opponent strengths: Stockfish skills, GNU Go levels or Hex nodes per move.
-                          Games cycle over them.'
+                        description: 'The opponent''s strengths, taken in turn: Stockfish skills, GNU Go levels
+                          or Hex nodes per move.'
                     type: object
                     default: {}
                     description: The games that reflection learns from.
@@ -315,15 +315,15 @@ spec:
                         maximum: 10000
                         minimum: 0
                         type: integer
-                        description: Games per checkpoint. Defaults to the preset's.
+                        description: How many games each checkpoint plays. Defaults to the preset's.
                       levels:
                         items:
                           type: integer
                         maxItems: 64
                         minItems: 1
                         type: array
-                        description: 'Opponent strengths: Stockfish skills, GNU Go levels or Hex nodes per move.
-                          Games cycle over them.'
+                        description: 'The opponent''s strengths, taken in turn: Stockfish skills, GNU Go levels
+                          or Hex nodes per move.'
                     type: object
                     default: {}
                     description: Held-out games at the training difficulty.
@@ -333,22 +333,22 @@ spec:
                         maximum: 10000
                         minimum: 0
                         type: integer
-                        description: Games per checkpoint. Defaults to the preset's.
+                        description: How many games each checkpoint plays. Defaults to the preset's.
                       levels:
                         items:
                           type: integer
                         maxItems: 64
                         minItems: 1
                         type: array
-                        description: 'Opponent strengths: Stockfish skills, GNU Go levels or Hex nodes per move.
-                          Games cycle over them.'
+                        description: 'The opponent''s strengths, taken in turn: Stockfish skills, GNU Go levels
+                          or Hex nodes per move.'
                     type: object
                     default: {}
                     description: Held-out games against stronger opponents.
                 required:
                 - preset
                 type: object
-                description: What it plays.
+                description: The game or tasks that it plays.
                 x-kubernetes-validations:
                 - rule: self.preset != 'chess-easy' || !has(self.train.levels) || self.train.levels.all(n, n >=
                     0 && n <= 20)
@@ -418,8 +418,8 @@ spec:
                 type: string
               rounds:
                 default: 20
-                description: Rounds of reflection, giving checkpoints 0 to `rounds`. Raising it extends a finished
-                  lineage.
+                description: How often the model reflects, giving checkpoints 0 to `rounds`. Raise it to extend
+                  a lineage.
                 maximum: 200
                 minimum: 0
                 type: integer
@@ -429,8 +429,8 @@ spec:
               budget:
                 properties:
                   maxUsd:
-                    description: The most that the lineage may spend. It pauses there, and goes on when this is
-                      raised.
+                    description: The most that may be spent, in USD. Work pauses there, and goes on when you raise
+                      it.
                     exclusiveMinimum: true
                     maximum: 100000000
                     type: number
@@ -438,16 +438,16 @@ spec:
                 required: &id007
                 - maxUsd
                 type: object
-                description: Required for every provider but `baseline`.
+                description: The limit on what the lineage spends. Required for every provider but `baseline`.
               parallelism:
                 default: 16
-                description: Sandboxes at once.
+                description: How many games and reflections may run at once.
                 maximum: 1024
                 minimum: 1
                 type: integer
               seed:
                 default: 0
-                description: Every game's seed derives from this.
+                description: Decides which games are played. Lineages with the same seed get the same games.
                 maximum: 2147483647
                 minimum: 0
                 type: integer
@@ -457,13 +457,13 @@ spec:
                 type: boolean
               stopWhenSaturated:
                 default: false
-                description: Ends the lineage before `rounds` once its training scores have saturated.
+                description: Ends the lineage early, once its training scores have levelled off.
                 type: boolean
               moreGames:
                 items:
                   properties:
                     checkpoints:
-                      description: The checkpoints that get them.
+                      description: The checkpoints that get more games.
                       items:
                         maximum: 200
                         minimum: 0
@@ -479,7 +479,7 @@ spec:
                       - ood
                       type: string
                     games:
-                      description: How many that split has in all at each of them.
+                      description: How many games that split then has in all, at each of those checkpoints.
                       maximum: 10000
                       minimum: 1
                       type: integer
@@ -516,8 +516,8 @@ spec:
                   type: object
                 maxItems: 200
                 type: array
-                description: What calls whose end is unknown did cost. Until then each holds its worst case of the
-                  budget.
+                description: What you were billed for `unconfirmed` calls. Until then, each holds its worst case
+                  of the budget.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - through
@@ -528,7 +528,8 @@ spec:
                   type: string
                 maxProperties: 32
                 type: object
-                description: The new value of a version, `servedModel` or `model.name`, or the last two after `reflection.`.
+                description: Lets the lineage go on after its model was renamed or a version changed. Each entry
+                  is a new value.
               startFrom:
                 properties:
                   lineage:
@@ -540,7 +541,7 @@ spec:
                     maximum: 200
                     minimum: 0
                     type: integer
-                    description: Its checkpoint. Required with `lineage`.
+                    description: The checkpoint whose inventory is taken. Required with `lineage`.
                   folder:
                     maxLength: 1000
                     minLength: 1
@@ -574,7 +575,7 @@ spec:
                   message: lineage and checkpoint go together
               deletionPolicy:
                 default: Retain
-                description: 'On a cluster: whether its records stay in the store when the Lineage is deleted.'
+                description: On a cluster, whether the records stay in the store when you delete the Lineage.
                 enum:
                 - Retain
                 - Delete
@@ -583,7 +584,7 @@ spec:
                 properties:
                   cpu:
                     default: 1
-                    description: Cores for each sandbox, as a number. It decides how deep an agent's own engine
+                    description: Cores for each sandbox, as a number. It decides how deep the model's own tools
                       can search.
                     maximum: 256
                     minimum: 0.05
@@ -600,13 +601,13 @@ spec:
                     type: boolean
                 type: object
                 default: {}
-                description: What each game and reflection runs in.
+                description: The sandbox in which each game and reflection runs the model's code.
               actor:
                 properties:
                   program:
                     properties:
                       command:
-                        description: The executable and its arguments, which no shell reads.
+                        description: The executable and its arguments. They do not pass through a shell.
                         items:
                           maxLength: 16384
                           type: string
@@ -626,22 +627,22 @@ spec:
                         maxLength: 500
                         pattern: ^[a-zA-Z0-9][-a-zA-Z0-9._/:@]*$
                         type: string
-                        description: A container image with Bash to run it in, frozen by its digest. Defaults to
-                          the episode's sandbox.
+                        description: The container image to run it in, which must have Bash. Defaults to the usual
+                          sandbox.
                     required: &id001
                     - command
                     type: object
-                    description: 'What plays under `agent: program`.'
+                    description: 'Your own agent, for `agent: program`.'
                   preloadInventory:
                     default: false
-                    description: 'Forced use: loads the inventory''s tools and shows its texts before a game''s
-                      first call.'
+                    description: Loads the inventory's tools and shows its notes before each game, so the actor
+                      cannot miss them.
                     type: boolean
                   maxCalls:
                     maximum: 100000
                     minimum: 1
                     type: integer
-                    description: Model calls per game. Defaults to the preset's.
+                    description: How many model calls a game may make. Defaults to the preset's.
                   toolTimeoutSeconds:
                     maximum: 86400
                     minimum: 1
@@ -650,27 +651,27 @@ spec:
                   maxOutputTokens:
                     minimum: 1
                     type: integer
-                    description: Output tokens per game, after which it is forfeited. Unlimited by default.
+                    description: How many output tokens a game may use before it is forfeited. Unlimited by default.
                   activeSeconds:
                     maximum: 604800
                     minimum: 1
                     type: integer
-                    description: 'In a game with a clock: the time in model calls and tools that ends it. Defaults
-                      to the preset''s.'
+                    description: How long a timed game, like NetHack, may spend in model calls and tools. Defaults
+                      to the preset's.
                   contextTokens:
                     minimum: 1000
                     type: integer
-                    description: 'Under a clock: the context at which the actor writes notes and starts anew. Defaults
-                      to 100,000.'
+                    description: In a timed game, the context at which the actor writes notes and starts anew. Defaults
+                      to 100,000.
                 type: object
                 default: {}
-                description: Limits of one game.
+                description: How the model plays, and the limits of one game.
               reflection:
                 properties:
                   method:
                     default: paper
-                    description: 'How the inventory is revised: by the paper''s reflection, by edits to one text,
-                      or by `program`.'
+                    description: 'How the inventory is revised: as in the paper, by edits to one short text, or
+                      by your program.'
                     enum:
                     - paper
                     - playbook
@@ -687,7 +688,7 @@ spec:
                   program:
                     properties:
                       command:
-                        description: The executable and its arguments, which no shell reads.
+                        description: The executable and its arguments. They do not pass through a shell.
                         items:
                           maxLength: 16384
                           type: string
@@ -707,21 +708,20 @@ spec:
                         maxLength: 500
                         pattern: ^[a-zA-Z0-9][-a-zA-Z0-9._/:@]*$
                         type: string
-                        description: A container image with Bash to run it in, frozen by its digest. Defaults to
-                          the episode's sandbox.
+                        description: The container image to run it in, which must have Bash. Defaults to the usual
+                          sandbox.
                     required: *id001
                     type: object
-                    description: 'What learns under `method: program`.'
+                    description: 'Your own learning method, for `method: program`.'
                   trialGames:
                     default: 40
-                    description: Training games that a learning program may have played with its candidates in one
-                      round.
+                    description: How many games your program may ask for in one round, to try out inventories.
                     maximum: 10000
                     minimum: 0
                     type: integer
                   activeSeconds:
                     default: 3600
-                    description: How long a learning program may run in one attempt, apart from its trial games.
+                    description: How long your program may run in one attempt, apart from its trial games.
                     maximum: 604800
                     minimum: 1
                     type: integer
@@ -758,19 +758,20 @@ spec:
                         maxLength: 100
                         pattern: ^PLASTICITY_[A-Z0-9_]+$
                         type: string
-                        description: The variable in which a local run finds its key, in place of the usual one.
-                          It begins `PLASTICITY_`.
+                        description: Another variable in which a local run finds its key. Its name must begin with
+                          `PLASTICITY_`.
                       baseUrl:
                         maxLength: 2000
                         pattern: ^https?://[^\s@/?#]+([/?][^\s#]*)?$
                         type: string
-                        description: Another endpoint, without credentials. A local run sends it `PLASTICITY_API_KEY`,
+                        description: The address of another server. A local run sends it the key in `PLASTICITY_API_KEY`
                           or `apiKeyEnv`.
                       maxOutputTokens:
                         maximum: 2000000
                         minimum: 16
                         type: integer
-                        description: The output limit of one call. Defaults to the model's maximum.
+                        description: The most that one call may write, reasoning included. Defaults to the model's
+                          maximum, if known.
                       reasoningEffort:
                         enum: *id004
                         type: string
@@ -796,8 +797,8 @@ spec:
                       extraBody:
                         maxProperties: 64
                         type: object
-                        description: More fields for each request's body. Those that the budget or the sealing rests
-                          on are refused.
+                        description: More fields for each request's body. Any that could break the budget or reach
+                          the web are refused.
                         x-kubernetes-preserve-unknown-fields: true
                       headers:
                         additionalProperties:
@@ -903,7 +904,7 @@ spec:
                     maximum: 100000
                     minimum: 1
                     type: integer
-                    description: Model calls per attempt. Defaults to the preset's.
+                    description: How many model calls an attempt may make. Defaults to the preset's.
                   toolTimeoutSeconds:
                     maximum: 86400
                     minimum: 1
@@ -913,10 +914,11 @@ spec:
                     maximum: 20
                     minimum: 1
                     type: integer
-                    description: Attempts per round before the inventory is kept as it was. Defaults to the preset's.
+                    description: How many attempts a round gets to write a valid inventory. Defaults to the preset's.
                   evidence:
                     default: training
-                    description: '`none` is the control: the same reflection budget, and no game to look at.'
+                    description: What reflection sees. With `none` it sees no game, which shows what thought alone
+                      can gain.
                     enum:
                     - training
                     - none
@@ -925,16 +927,16 @@ spec:
                     properties:
                       games:
                         default: 12
-                        description: Fresh training games that the candidate and its parent each play.
+                        description: How many fresh training games the new inventory and the old one each play.
                         maximum: 1000
                         minimum: 5
                         type: integer
                     type: object
-                    description: Rejects a candidate that plays clearly worse than its parent. Its games are learning
-                      cost.
+                    description: Rejects a new inventory that plays clearly worse than the old one. Those games
+                      are learning cost.
                 type: object
                 default: {}
-                description: Limits of one round's reflection.
+                description: How the model learns, and the limits of one round.
                 x-kubernetes-validations:
                 - rule: (has(self.method) && self.method == 'program') == has(self.program)
                   message: 'method: program and program go together'
@@ -994,7 +996,7 @@ spec:
                     maxLength: 65536
                     minLength: 1
                     type: string
-                    description: Precedes each actor call under a clock. May use `{used}`, `{maximum}` and `{remaining}`,
+                    description: Precedes each call of a timed game. May use `{used}`, `{maximum}` and `{remaining}`,
                       in minutes.
                   handover:
                     maxLength: 65536
@@ -1117,19 +1119,20 @@ spec:
                         maxLength: 100
                         pattern: ^PLASTICITY_[A-Z0-9_]+$
                         type: string
-                        description: The variable in which a local run finds its key, in place of the usual one.
-                          It begins `PLASTICITY_`.
+                        description: Another variable in which a local run finds its key. Its name must begin with
+                          `PLASTICITY_`.
                       baseUrl:
                         maxLength: 2000
                         pattern: ^https?://[^\s@/?#]+([/?][^\s#]*)?$
                         type: string
-                        description: Another endpoint, without credentials. A local run sends it `PLASTICITY_API_KEY`,
+                        description: The address of another server. A local run sends it the key in `PLASTICITY_API_KEY`
                           or `apiKeyEnv`.
                       maxOutputTokens:
                         maximum: 2000000
                         minimum: 16
                         type: integer
-                        description: The output limit of one call. Defaults to the model's maximum.
+                        description: The most that one call may write, reasoning included. Defaults to the model's
+                          maximum, if known.
                       reasoningEffort:
                         enum: *id004
                         type: string
@@ -1155,8 +1158,8 @@ spec:
                       extraBody:
                         maxProperties: 64
                         type: object
-                        description: More fields for each request's body. Those that the budget or the sealing rests
-                          on are refused.
+                        description: More fields for each request's body. Any that could break the budget or reach
+                          the web are refused.
                         x-kubernetes-preserve-unknown-fields: true
                       headers:
                         additionalProperties:
@@ -1217,21 +1220,21 @@ spec:
                   budget:
                     properties:
                       maxUsd:
-                        description: The most that the lineage may spend. It pauses there, and goes on when this
-                          is raised.
+                        description: The most that may be spent, in USD. Work pauses there, and goes on when you
+                          raise it.
                         exclusiveMinimum: true
                         maximum: 100000000
                         type: number
                         minimum: 0
                     required: *id007
                     type: object
-                    description: For all diagnosis of this lineage, by any judge. It is apart from `spec.budget`.
+                    description: The limit on what all judges of this lineage spend. It is separate from `spec.budget`.
                   sample:
                     maximum: 10000
                     minimum: 1
                     type: integer
-                    description: Games per checkpoint and split. Defaults to all. A larger sample contains a smaller
-                      one.
+                    description: How many games of each checkpoint and split to label. Defaults to all. You can
+                      raise it later.
                   splits:
                     default:
                     - train
@@ -1257,7 +1260,7 @@ spec:
                     description: The checkpoints to label. Defaults to all.
                   maxRequestBytes:
                     default: 400000
-                    description: The size of one request to the judge. The longest texts are cut to fit, and marked.
+                    description: The largest request to the judge. The longest texts are cut to fit, and marked.
                     maximum: 10000000
                     minimum: 10000
                     type: integer
@@ -1284,8 +1287,7 @@ spec:
                       type: object
                     maxItems: 200
                     type: array
-                    description: What the judges' calls whose end is unknown did cost, as `spec.settlements` says
-                      of the others.
+                    description: What you were billed for the judges' `unconfirmed` calls.
                 required:
                 - judge
                 - budget
@@ -1294,8 +1296,8 @@ spec:
                   any time.
               design:
                 default: paper
-                description: '`lean` plays no held-out split where training games never recur, and is scored on
-                  those instead.'
+                description: '`lean` skips the held-out games where training games are always new, and scores those
+                  instead.'
                 enum:
                 - paper
                 - lean
@@ -1339,7 +1341,7 @@ spec:
                   replicates:
                     properties:
                       min:
-                        description: How many are run whatever they show.
+                        description: How many replicates are run, whatever they show.
                         maximum: 200
                         minimum: 1
                         type: integer
@@ -1362,7 +1364,7 @@ spec:
                 - replicate
                 - replicates
                 type: object
-                description: Its place in a Study, which writes this.
+                description: The lineage's arm and replicate in a Study. The Study writes this, and you do not.
             required:
             - model
             - environment
@@ -1432,7 +1434,7 @@ spec:
             properties:
               observedGeneration:
                 type: integer
-                description: The generation of the spec that this status speaks of.
+                description: The generation of the spec that this status describes.
               state:
                 enum:
                 - Queued
@@ -1472,7 +1474,7 @@ spec:
                       description: The cause in plain words, with the fix if one is needed.
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that it speaks of.
+                      description: The generation of the spec that it describes.
                       type: integer
                     lastTransitionTime:
                       description: When `status` last changed.
@@ -1527,7 +1529,7 @@ spec:
                     type: object
                     description: The way to the bundled server from outside the cluster.
                 type: object
-                description: How to reach them.
+                description: How `-n` reaches the store.
               images:
                 properties:
                   engine:
@@ -1535,12 +1537,12 @@ spec:
                     description: The engine's image, by digest where the node reports one.
                   sandbox:
                     type: string
-                    description: The sandboxes' image, likewise.
+                    description: The sandboxes' image.
                 type: object
-                description: What the lineage runs on.
+                description: The images that the lineage began with, and keeps.
               checkpoint:
                 type: integer
-                description: The latest checkpoint whose inventory is settled.
+                description: The latest checkpoint that has its inventory.
               heldOutScore:
                 type: number
                 description: The latest score of `id`, rounded. Without `id` games, that of `train`.
@@ -1603,7 +1605,7 @@ spec:
                 additionalProperties:
                   type: number
                 type: object
-                description: By account, diagnosis included, as `plasticity costs` gives it.
+                description: The spend by account, diagnosis included, as `plasticity costs` gives it.
               learningCostUsd:
                 type: number
                 description: What it cost to learn the latest checkpoint.
@@ -1722,7 +1724,7 @@ spec:
                 - engine
                 - earlierEngines
                 type: object
-                description: Counts that only rise, for the [metrics](monitoring.md).
+                description: Counts that only rise, from which the operator makes its metrics.
               lastExit:
                 properties:
                   podUid:

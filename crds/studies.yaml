@@ -64,7 +64,8 @@ spec:
             properties:
               template:
                 default: {}
-                description: 'What all its lineages share: a Lineage''s spec, without `budget` and `seed`.'
+                description: 'What all lineages share: any field of a Lineage but `budget`, `seed`, `suspend` and
+                  `diagnosis`.'
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               arms:
@@ -72,8 +73,7 @@ spec:
                 items:
                   properties:
                     name:
-                      description: What results call it. Its other fields are a Lineage's, and are merged over the
-                        template.
+                      description: The arm's name. Its other fields are a Lineage's, and are merged over the template.
                       pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
                       type: string
                   required:
@@ -89,7 +89,8 @@ spec:
                     name:
                       pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
                       type: string
-                      description: What results call it; by default its preset. Its other fields are those of `spec.environment`.
+                      description: The environment's name, by default its preset. Its other fields are a Lineage's
+                        `environment`.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 maxItems: 16
@@ -99,8 +100,8 @@ spec:
               replicates:
                 x-kubernetes-preserve-unknown-fields: true
                 default: 4
-                description: Lineages for each arm and environment. With `{min, max}`, more are added until the
-                  verdict is in.
+                description: How many lineages each arm runs in each environment. With `{min, max}`, it stops at
+                  a verdict.
               design:
                 default: lean
                 description: '`lean` is 8 rounds, scored on fresh training games. `paper` is 20 rounds with the
@@ -112,8 +113,8 @@ spec:
               budget:
                 properties:
                   maxUsd:
-                    description: The most that the lineage may spend. It pauses there, and goes on when this is
-                      raised.
+                    description: The most that may be spent, in USD. Work pauses there, and goes on when you raise
+                      it.
                     exclusiveMinimum: true
                     maximum: 100000000
                     type: number
@@ -121,7 +122,7 @@ spec:
                 required:
                 - maxUsd
                 type: object
-                description: For all its lineages together. Required unless every arm is a baseline.
+                description: The limit on what all lineages spend together. Required unless every arm is a baseline.
               seed:
                 default: 0
                 description: The first replicate's seed, from which the others derive. A replicate has the same
@@ -160,7 +161,8 @@ spec:
                   maxItems: 200
                   type: array
                 default: {}
-                description: 'By a lineage''s name: what its calls whose end is unknown did cost.'
+                description: 'A list of settlements under each lineage''s name: what you were billed for its `unconfirmed`
+                  calls.'
                 maxProperties: 200
                 type: object
             required:
@@ -171,7 +173,7 @@ spec:
             properties:
               observedGeneration:
                 type: integer
-                description: The generation of the spec that this status speaks of.
+                description: The generation of the spec that this status describes.
               state:
                 enum:
                 - Queued
@@ -211,7 +213,7 @@ spec:
                       description: The cause in plain words, with the fix if one is needed.
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that it speaks of.
+                      description: The generation of the spec that it describes.
                       type: integer
                     lastTransitionTime:
                       description: When `status` last changed.
@@ -242,11 +244,11 @@ spec:
                 description: All that counts against the budget, rounded.
               erasedUsd:
                 default: 0
-                description: The part of that which is the shares of lineages whose records were erased.
+                description: How much of `spendUsd` is the shares of lineages whose records were erased.
                 type: number
               verdict:
                 type: string
-                description: That of the one comparison, or how many there are of each.
+                description: The verdict. With several comparisons, how many have each verdict.
               comparisons:
                 description: Each arm against the control in each environment, as `plasticity compare` gives it.
                 items:
@@ -280,7 +282,7 @@ spec:
                       - undecided
                       type: string
                     sentence:
-                      description: The same in plain words.
+                      description: The verdict and its figures as a sentence.
                       type: string
                   required:
                   - arm
@@ -293,7 +295,7 @@ spec:
               planned:
                 properties:
                   min:
-                    description: How many are run whatever they show.
+                    description: How many replicates are run, whatever they show.
                     maximum: 200
                     minimum: 1
                     type: integer

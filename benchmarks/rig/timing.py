@@ -1,4 +1,4 @@
-"""Times a command with all that it starts, and prints the rows of docs/speed.md."""
+"""Times a command with all that it starts, and prints the rows of docs/measurements.md."""
 
 import ctypes
 import os

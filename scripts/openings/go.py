@@ -1,6 +1,6 @@
 """Prints Go's bank of fresh openings: `python scripts/openings/go.py > …/games/go/fresh_openings.txt`.
 
-It needs KataGo 1.16.4 with the network g170-b6c96, set up as docs/games.md shows.
+It needs KataGo 1.16.4 with the network g170-b6c96, set up as docs/reference/games.md shows.
 """
 
 import asyncio

@@ -18,7 +18,7 @@ import plasticity
 from plasticity.errors import BadInput
 from tests.support.lab import PLAY_OUT, Held, bash, call_number, scripted
 
-PAGE = Path(__file__).parents[2] / "docs" / "python.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "python.md"
 
 
 def written(lab, path=None):

@@ -11,7 +11,7 @@ from tests.support.lab import scripted
 from tests.support.model_server import ModelServer
 from tests.support.model_server.billing import PRICES
 
-PAGE = (Path(__file__).parents[2] / "docs" / "models.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "reference" / "models.md").read_text()
 RECIPES = dict(re.findall(r"^### (.*?)\n.*?```yaml\n(.*?)```", PAGE.partition("## Recipes")[2], re.M | re.S))
 KEY = "sk-recipe-0123456789"
 BEARER = {"authorization": f"Bearer {KEY}"}

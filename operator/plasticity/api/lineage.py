@@ -46,18 +46,18 @@ Template = Annotated[str, Field(min_length=1, max_length=65_536)]
 
 class SplitSpec(Resource):
     games: int | None = Field(default=None, ge=0, le=10_000)
-    """Games per checkpoint. Defaults to the preset's."""
+    """How many games each checkpoint plays. Defaults to the preset's."""
     levels: list[int] | None = Field(default=None, min_length=1, max_length=64)
-    """Opponent strengths: Stockfish skills, GNU Go levels or Hex nodes per move. Games cycle over them."""
+    """The opponent's strengths, taken in turn: Stockfish skills, GNU Go levels or Hex nodes per move."""
 
 
 class EnvironmentSpec(Resource):
     preset: str = Field(min_length=1, max_length=63)
-    """The game: a built-in preset, with the paper's settings, or a plug-in's, whose name has a dot."""
+    """A built-in game, `tasks`, `problems`, or a plug-in's preset, whose name has a dot."""
     options: dict[str, JsonValue] = Field(default={})
-    """A plug-in's own settings, which it checks before anything is spent."""
+    """The settings of `tasks`, `problems` or a plug-in. They are checked before anything is spent."""
     openings: Literal["fresh", "paper"] | None = None
-    """In Go and Hex. `fresh` never repeats a training opening. It is the default in Go, and under `lean`."""
+    """Where Go and Hex games start. `fresh`, the default in Go and under `lean`, repeats no training game."""
     train: SplitSpec = SplitSpec()
     """The games that reflection learns from."""
     id: SplitSpec = SplitSpec()
@@ -68,7 +68,7 @@ class EnvironmentSpec(Resource):
 
 class Budget(Resource):
     max_usd: float = Field(gt=0, le=100_000_000)
-    """The most that the lineage may spend. It pauses there, and goes on when this is raised."""
+    """The most that may be spent, in USD. Work pauses there, and goes on when you raise it."""
 
 
 class SettlementSpec(Resource):
@@ -87,7 +87,7 @@ def _check_times(settlements: list[SettlementSpec] | None) -> None:
 
 class SandboxSpec(Resource):
     cpu: float = Field(default=1, ge=0.05, le=256)
-    """Cores for each sandbox, as a number. It decides how deep an agent's own engine can search."""
+    """Cores for each sandbox, as a number. It decides how deep the model's own tools can search."""
     memory: str = Field(default="2Gi", pattern=r"^([1-9][0-9]{2,5}Mi|[1-9][0-9]{0,2}Gi)$", max_length=8)
     """Memory for each sandbox, in `Mi` (at least 100) or `Gi`."""
     allow_imports: bool = False
@@ -102,7 +102,7 @@ class StartFrom(Resource):
     lineage: str | None = Field(default=None, pattern=NAME_PATTERN, max_length=63)
     """A lineage in the same store, which on a cluster means the same namespace."""
     checkpoint: int | None = Field(default=None, ge=0, le=200)
-    """Its checkpoint. Required with `lineage`."""
+    """The checkpoint whose inventory is taken. Required with `lineage`."""
     folder: str | None = Field(default=None, min_length=1, max_length=1000)
     """In place of `lineage`, for a local run: a folder, relative to the manifest."""
     files: dict[str, Template] | None = Field(default=None, max_length=64)
@@ -123,58 +123,58 @@ class StartFrom(Resource):
 
 class MoreGames(Resource):
     checkpoints: list[Annotated[int, Field(ge=0, le=200)]] = Field(min_length=1, max_length=201)
-    """The checkpoints that get them."""
+    """The checkpoints that get more games."""
     split: Literal["id", "ood"] = "id"
     """The held-out split."""
     games: int = Field(ge=1, le=10_000)
-    """How many that split has in all at each of them."""
+    """How many games that split then has in all, at each of those checkpoints."""
 
 
 class Gate(Resource):
     games: int = Field(default=12, ge=5, le=1000)
-    """Fresh training games that the candidate and its parent each play."""
+    """How many fresh training games the new inventory and the old one each play."""
 
 
 class ActorSpec(Resource):
     program: ProgramSpec | None = None
-    """What plays under `agent: program`."""
+    """Your own agent, for `agent: program`."""
     preload_inventory: bool = False
-    """Forced use: loads the inventory's tools and shows its texts before a game's first call."""
+    """Loads the inventory's tools and shows its notes before each game, so the actor cannot miss them."""
     max_calls: int | None = Field(default=None, ge=1, le=100_000)
-    """Model calls per game. Defaults to the preset's."""
+    """How many model calls a game may make. Defaults to the preset's."""
     tool_timeout_seconds: Seconds | None = None
     """How long one Bash or Python call may run. Defaults to the preset's."""
     max_output_tokens: int | None = Field(default=None, ge=1)
-    """Output tokens per game, after which it is forfeited. Unlimited by default."""
+    """How many output tokens a game may use before it is forfeited. Unlimited by default."""
     active_seconds: int | None = Field(default=None, ge=1, le=604_800)
-    """In a game with a clock: the time in model calls and tools that ends it. Defaults to the preset's."""
+    """How long a timed game, like NetHack, may spend in model calls and tools. Defaults to the preset's."""
     context_tokens: int | None = Field(default=None, ge=1000)
-    """Under a clock: the context at which the actor writes notes and starts anew. Defaults to 100,000."""
+    """In a timed game, the context at which the actor writes notes and starts anew. Defaults to 100,000."""
 
 
 class ReflectionSpec(Resource):
     method: Literal["paper", "playbook", "program"] = "paper"
-    """How the inventory is revised: by the paper's reflection, by edits to one text, or by `program`."""
+    """How the inventory is revised: as in the paper, by edits to one short text, or by your program."""
     agent: Literal["builtin", "claude-code", "codex"] | None = None
     """What drives the model under `method: paper`. Defaults to Claude Code or Codex where it also plays."""
     program: ProgramSpec | None = None
-    """What learns under `method: program`."""
+    """Your own learning method, for `method: program`."""
     trial_games: int = Field(default=40, ge=0, le=10_000)
-    """Training games that a learning program may have played with its candidates in one round."""
+    """How many games your program may ask for in one round, to try out inventories."""
     active_seconds: int = Field(default=3600, ge=1, le=604_800)
-    """How long a learning program may run in one attempt, apart from its trial games."""
+    """How long your program may run in one attempt, apart from its trial games."""
     model: ModelSpec | None = None
     """The model that learns, with its own key and prices. Defaults to the one that plays."""
     max_calls: int | None = Field(default=None, ge=1, le=100_000)
-    """Model calls per attempt. Defaults to the preset's."""
+    """How many model calls an attempt may make. Defaults to the preset's."""
     tool_timeout_seconds: Seconds | None = None
     """How long one Bash call may run. Defaults to the preset's."""
     max_attempts: int | None = Field(default=None, ge=1, le=20)
-    """Attempts per round before the inventory is kept as it was. Defaults to the preset's."""
+    """How many attempts a round gets to write a valid inventory. Defaults to the preset's."""
     evidence: Literal["training", "none"] = "training"
-    """`none` is the control: the same reflection budget, and no game to look at."""
+    """What reflection sees. With `none` it sees no game, which shows what thought alone can gain."""
     gate: Gate | None = None
-    """Rejects a candidate that plays clearly worse than its parent. Its games are learning cost."""
+    """Rejects a new inventory that plays clearly worse than the old one. Those games are learning cost."""
 
     @model_validator(mode="after")
     def _check_parts(self) -> Self:
@@ -193,7 +193,7 @@ class Prompts(Resource):
     actor: Template | None = None
     """Opens a game. May use `{side}`, `{state}`, `{max_calls}`, `{tool_seconds}` and `{active_minutes}`."""
     actor_clock: Template | None = None
-    """Precedes each actor call under a clock. May use `{used}`, `{maximum}` and `{remaining}`, in minutes."""
+    """Precedes each call of a timed game. May use `{used}`, `{maximum}` and `{remaining}`, in minutes."""
     handover: Template | None = None
     """Asks an actor for notes when its context is nearly full."""
     takeover: Template | None = None
@@ -232,9 +232,9 @@ class DiagnosisSpec(Resource):
     judge: ModelSpec
     """The language model that labels failures and reuse. Each judge's labels are kept apart."""
     budget: Budget
-    """For all diagnosis of this lineage, by any judge. It is apart from `spec.budget`."""
+    """The limit on what all judges of this lineage spend. It is separate from `spec.budget`."""
     sample: int | None = Field(default=None, ge=1, le=10_000)
-    """Games per checkpoint and split. Defaults to all. A larger sample contains a smaller one."""
+    """How many games of each checkpoint and split to label. Defaults to all. You can raise it later."""
     splits: list[Split] = Field(default=["train", "id"], min_length=1, max_length=3)
     """The splits to label."""
     checkpoints: list[Annotated[int, Field(ge=0, le=200)]] | None = Field(
@@ -242,9 +242,9 @@ class DiagnosisSpec(Resource):
     )
     """The checkpoints to label. Defaults to all."""
     max_request_bytes: int = Field(default=400_000, ge=10_000, le=10_000_000)
-    """The size of one request to the judge. The longest texts are cut to fit, and marked."""
+    """The largest request to the judge. The longest texts are cut to fit, and marked."""
     settlements: list[SettlementSpec] | None = Field(default=None, max_length=200)
-    """What the judges' calls whose end is unknown did cost, as `spec.settlements` says of the others."""
+    """What you were billed for the judges' `unconfirmed` calls."""
 
     @model_validator(mode="after")
     def _check_judge(self) -> Self:
@@ -267,7 +267,7 @@ class DiagnosisSpec(Resource):
 
 class Replicates(Resource):
     min: int = Field(ge=1, le=MAX_REPLICATES)
-    """How many are run whatever they show."""
+    """How many replicates are run, whatever they show."""
     max: int = Field(ge=1, le=MAX_REPLICATES)
     """How many are run if the comparison stays undecided."""
 
@@ -299,47 +299,47 @@ class LineageSpec(Resource):
     model: ModelSpec
     """The frozen model that plays. It also reflects, unless `reflection.model` names another."""
     environment: EnvironmentSpec
-    """What it plays."""
+    """The game or tasks that it plays."""
     agent: Literal["builtin", "claude-code", "codex", "program"] = "builtin"
     """What drives the model in a game. Claude Code needs provider `anthropic`, and Codex needs `openai`."""
     rounds: int = Field(default=20, ge=0, le=200)
-    """Rounds of reflection, giving checkpoints 0 to `rounds`. Raising it extends a finished lineage."""
+    """How often the model reflects, giving checkpoints 0 to `rounds`. Raise it to extend a lineage."""
     budget: Budget | None = None
-    """Required for every provider but `baseline`."""
+    """The limit on what the lineage spends. Required for every provider but `baseline`."""
     parallelism: int = Field(default=16, ge=1, le=1024)
-    """Sandboxes at once."""
+    """How many games and reflections may run at once."""
     seed: int = Field(default=0, ge=0, le=2**31 - 1)
-    """Every game's seed derives from this."""
+    """Decides which games are played. Lineages with the same seed get the same games."""
     suspend: bool = False
     """Pauses the lineage with its games intact."""
     stop_when_saturated: bool = False
-    """Ends the lineage before `rounds` once its training scores have saturated."""
+    """Ends the lineage early, once its training scores have levelled off."""
     more_games: list[MoreGames] | None = Field(default=None, max_length=50)
     """Adds held-out games to chosen checkpoints, also after the end. Learning cost stays as it was."""
     settlements: list[SettlementSpec] | None = Field(default=None, max_length=200)
-    """What calls whose end is unknown did cost. Until then each holds its worst case of the budget."""
+    """What you were billed for `unconfirmed` calls. Until then, each holds its worst case of the budget."""
     accept_changes: dict[str, Annotated[str, Field(min_length=1, max_length=500)]] | None = Field(
         default=None, max_length=32
     )
-    """The new value of a version, `servedModel` or `model.name`, or the last two after `reflection.`."""
+    """Lets the lineage go on after its model was renamed or a version changed. Each entry is a new value."""
     start_from: StartFrom | None = None
     """The inventory of checkpoint 0, in place of an empty one."""
     deletion_policy: Literal["Retain", "Delete"] = "Retain"
-    """On a cluster: whether its records stay in the store when the Lineage is deleted."""
+    """On a cluster, whether the records stay in the store when you delete the Lineage."""
     sandbox: SandboxSpec = SandboxSpec()
-    """What each game and reflection runs in."""
+    """The sandbox in which each game and reflection runs the model's code."""
     actor: ActorSpec = ActorSpec()
-    """Limits of one game."""
+    """How the model plays, and the limits of one game."""
     reflection: ReflectionSpec = ReflectionSpec()
-    """Limits of one round's reflection."""
+    """How the model learns, and the limits of one round."""
     prompts: Prompts = Prompts()
     """Your own templates, in place of the built-in ones."""
     diagnosis: DiagnosisSpec | None = None
     """Has a judge label failures and reuse after the last checkpoint. It can be added at any time."""
     design: Literal["paper", "lean"] = "paper"
-    """`lean` plays no held-out split where training games never recur, and is scored on those instead."""
+    """`lean` skips the held-out games where training games are always new, and scores those instead."""
     study: Membership | None = None
-    """Its place in a Study, which writes this."""
+    """The lineage's arm and replicate in a Study. The Study writes this, and you do not."""
 
     @model_validator(mode="after")
     def _check_budget(self) -> Self:

@@ -49,13 +49,13 @@ class ModelSpec(Resource):
     api_key_secret_ref: SecretKeyRef | None = None
     """Where a cluster run finds its key. A local run reads the provider's usual variable instead."""
     api_key_env: str | None = Field(default=None, pattern=r"^PLASTICITY_[A-Z0-9_]+$", max_length=100)
-    """The variable in which a local run finds its key, in place of the usual one. It begins `PLASTICITY_`."""
+    """Another variable in which a local run finds its key. Its name must begin with `PLASTICITY_`."""
     base_url: str | None = Field(
         default=None, pattern=r"^https?://[^\s@/?#]+([/?][^\s#]*)?$", max_length=2000
     )
-    """Another endpoint, without credentials. A local run sends it `PLASTICITY_API_KEY`, or `apiKeyEnv`."""
+    """The address of another server. A local run sends it the key in `PLASTICITY_API_KEY` or `apiKeyEnv`."""
     max_output_tokens: int | None = Field(default=None, ge=16, le=2_000_000)
-    """The output limit of one call. Defaults to the model's maximum."""
+    """The most that one call may write, reasoning included. Defaults to the model's maximum, if known."""
     reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     """How hard the model thinks. Defaults to the provider's own default."""
     temperature: float | None = Field(default=None, ge=0, le=2)
@@ -65,7 +65,7 @@ class ModelSpec(Resource):
     service_tier: Literal["flex"] | None = None
     """Asks for the slower, cheaper tier. Each call is priced as the tier that its reply names."""
     extra_body: dict[str, JsonValue] | None = Field(default=None, max_length=64)
-    """More fields for each request's body. Those that the budget or the sealing rests on are refused."""
+    """More fields for each request's body. Any that could break the budget or reach the web are refused."""
     headers: dict[str, HeaderValue] | None = Field(default=None, max_length=16)
     """More headers for each request. They are stored with the results, so they are not for secrets."""
     text_tool_calls: bool = False

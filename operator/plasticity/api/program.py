@@ -17,11 +17,11 @@ _NAME_BYTES = 255
 
 class ProgramSpec(Resource):
     command: list[Annotated[str, Field(max_length=16_384)]] = Field(min_length=1, max_length=64)
-    """The executable and its arguments, which no shell reads."""
+    """The executable and its arguments. They do not pass through a shell."""
     files: dict[str, Annotated[str, Field(max_length=MAX_BYTES)]] = Field(default={}, max_length=64)
     """The text of each file, by its path under /program. One that begins with `#!` is executable."""
     image: str | None = Field(default=None, pattern=r"^[a-zA-Z0-9][-a-zA-Z0-9._/:@]*$", max_length=500)
-    """A container image with Bash to run it in, frozen by its digest. Defaults to the episode's sandbox."""
+    """The container image to run it in, which must have Bash. Defaults to the usual sandbox."""
 
     @property
     def summary(self) -> dict[str, Any]:

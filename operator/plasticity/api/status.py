@@ -31,7 +31,7 @@ class Condition(Resource):
     message: str
     """The cause in plain words, with the fix if one is needed."""
     observed_generation: int
-    """The generation of the spec that it speaks of."""
+    """The generation of the spec that it describes."""
     last_transition_time: str
     """When `status` last changed."""
 
@@ -75,7 +75,7 @@ class Images(Resource):
     engine: str | None = None
     """The engine's image, by digest where the node reports one."""
     sandbox: str | None = None
-    """The sandboxes' image, likewise."""
+    """The sandboxes' image."""
 
 
 class PortForward(Resource):
@@ -159,7 +159,7 @@ class Totals(Resource):
 
 class LineageStatus(Resource):
     observed_generation: int | None = None
-    """The generation of the spec that this status speaks of."""
+    """The generation of the spec that this status describes."""
     state: State | None = None
     """The conditions in one word."""
     conditions: list[Condition] = Field(default=[])
@@ -169,11 +169,11 @@ class LineageStatus(Resource):
     store: str | None = None
     """Where the records are: the value for `--store`."""
     store_access: StoreAccess | None = None
-    """How to reach them."""
+    """How `-n` reaches the store."""
     images: Images | None = None
-    """What the lineage runs on."""
+    """The images that the lineage began with, and keeps."""
     checkpoint: int | None = None
-    """The latest checkpoint whose inventory is settled."""
+    """The latest checkpoint that has its inventory."""
     held_out_score: float | None = None
     """The latest score of `id`, rounded. Without `id` games, that of `train`."""
     scores: dict[Split, Score] | None = None
@@ -185,7 +185,7 @@ class LineageStatus(Resource):
     spend_usd: float | None = None
     """All that counts against the budget, rounded."""
     accounts_usd: dict[str, float] | None = None
-    """By account, diagnosis included, as `plasticity costs` gives it."""
+    """The spend by account, diagnosis included, as `plasticity costs` gives it."""
     learning_cost_usd: float | None = None
     """What it cost to learn the latest checkpoint."""
     forecast_usd: float | None = None
@@ -195,6 +195,6 @@ class LineageStatus(Resource):
     running: int | None = None
     """Games and reflections in progress."""
     totals: Totals | None = None
-    """Counts that only rise, for the [metrics](monitoring.md)."""
+    """Counts that only rise, from which the operator makes its metrics."""
     last_exit: EngineExit | None = None
     """How the last engine ended, until another gets further."""

@@ -12,29 +12,29 @@ class Arm(Resource):
     model_config = ConfigDict(extra="allow")
 
     name: str = Field(pattern=LABEL_PATTERN)
-    """What results call it. Its other fields are a Lineage's, and are merged over the template."""
+    """The arm's name. Its other fields are a Lineage's, and are merged over the template."""
 
 
 class StudyEnvironment(Resource):
     model_config = ConfigDict(extra="allow")
 
     name: str | None = Field(default=None, pattern=LABEL_PATTERN)
-    """What results call it; by default its preset. Its other fields are those of `spec.environment`."""
+    """The environment's name, by default its preset. Its other fields are a Lineage's `environment`."""
 
 
 class StudySpec(Resource):
     template: dict[str, JsonValue] = Field(default={})
-    """What all its lineages share: a Lineage's spec, without `budget` and `seed`."""
+    """What all lineages share: any field of a Lineage but `budget`, `seed`, `suspend` and `diagnosis`."""
     arms: list[Arm] = Field(min_length=1, max_length=64)
     """The models or methods to compare. The first is the control."""
     environments: list[StudyEnvironment] | None = Field(default=None, min_length=1, max_length=16)
     """Each arm plays each of these. Defaults to the template's."""
     replicates: int | Replicates = 4
-    """Lineages for each arm and environment. With `{min, max}`, more are added until the verdict is in."""
+    """How many lineages each arm runs in each environment. With `{min, max}`, it stops at a verdict."""
     design: Literal["lean", "paper"] = "lean"
     """`lean` is 8 rounds, scored on fresh training games. `paper` is 20 rounds with the paper's splits."""
     budget: Budget | None = None
-    """For all its lineages together. Required unless every arm is a baseline."""
+    """The limit on what all lineages spend together. Required unless every arm is a baseline."""
     seed: int = Field(default=0, ge=0, le=2**31 - 1)
     """The first replicate's seed, from which the others derive. A replicate has the same one in every arm."""
     suspend: bool = False
@@ -42,7 +42,7 @@ class StudySpec(Resource):
     settlements: dict[str, Annotated[list[SettlementSpec], Field(max_length=200)]] = Field(
         default={}, max_length=200
     )
-    """By a lineage's name: what its calls whose end is unknown did cost."""
+    """A list of settlements under each lineage's name: what you were billed for its `unconfirmed` calls."""
 
     @field_validator("replicates", mode="before")
     @classmethod

@@ -38,12 +38,12 @@ class Comparison(Resource):
     verdict: Literal["better", "worse", "undecided"]
     """Whether the arm learns more for the money than the control."""
     sentence: str
-    """The same in plain words."""
+    """The verdict and its figures as a sentence."""
 
 
 class StudyStatus(Resource):
     observed_generation: int | None = None
-    """The generation of the spec that this status speaks of."""
+    """The generation of the spec that this status describes."""
     state: State | None = None
     """The conditions in one word."""
     conditions: list[Condition] = Field(default=[])
@@ -55,9 +55,9 @@ class StudyStatus(Resource):
     spend_usd: float | None = None
     """All that counts against the budget, rounded."""
     erased_usd: float = 0
-    """The part of that which is the shares of lineages whose records were erased."""
+    """How much of `spendUsd` is the shares of lineages whose records were erased."""
     verdict: str | None = None
-    """That of the one comparison, or how many there are of each."""
+    """The verdict. With several comparisons, how many have each verdict."""
     comparisons: list[Comparison] = Field(default=[])
     """Each arm against the control in each environment, as `plasticity compare` gives it."""
     planned: Replicates | None = None

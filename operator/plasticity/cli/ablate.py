@@ -8,7 +8,9 @@ from plasticity.cli.options import open_lineage, store_option
 @click.command()
 @click.argument("name")
 @click.option("--checkpoint", "-c", type=int, help="Defaults to the latest.")
-@click.option("--games", type=click.IntRange(1, 10_000), help="Games for each. Defaults to the lineage's.")
+@click.option(
+    "--games", type=click.IntRange(1, 10_000), help="Games for each arm. Defaults to the lineage's."
+)
 @click.option(
     "--max-usd",
     type=click.FloatRange(0, min_open=True),

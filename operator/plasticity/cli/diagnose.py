@@ -44,24 +44,32 @@ _OPTIONS = {
 @writable_store_option
 @format_option
 @click.option(
-    "--provider", required=True, type=click.Choice(["anthropic", "openai", "google", "openai-compatible"])
+    "--provider",
+    required=True,
+    type=click.Choice(["anthropic", "openai", "google", "openai-compatible"]),
+    help="Whose API serves the judge.",
 )
 @click.option("--model", required=True, help="The provider's name for the judge.")
 @click.option(
     "--base-url", help="Another endpoint. It is sent PLASTICITY_JUDGE_API_KEY or PLASTICITY_API_KEY."
 )
 @click.option("--input-price", type=float, help="USD per million tokens, in place of the list price.")
-@click.option("--output-price", type=float, help="Likewise.")
-@click.option("--cache-read-price", type=float, help="By default the input price.")
-@click.option("--cache-write-price", type=float, help="By default the input price.")
-@click.option("--max-output-tokens", type=int, help="For one call. By default the model's maximum.")
-@click.option("--reasoning-effort", help="By default the provider's own.")
+@click.option("--output-price", type=float, help="The same for output.")
+@click.option("--cache-read-price", type=float, help="The same for tokens read from the cache.")
+@click.option("--cache-write-price", type=float, help="The same for tokens written to it.")
+@click.option("--max-output-tokens", type=int, help="One call's limit. By default the model's maximum.")
+@click.option("--reasoning-effort", help="How hard the judge thinks. By default the provider's choice.")
 @click.option("--max-usd", type=float, help="The budget for all diagnosis of this lineage. It is required.")
 @click.option("--sample", type=int, help="Games per checkpoint and split. By default all.")
 @click.option(
-    "--split", type=click.Choice(SPLITS), multiple=True, help="Repeatable. By default train and id."
+    "--split",
+    type=click.Choice(SPLITS),
+    multiple=True,
+    help="A split to label. Repeatable; by default train and id.",
 )
-@click.option("--checkpoint", type=int, multiple=True, help="Repeatable. By default all.")
+@click.option(
+    "--checkpoint", type=int, multiple=True, help="A checkpoint to label. Repeatable; by default all."
+)
 @click.option("--max-request-bytes", type=int, help="Longer requests are cut to this. By default 400,000.")
 @click.option("--parallelism", type=click.IntRange(1, 1024), default=16, help="Games at once. By default 16.")
 @click.option(

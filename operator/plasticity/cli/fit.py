@@ -42,22 +42,34 @@ def _choice(*values: str) -> click.Choice[str]:
 @click.command()
 @click.argument("sources", metavar="NAME…|STUDY|FILE.csv", nargs=-1, required=True)
 @split_option
-@click.option("--resamples", type=click.IntRange(0, 20_000), default=1000, help="1,000; 0 skips intervals.")
+@click.option(
+    "--resamples",
+    type=click.IntRange(0, 20_000),
+    default=1000,
+    help="How many curves to draw for the interval. By default 1,000; 0 skips it.",
+)
 @click.option("--seed", type=click.IntRange(0), default=0, help="Seeds the resamples.")
 @click.option(
-    "--interval", type=_choice("parametric", "games"), default="parametric", help="What is resampled."
+    "--interval",
+    type=_choice("parametric", "games"),
+    default="parametric",
+    help="Draw noise around the fit (the default), or the games.",
 )
 @click.option(
-    "--cost", "unit", type=_choice("usd", "tokens"), default="usd", help="The unit of learning cost."
+    "--cost",
+    "unit",
+    type=_choice("usd", "tokens"),
+    default="usd",
+    help="The unit of learning cost. By default usd.",
 )
 @click.option(
-    "--at", type=click.IntRange(0), metavar="CHECKPOINT", help="For p_average. By default the last."
+    "--at", type=click.IntRange(0), metavar="CHECKPOINT", help="Where to take p_average. By default the last."
 )
 @click.option("--combine", is_flag=True, help="Add each model's combined curve over its games.")
 @click.option("--replicates", is_flag=True, help="A row for each group of replicates, not for each lineage.")
 @click.option("--allow-differences", is_flag=True, help="Combine lineages whose protocols differ.")
-@click.option("--nethack", "scale", flag_value="nethack", help="FILE's raw scores have that score_scale.")
-@click.option("--games", metavar="GAMES.csv", help="FILE's single games, for --interval games.")
+@click.option("--nethack", "scale", flag_value="nethack", help="The file's scores are NetHack's raw points.")
+@click.option("--games", metavar="GAMES.csv", help="The file's single games, for --interval games.")
 @shared_prices_option
 @store_option
 @format_option

@@ -55,6 +55,7 @@ format_option = click.option(
     "form",
     type=click.Choice(["table", "csv", "json", "latex"], case_sensitive=False),
     default="table",
+    help="By default a table, which rounds and leaves out wide columns.",
 )
 prices_option = click.option(
     "--prices",
@@ -68,7 +69,9 @@ shared_prices_option = click.option(
     help="By default one lineage is priced as billed, and several at the day that the newest began.",
 )
 split_option = click.option(
-    "--split", type=click.Choice(SPLITS, case_sensitive=False), help="By default id, or train without one."
+    "--split",
+    type=click.Choice(SPLITS, case_sensitive=False),
+    help="The split to score. By default id, or else train.",
 )
 judge_option = click.option(
     "--judge",

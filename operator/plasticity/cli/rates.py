@@ -61,7 +61,12 @@ def rates(
 @store_option
 @format_option
 @judge_option
-@click.option("--by", type=click.Choice(["game", "decision"]), default="game", help="By default game.")
+@click.option(
+    "--by",
+    type=click.Choice(["game", "decision"]),
+    default="game",
+    help="What a row counts. By default a game.",
+)
 def labels(names: tuple[str, ...], store: str, form: str, judges: tuple[str, ...], by: str) -> None:
     """The model-labelled counts behind `plasticity rates`, and why any game is unlabelled."""
     from plasticity.results.label_tables import decision_rows, diagnosis_of, game_rows

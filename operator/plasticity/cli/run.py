@@ -42,8 +42,8 @@ sandbox_option = click.option(
 def run(file: Path, store: str, form: str, parallelism: int | None, sandbox: str | None) -> None:
     """Run the Studies and Lineages in FILE on this machine, or resume them.
 
-    Ctrl-C pauses once the calls in flight have landed. Exits with 0 when done, 1 on a failure, 2 on bad
-    input, and 3 when paused, at the budget or otherwise.
+    Ctrl-C pauses once the calls in flight have ended. Exits with 0 when done, 1 on a failure, 2 on bad
+    input, and 3 when paused.
     """
     import uvloop
 

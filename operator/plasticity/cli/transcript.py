@@ -67,7 +67,11 @@ def _follow(store: str, name: str) -> "Follower":
 @click.argument("episode")
 @store_option
 @click.option(
-    "--format", "form", type=click.Choice(["text", "json", "atif"], case_sensitive=False), default="text"
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "atif"], case_sensitive=False),
+    default="text",
+    help="By default text. Harbor's tools read atif.",
 )
 def transcript(name: str, episode: str, store: str, form: str) -> None:
     """What was said and run in one game or reflection, such as checkpoint_000_train_000."""

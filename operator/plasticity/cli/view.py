@@ -8,7 +8,9 @@ from plasticity.cli.output import note
 
 @click.command()
 @store_option
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="On 127.0.0.1; a free one by default.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, help="The port on 127.0.0.1. By default a free one."
+)
 @shared_prices_option
 @judge_option
 def view(store: str, port: int, prices: str | None, judges: tuple[str, ...]) -> None:

@@ -1,4 +1,4 @@
-"""The stored format: which objects a lineage has, and their keys. docs/store.md describes it."""
+"""The stored format: which objects a lineage has, and their keys. See docs/reference/store.md."""
 
 import gzip
 import hashlib

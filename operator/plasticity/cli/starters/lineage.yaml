@@ -12,7 +12,7 @@ spec:
     name: claude-opus-5
     apiKeySecretRef: {name: anthropic}      # on a cluster; a local run reads ANTHROPIC_API_KEY
   environment:
-    preset: hex                   # docs/games.md has the others
+    preset: hex                   # docs/reference/games.md has the others
     # train: {games: 10}          # likewise id and ood; by default, as many as in the paper
   rounds: 8                       # of reflection; raise it later to go on
   budget:

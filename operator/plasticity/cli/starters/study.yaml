@@ -12,7 +12,7 @@ spec:
       provider: anthropic         # or openai, google, openai-compatible
       apiKeySecretRef: {name: anthropic}    # on a cluster; a local run reads ANTHROPIC_API_KEY
     environment:
-      preset: hex                 # docs/games.md has the others
+      preset: hex                 # docs/reference/games.md has the others
   arms:                           # each is merged over the template; the first is the control
     - {name: old, model: {name: claude-opus-5}}
     - {name: new, model: {name: claude-opus-5-5}}

@@ -16,7 +16,7 @@ def generated_files() -> dict[str, str]:
         + yaml.safe_dump(crd, sort_keys=False, width=110)
         for crd in definitions()
     }
-    return crds | {"docs/manifest.md": manifest_page()}
+    return crds | {"docs/reference/manifest.md": manifest_page()}
 
 
 if __name__ == "__main__":
