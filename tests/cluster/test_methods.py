@@ -1,4 +1,4 @@
-"""The real `gepa` package learns in a pod of its own image, and its trial games get pods beside it."""
+"""The real `gepa` package learns in a pod of its own image, which takes its tenant's one place."""
 
 import os
 import sys

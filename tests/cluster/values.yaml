@@ -24,7 +24,7 @@ tenants:
   - {name: stranded, maxSandboxes: 2, maxSandboxMemory: 999Gi}
   - {name: tasks, images: [localhost/plasticity-task], allowRoot: true}
   - {name: rootless, images: [localhost/plasticity-*], maxSandboxes: 1}
-  - {name: methods, images: [localhost/plasticity-programs], maxSandboxes: 2}
+  - {name: methods, images: [localhost/plasticity-programs], maxSandboxes: 1}
   - {name: scaffolds, images: [localhost/plasticity-*], maxSandboxes: 2}
   - {name: roomy, maxSandboxCpu: 256}
 imagePullPolicy: Never

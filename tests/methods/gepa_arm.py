@@ -59,4 +59,5 @@ def check(read, transcript, server):
     (proposal,) = asked(server, games=False)
     assert "MARK-train" in proposal and "MARK-id" not in proposal and LESSON not in proposal
     assert [line.strip() for line in transcript.splitlines() if "FOUND" in line] == ["FOUND MARK-train"]
+    assert transcript.count("── program") == 1, "it had to give up its sandbox"
     assert read("verify")["ok"]

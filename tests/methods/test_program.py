@@ -169,7 +169,7 @@ async def test_a_program_gives_up_the_only_sandbox_to_its_games(lab, monkeypatch
             place.release()
 
         sandbox.close = give_back
-        opened.append(request.role)
+        opened.append("trial" if request.second else request.role)
         return sandbox
 
     server = lab.serve(pupil)
@@ -181,5 +181,5 @@ async def test_a_program_gives_up_the_only_sandbox_to_its_games(lab, monkeypatch
     path = lab.folder / "manifest.json"
     path.write_text(json.dumps(lab.manifest(design="lean", rounds=1, reflection=program(TEACH))))
     await plasticity.run(path, store=lab.store)
-    assert opened[-7:] == ["actor", "reflection", "actor", "actor", "actor", "reflection", "actor"]
+    assert opened[-7:] == ["actor", "reflection", "trial", "trial", "trial", "reflection", "actor"]
     assert (scores(lab), len(server.requests)) == ([0, 100], 5)

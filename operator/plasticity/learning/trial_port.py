@@ -17,7 +17,7 @@ from plasticity.learning.interface import Outcomes, Rejected, Trials
 from plasticity.sandbox.interface import FEEDBACK
 
 PORT = 7110
-MAX_WORDS = 64
+MAX_WORDS = 4
 WORD_CHARACTERS = 1 << 16
 USAGE = "usage: try-inventory DIR [--games N | --only NUMBER,NUMBER…]"
 

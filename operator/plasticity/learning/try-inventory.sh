@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Sends a folder to the engine, which answers with commands that write its games' feedback and print their scores.
-set -e
+set -e -- "${@:1:4}"
 shopt -s globstar dotglob nullglob
 exec 3<>/dev/tcp/127.0.0.1/@PORT@
 {
     printf '%s\0' "$#" "$@"
-    if [[ -d $1 ]] && cd -- "$1"; then
+    if [[ -d $1 ]] && CDPATH= cd -- "$1"; then
         for path in **; do
             if [[ -f $path && ! -L $path ]]; then
                 [[ -x $path ]] && kind=executable || kind=file

@@ -50,7 +50,7 @@ class Context:
         own = machine_of(image, self.spec) if (image := self.images.get(key.role)) else None
         if key.part == "reflection":
             return Need("reflection", key.checkpoint, own)
-        setup = setup_of(self.experiment, self.episodes.preset, self.assignment(key)[1])
+        setup = setup_of(self.experiment, self.episodes.preset, key)
         return Need("actor", key.checkpoint, self.episodes.machine(setup) or own)
 
     def assignment(self, key: EpisodeKey) -> tuple[str, EpisodeKey]:
@@ -63,12 +63,16 @@ class Context:
 
     def session(self, key: EpisodeKey) -> Session:
         shelf = self.shelves.of(key)
+        # A trial game's reflection waits for it. But an actor's own image may need that one place itself.
+        beside = key.part == "trial" and "actor" not in self.images
 
         async def open_sandbox(request: SandboxRequest) -> Sandbox:
             self.outlook.drop(key)
             self.opening[key] = time.monotonic()
             try:
-                return await self.sandboxes.open(replace(request, shelf=shelf))
+                return await self.sandboxes.open(
+                    replace(request, shelf=shelf, second=request.second or beside)
+                )
             finally:
                 self.opening.pop(key, None)
 

@@ -29,4 +29,6 @@ class Outlook:
             self._tell()
 
     def _tell(self) -> None:
-        self._sandboxes.expect([self._need(key) for key in (*self._begun, *self._next)])
+        """A trial game asks for a `second` sandbox, which no spare is."""
+        keys = (key for key in (*self._begun, *self._next) if key.part != "trial")
+        self._sandboxes.expect(list(map(self._need, keys)))
