@@ -31,7 +31,7 @@ A command that takes `NAME…` stacks the rows of them all.
 | option | means |
 |---|---|
 | `--store` | The records: a folder or `s3://bucket/prefix`. By default `$PLASTICITY_STORE` or `./runs`. |
-| `-n`, `--namespace` | Reach a cluster's records instead, through `kubectl`. |
+| `-n`, `--namespace` | Read a cluster's records instead, through `kubectl`. Not for `run` or `diagnose`. |
 | `--format` | `table` rounds, and leaves out wide columns. `csv` and `json` have every column, and exact \
 dollars. `latex` prints a `tabular` that needs `booktabs`. |
 | `--prices` | [Price the tokens otherwise](money.md#other-prices). One lineage is as `billed` by default, \
