@@ -69,7 +69,7 @@ operator:
   # A Secret of your own whose entry `key` all tokens derive from, in place of a generated one.
   tokenKeySecret: ""
   resources:
-    requests: {cpu: 50m, memory: 192Mi}
+    requests: {cpu: 50m, memory: 256Mi}
     limits: {memory: 1Gi}
   placement: {}
 

@@ -29,6 +29,8 @@ spec:
             - name: PLASTICITY_TOKEN_KEY
               valueFrom:
                 secretKeyRef: {name: {{ include "plasticity.tokenSecret" . | quote }}, key: key}
+            # Or each thread that calls the API server keeps a heap of its own.
+            - {name: MALLOC_ARENA_MAX, value: "1"}
           ports:
             - {name: metrics, containerPort: 9090}
           startupProbe:

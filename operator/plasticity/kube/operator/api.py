@@ -14,7 +14,7 @@ from plasticity.kube.operator.objects import WATCHED, Kind, Object, name_of, nam
 
 DEADLINE_SECONDS = 20
 CALLS_AT_ONCE = 16
-PAGE = 200
+PAGE = 100
 
 
 class Refused(Exception):

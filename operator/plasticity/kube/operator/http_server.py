@@ -62,10 +62,11 @@ async def serve_metrics(settings: Settings, cache: Cache, controller: Controller
     async def metrics(_: web.Request) -> web.Response:
         async with one_at_a_time:
             body = await lineages.of(cache.every(LINEAGES))
-        body += exposition(study_metrics(cache.every(STUDIES), cache.every(LINEAGES)))
         books = {name: tenancy.treasury.spend for name, tenancy in controller.tenancies.items()}
         body += exposition(
-            tenant_metrics(settings, books, datetime.now(UTC)) + operator_metrics(cache, controller)
+            study_metrics(cache.every(STUDIES), cache.every(LINEAGES))
+            + tenant_metrics(settings, books, datetime.now(UTC))
+            + operator_metrics(cache, controller)
         )
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 

@@ -75,6 +75,7 @@ class Link:
                 if message.type is aiohttp.WSMsgType.BINARY:
                     self._down_since, self.report = None, _report_in(message.data)
                     self._wake()
+                del message  # Or every quiet link holds its last report twice.
             sender.cancel()
 
     async def _keep_sending(self, socket: aiohttp.ClientWebSocketResponse[bool]) -> None:
