@@ -30,7 +30,7 @@ RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
 admin = Namespace(OPERATOR_NAMESPACE)
 
 
-def _chart(settings, tenants, chart=CHART, values=HERE / "values.yaml"):
+def chart_options(settings=(), tenants=(), chart=CHART, values=HERE / "values.yaml"):
     host, local = os.environ["CLUSTER_NODE_IP"], MODELS["openai-compatible"]
     models = [{"host": host, "name": local["name"], "prices": local["prices"]}, {"host": host}]
     models += [
@@ -43,7 +43,11 @@ def _chart(settings, tenants, chart=CHART, values=HERE / "values.yaml"):
         options += ["--set", f"tenantDefaults.hosts={{{host}:{INDEX_PORT}}}"]
     if tenants:
         options += ["--set-json", f"tenants={json.dumps([{'name': name} for name in tenants])}"]
-    return ["plasticity", chart, "--values", values, *options, "--namespace", OPERATOR_NAMESPACE]
+    return ["--values", str(values), *options]
+
+
+def _chart(settings, tenants, chart=CHART, **files):
+    return ["plasticity", chart, *chart_options(settings, tenants, chart, **files), "-n", OPERATOR_NAMESPACE]
 
 
 def helm(verb, *settings, tenants=(), **files):
@@ -56,10 +60,6 @@ def apply_template(*settings, tenants=()):
     said = run("kubectl", "apply", "-f", "-", stdin=objects)
     admin.kubectl("rollout", "status", "deployments,statefulsets", "--timeout=4m")
     return said
-
-
-def uninstall(*options):
-    run("helm", "uninstall", "plasticity", "--namespace", OPERATOR_NAMESPACE, "--wait", *options)
 
 
 def remove_installation():

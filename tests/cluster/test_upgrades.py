@@ -1,9 +1,11 @@
 """One lineage starts under release 0.1.0. In the middle of its games come an upgrade, a restart of the API
-server, an uninstall, and an install from `helm template` behind a proxy.
+server, all of the guide to running a lab, with its uninstall, and an install from `helm template`
+behind a proxy.
 """
 
 import os
 import re
+import shlex
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
@@ -18,16 +20,17 @@ from tests.cluster.installation import (
     ROOT,
     admin,
     apply_template,
+    chart_options,
     clear,
     credentials,
     forwarded_store,
     helm,
     spend_of,
-    uninstall,
 )
 from tests.cluster.kubectl import Failed, Namespace, run, until
 from tests.cluster.scripted_model import hex_games
 from tests.support.lab_proxy import DOMAIN, LOGIN, LabProxy
+from tests.support.reader import KEY, Reader, page
 
 pytestmark = pytest.mark.cluster
 namespace = Namespace("upgrades")
@@ -35,6 +38,7 @@ namespace = Namespace("upgrades")
 ALONE = INSTALLS = True
 RELEASE_COMMIT = "5ef48ac"
 RELEASE_IMAGES = {part: f"localhost/plasticity-{part}:0.1.0" for part in ("operator", "engine", "sandbox")}
+LAB_GUIDE, _, UNINSTALL = page("guides/run-a-lab.md").partition("## Uninstall")
 TENANTS = ["upgrades"]  # Each takes seconds to set up, so the others come last.
 OWN_KEYS = {
     "MINIO_ROOT_USER": "root-of-the-admins-own",
@@ -127,14 +131,38 @@ def test_games_go_on_through_a_restart_of_the_api_server(old):
     assert uids(old.lineage) == old.pods
 
 
-def test_uninstalling_strands_nothing(old):
+def test_the_guide_leads_from_a_tenant_to_a_researchers_verdict(old, serve_model, tmp_path):
+    model, team = serve_model(key=KEY), Namespace("roomy")
+    stand_ins = {
+        r"(?s)for part in .*?done\n": "",  # tests/cluster/run has built the images.
+        r"registry.example.org/(plasticity-\w+):[\d.]+": r"localhost/\1:test",
+        "vision": team.name,
+        "tenants:\n": f"tenants:\n  - name: {namespace.name}\n",
+        "-f lab.yaml": f"{shlex.join(chart_options())} -f lab.yaml",
+        "endpoint=anthropic": f"endpoint={model.model('anthropic')['baseUrl']}",
+        r"--timeout=\d+h": "--timeout=4m",
+    }
+    said = Reader(tmp_path, model, replicates=1).follow(LAB_GUIDE, stand_ins)
+
+    assert "hex-baseline-001" in said and "whether new learns more than old" in said
+    assert {"new-or-old-old-1", "new-or-old-new-1"} <= set(os.listdir(tmp_path / "runs"))
+    assert "client-key" not in (tmp_path / "roomy.kubeconfig").read_text()
+    until(lambda: Decimal(spend_of(team.name)["spentUsd"]) == model.bill > 0)
+    assert "settle-refused" in admin.kubectl(
+        "describe", "configmap", "plasticity-spend-roomy"
+    )  # None is lost.
+    assert uids(old.lineage) == old.pods
+    team.kubectl("delete", "studies,lineages", "--all")
+
+
+def test_uninstalling_strands_nothing(old, tmp_path):
     def landed_once_pausing():
         until(lambda: old.lineage.status["state"] == "Pausing")
         old.model.release()
 
     with ThreadPoolExecutor() as threads:
         landing = threads.submit(landed_once_pausing)
-        uninstall()
+        Reader(tmp_path, old.model).follow(UNINSTALL)
         landing.result()
     assert not run("kubectl", "get", "pods", "-A", "-l", "app.kubernetes.io/managed-by=plasticity")
     assert not admin.kubectl("get", "jobs,deployments,statefulsets,secrets")

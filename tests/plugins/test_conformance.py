@@ -1,11 +1,10 @@
-import re
 from itertools import count
 
 import pytest
 
 from plasticity.games.conformance import Nonconforming, check
 from plasticity.sandbox.interface import BoardCode
-from tests.plugins.examples import COUNTING, ROOT, SAMPLE, Counting, PartialCredit, preset_of
+from tests.plugins.examples import COUNTING, SAMPLE, Counting, PartialCredit, preset_of
 
 
 @pytest.mark.parametrize("preset", ["chess-easy", "go", "hex", COUNTING], ids=["chess", "go", "hex", "least"])
@@ -96,9 +95,3 @@ def test_a_board_that_needs_a_library_is_found():
     board = BoardCode("game_api", "submit_action", {"rules": "import numpy"})
     with pytest.raises(Nonconforming, match=r"(?s)standard library alone.*numpy"):
         check(preset_of(Counting, board_code=lambda _: board))
-
-
-def test_the_manuals_example_passes():
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/environments.md").read_text(), re.S)[1], names)
-    check(names["PRESET"])
