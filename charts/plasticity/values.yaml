@@ -52,7 +52,7 @@ store:
 bundledStore:
   # Silo is the maintained fork of MinIO. Any image with bash, mc, and silo or minio will do.
   image: docker.io/pgsty/silo:RELEASE.2026-11-12T00-00-00Z@sha256:c20d112390b9a9ce8c11b8af95ad35bcaa62f4759663c09c936cd8d2b511f329
-  # A Secret of your own with the server's keys, in place of generated ones. See docs/cluster.md.
+  # A Secret of your own with the server's keys, in place of generated ones. See docs/reference/cluster.md.
   keysSecret: ""
   size: 50Gi
   storageClassName: ""
@@ -114,7 +114,7 @@ imagePullSecrets: []
 # If your pods, Services or nodes have addresses outside those, list their ranges here.
 clusterCidrs: []
 
-# See docs/monitoring.md. The ServiceMonitor and the PrometheusRule are made where the cluster has their CRDs.
+# See docs/guides/run-a-lab.md. The ServiceMonitor and the PrometheusRule are made where the cluster has their CRDs.
 monitoring:
   # For both, so that your Prometheus selects them. kube-prometheus-stack wants {release: <its release>}.
   labels: {}

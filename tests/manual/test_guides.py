@@ -16,7 +16,7 @@ from tests.support.model_server import Answer, ModelServer
 from tests.support.model_server.billing import PRICES
 from tests.support.reader import KEY, ROOT, Reader, blocks, page
 
-DEMO = "\n".join(re.findall(r"^\.venv/bin/(plasticity \S+ \S+)", (ROOT / "scripts/demo").read_text(), re.M))
+DEMO = re.search(r"plasticity run \S+", (ROOT / "scripts/demo").read_text())[0]
 INTERRUPTED = r"sh -c 'echo $$ >pid; exec \1' || echo exit $?"
 VIEW = {
     "^plasticity view.*": 'exec 3< <(exec plasticity view); trap "kill $!" EXIT; read -r address <&3\n'
@@ -96,9 +96,10 @@ def test_the_tutorial_leads_to_a_verdict_that_the_next_guide_explains(reader):
 
 
 def test_three_arms_are_compared_and_published(reader):
+    reader.replicates, reader.rounds = 1, 3  # A fit needs four checkpoints.
     reader.follow(page("guides/compare-models.md"))
     rows = plasticity.open(reader.folder / "records").study("three-ways").compare()
-    assert [(row["arm"], row["replicates"]) for row in rows] == [("cheap", 2), ("coached", 2)]
+    assert [(row["arm"], row["replicates"]) for row in rows] == [("cheap", 1), ("coached", 1)]
     called = {
         (row["role"], row["model"]) for row in store_of(reader).lineage("three-ways-coached-1").ledger()
     }

@@ -32,8 +32,8 @@ def _merge(old, new):
 
 
 class Reader:
-    def __init__(self, folder, server, replicates=2):
-        self.folder, self.server, self.replicates = folder, server, replicates
+    def __init__(self, folder, server, replicates=2, rounds=1):
+        self.folder, self.server, self.replicates, self.rounds = folder, server, replicates, rounds
         for name in ("examples", "charts", "crds"):
             shutil.copytree(ROOT / name, folder / name, dirs_exist_ok=True)
         inherited = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
@@ -81,7 +81,7 @@ class Reader:
             spec["replicates"] = self.replicates
             spec, splits = spec["template"], {"train": 1}
         if spec.get("rounds", 8) > 2:
-            spec["rounds"] = 1
+            spec["rounds"] = self.rounds
         environment = spec["environment"]
         if environment["preset"] == "problems":
             environment["train"] = {"games": 4}

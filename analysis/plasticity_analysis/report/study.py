@@ -18,7 +18,7 @@ UNITS: tuple[Unit, ...] = ("usd", "tokens")
 @dataclass(frozen=True)
 class Study:
     tables: Mapping[str, Sequence[Row]]
-    """By name, as docs/report.md lists them. Rows have `lineage`, but for `replicates` and `contrasts`."""
+    """By the name of their CSV file. Rows have `lineage`, but for `replicates` and `contrasts`."""
     packs: Mapping[str, str] = field(default_factory=dict)
     """Results of `pack` that the page opens on demand, by names such as `game:LINEAGE/ID`."""
     scripts: Mapping[str, str] = field(default_factory=dict)

@@ -221,7 +221,11 @@ class Display:
     """How a report shows a game. As it stands it gives a plain list of moves, and every part is optional."""
 
     script: str | None = None
-    """A JavaScript function of `(game, stop, draw)` that returns an element. docs/report.md has the terms."""
+    """A JavaScript function of `(game, stop, draw)` that returns an element for one position.
+
+    That is the position after `game.stops[stop]` moves. `game` also has `moves`, `side`, `details` and any
+    `screens`. `draw(tag, attributes, ...children)` makes an SVG element.
+    """
     export_suffix: str | None = None
     """Of the files that `export` writes, such as `pgn`. Games must be able to follow each other in one."""
     needs_screens = False
