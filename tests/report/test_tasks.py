@@ -15,7 +15,7 @@ from plasticity_analysis.report import write_report
 from plasticity_analysis.report.sections import tasks, viewer
 from tests.problems.sums import answer_to, problems, write_sums
 from tests.report.conftest import reading
-from tests.support.browser import chromium, chromium_path
+from tests.support.browser import barriers, chromium, chromium_path
 from tests.support.lab import Lab, scripted
 from tests.support.model_server import Answer
 
@@ -63,6 +63,7 @@ def test_a_score_leads_to_its_transcript_and_its_graders_output(read, monkeypatc
         expect(page.locator("#game-facts")).to_contain_text(best.locator("th").text_content())
         assert "wrong answer" in reader.text("#game-facts") and "\\boxed{1}" in reader.text("#calls")
         assert f"GraderFAILED {ODD}" in reader.text("#remarks")
+        assert barriers(page) == []
 
 
 def test_a_thousand_tasks_come_a_page_at_a_time_and_fit_a_phone(read):

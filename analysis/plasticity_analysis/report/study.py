@@ -38,8 +38,10 @@ class Study:
         return self.tables["lineages"]
 
     def rows(self, table: str, **where: object) -> list[Row]:
-        rows = self.tables.get(table, ())
-        return [row for row in rows if all(row[name] == value for name, value in where.items())]
+        rows = list(self.tables.get(table, ()))
+        for name, value in where.items():
+            rows = [row for row in rows if row[name] == value]
+        return rows
 
     def lineage(self, name: str) -> Row:
         return self.rows("lineages", lineage=name)[0]

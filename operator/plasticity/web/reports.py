@@ -15,6 +15,8 @@ from plasticity_analysis.report.blocks import Section
 
 KEPT_REPORTS = 4
 RETRY_SECONDS = 30
+REST = 2
+"""Times as long as a drawing took, so that a large Study leaves the machine to its games."""
 FRESH_SECONDS = 600
 """After this a report is drawn again in any case, as a diagnosis may have been added."""
 
@@ -28,13 +30,15 @@ class Drawn(NamedTuple):
 @dataclass
 class _Job:
     stage: object = None
+    rests_until: float = 0
     expires: float = 0
-    """Never, while it is being drawn."""
     drawn: Drawn | None = None
     problem: Exception | None = None
 
     def is_due(self, stage: object) -> bool:
-        return self.expires != math.inf and (stage != self.stage or time.monotonic() > self.expires)
+        return time.monotonic() > self.rests_until and (
+            stage != self.stage or time.monotonic() > self.expires
+        )
 
 
 class Reports:
@@ -50,7 +54,7 @@ class Reports:
             job = self._jobs.pop(name, _Job())
             self._jobs = dict([*self._jobs.items(), (name, job)][-KEPT_REPORTS:])
             if job.is_due(stage):
-                job.stage, job.expires = stage, math.inf
+                job.stage, job.rests_until = stage, math.inf
                 # A daemon, so that Ctrl-C need not wait for it.
                 threading.Thread(target=self._draw, args=(name, own, job), daemon=True).start()
         if job.problem:
@@ -64,6 +68,7 @@ class Reports:
         from plasticity.results.report.assembly import gather
         from plasticity_analysis.report.figures import draw
 
+        began = time.monotonic()
         try:
             with self._drawing:  # The settings of matplotlib are global.
                 together = Together([copy(each.lineage) for each in own], self._prices)
@@ -73,3 +78,4 @@ class Reports:
         except Exception as problem:
             job.problem = problem
         job.expires = time.monotonic() + (RETRY_SECONDS if job.problem else FRESH_SECONDS)
+        job.rests_until = time.monotonic() + REST * (time.monotonic() - began)
