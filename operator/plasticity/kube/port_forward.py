@@ -3,11 +3,11 @@
 import re
 import subprocess
 import threading
-from collections import deque
 
 from plasticity.store.interface import StoreUnavailable
 
-_PAUSE_SECONDS = 0.1
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 5
+_FORWARDING = re.compile(r"Forwarding from 127\.0\.0\.1:(\d+)")
 
 
 class PortForward:
@@ -19,7 +19,7 @@ class PortForward:
         assert self._process.stdout
         said = ""
         for said in self._process.stdout:
-            if found := re.match(r"Forwarding from 127\.0\.0\.1:(\d+)", said):
+            if found := _FORWARDING.match(said):
                 self.url = f"http://127.0.0.1:{found[1]}"
                 threading.Thread(target=self._keep, args=(found[1],), daemon=True).start()
                 return
@@ -37,10 +37,15 @@ class PortForward:
         self._process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
     def _keep(self, own_port: str) -> None:
+        """A view lasts days, so a pod that is gone or a login that has expired is tried ever more rarely."""
+        pause = _FIRST_PAUSE_SECONDS
         while not self._closed.is_set():
             with self._process:
-                deque(self._process.stdout or (), 0)  # It would stop at a full pipe.
-            self._closed.wait(_PAUSE_SECONDS)
+                for said in self._process.stdout or ():  # To the end, or it would stop at a full pipe.
+                    if _FORWARDING.match(said):
+                        pause = _FIRST_PAUSE_SECONDS
+            self._closed.wait(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
             with self._changing:
                 if not self._closed.is_set():
                     self._start(own_port)
