@@ -42,6 +42,8 @@ def refusal(folder, **options):
         ({"toml": "#"}, "it needs environment/Dockerfile"),
         ({"files": {"environment/docker-compose.yaml": "services:"}}, "environment/docker-compose.yaml"),
         ({"files": {"tests/test.sh": None}}, "tests/test.sh is missing"),
+        ({"files": {"tests/test.sh": "#!/bin/bash\r\ntrue\r\n"}}, "tests/test.sh has Windows line ends"),
+        ({"files": {"solution/solve.sh": "touch done\r\n"}}, "solution/solve.sh has Windows line ends"),
         ({"files": {"task.toml": None}}, "task.toml is missing"),
         ({"files": {"tests/.harborignore": "x"}}, "tests/.harborignore is not supported"),
         ({"files": {"instruction.md": "é".encode("utf-16")}}, "instruction.md is not UTF-8"),

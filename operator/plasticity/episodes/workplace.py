@@ -69,8 +69,7 @@ class Workplace:
 
     @classmethod
     async def built(cls, task: Task, sandboxes: Sandboxes, spec: SandboxSpec, hosts: AllowHosts) -> Self:
-        places = filter(None, (task.place, task.grader_place))
-        return cls(task, [await sandboxes.image(place.recipe) for place in places], spec, hosts)
+        return cls(task, [await sandboxes.image(recipe) for recipe in task.recipes], spec, hosts)
 
     def request(self, checkpoint: int, inventory: Files, *, lingers: bool = False) -> SandboxRequest:
         machine = self._machine(self.task.place, self.images[0])

@@ -46,7 +46,7 @@ async def push_tasks(
         async with connect() as engine:
             for task in () if faults else tasks:
                 try:
-                    for recipe in _recipes(task):
+                    for recipe in task.recipes:
                         if recipe.digest not in images:
                             images[recipe.digest] = await _frozen(engine, recipe, registry)
                 except BadImage as fault:
@@ -60,16 +60,12 @@ async def push_tasks(
     return [
         {"task": task.name, "image": image}
         for task in tasks
-        for image in dict.fromkeys(images[recipe.digest].digest for recipe in _recipes(task))
+        for image in dict.fromkeys(images[recipe.digest].digest for recipe in task.recipes)
     ]
 
 
-def _recipes(task: Task) -> list[Recipe]:
-    return [place.recipe for place in (task.place, task.grader_place) if place]
-
-
 def _packed(task: Task, images: dict[str, Image]) -> Files:
-    own = {recipe.digest: images[recipe.digest] for recipe in _recipes(task)}
+    own = {recipe.digest: images[recipe.digest] for recipe in task.recipes}
     files = {**task.all_files(), FROZEN_IMAGES: File(msgspec.json.encode(own))}
     return {f"{_TASKS.entry}/{task.name}/{path}": file for path, file in files.items()}
 

@@ -15,7 +15,8 @@ from plasticity.tasks.harbor.config import Config, EnvironmentTable, read_config
 
 FROZEN_IMAGES = ".plasticity-images.json"
 """In each task of a pushed set, by the digests of their recipes."""
-_PARTS = ("environment", "tests", "solution")
+_PARTS = {"environment": "", "tests": "test.sh", "solution": "solve.sh"}
+"""Each with the script that is run from it."""
 _CANARY = re.compile(r"\A([ \t]*(<!--.*canary.*-->|#.*canary.*)[ \t]*\n)*(\s*\n)?", re.IGNORECASE)
 
 
@@ -45,10 +46,12 @@ class Task:
             raise ValueError("instruction.md is empty")
         self._digests: dict[str, str] = {}
         paths: set[str] = set()
-        for part in _PARTS:
+        for part, script in _PARTS.items():
             files = parts.read_part(folder, part)
             self._digests[part] = parts.digest_of(files)
             paths.update(f"{part}/{path}" for path in files)
+            if script in files and files[script].data.partition(b"\n")[0].endswith(b"\r"):
+                raise ValueError(f"{part}/{script} has Windows line ends, so it cannot run. Use LF")
         self.has_solution = "solution/solve.sh" in paths
         if composed := paths & {"environment/docker-compose.yaml", "tests/docker-compose.yaml"}:
             raise ValueError(f"{min(composed)}: tasks of several containers are not supported")
@@ -56,6 +59,7 @@ class Task:
         self._frozen = msgspec.json.decode(frozen, type=dict[str, Image])
         self.place = self._place(self.config.environment, paths)
         self.grader_place = self._grader_place(paths)
+        self.recipes = [place.recipe for place in (self.place, self.grader_place) if place]
         if "tests/test.sh" not in paths and not (self.grader_place and self.grader_place.holds_tests):
             raise ValueError("tests/test.sh is missing")
         variables = sorted(self.config.environment.env.items()), sorted(self.config.verifier.env.items())
