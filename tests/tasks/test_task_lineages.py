@@ -163,7 +163,9 @@ def test_the_proof_names_every_broken_task_before_any_call(lab):
     use_tasks(lab, train=["good"], id=["open"])
     assert "Proving" not in lab.run()
     assert scores(lab) == {(0, "good"): 1, (0, "open"): 0}
-    assert "unproven: open" in lab.command("results", lab.name).output
+    departures = " ".join(lab.command("results", lab.name).output.split())
+    assert "unproven: open" in departures and "In 2 of 2 tasks the grader runs in the agent's" in departures
+    assert not any(of_games in departures for of_games in ("illegal move", "processes end", "recovery"))
 
 
 def marked(lab):

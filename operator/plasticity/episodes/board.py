@@ -1,6 +1,6 @@
 """A game whose actor submits moves with a tool, or from a Python interpreter that holds the game's API."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -19,8 +19,6 @@ from plasticity.inventory.validation import loader_files
 from plasticity.sandbox.interface import NO_EVIDENCE, Sandbox, SandboxRequest, ToolOutput
 from plasticity.session.interface import Session
 from plasticity.session.workbench import Workbench, argument
-from plasticity.store.decisions import reuse_in
-from plasticity.store.events import Event
 from plasticity.store.records import Forfeit, GameResult
 from plasticity.store.transcript import Step, Transcript, Turn
 
@@ -38,14 +36,6 @@ class BoardEpisodes(GameEpisodes):
             episode = _BoardEpisode(self, session, setup, inventory, game)
             await episode.skip_to_any_end()
             yield episode
-
-    async def audit(
-        self, result: GameResult, events: Sequence[Event], inventory: Callable[[], Files]
-    ) -> str | None:
-        problem = await super().audit(result, events, inventory)
-        if not problem and result.reuse != reuse_in(events, result, inventory()):
-            return "its reuse is not what its execution evidence shows"
-        return problem
 
     async def loader(self, session: Session, setup: GameSetup) -> Files:
         imports = session.spec.sandbox.allow_imports
@@ -116,13 +106,11 @@ class _BoardEpisode(GameEpisode):
 
     async def conclude(self, turn: Turn) -> None:
         self._referee.expect(turn.moved)
-        if (move := self._game.move_in_reply(turn.reply.text)) is not None:
-            await self._referee.submit(move)
+        await self._referee.take_reply(turn.reply.text)
 
     async def grade(self, stopped: Forfeit | None, inventory: str) -> GameResult:
         await self._referee.catch_up()
-        result = await super().grade(stopped, inventory)
-        return replace(result, reuse=reuse_in(self._session.events(), result, self._inventory))
+        return await super().grade(stopped, inventory)
 
     async def _rebuild(self, sandbox: Sandbox, transcript: Transcript) -> str | None:
         await self._furnish(sandbox)

@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager
 from importlib.resources import files
 
 from msgspec import json, to_builtins
-from msgspec.structs import replace
 
 from plasticity.episodes.command_port import CommandPort, command_script
 from plasticity.episodes.game import GameEpisode, GameEpisodes
@@ -13,14 +12,12 @@ from plasticity.episodes.interface import Episode
 from plasticity.episodes.referee import Referee, follow
 from plasticity.files import File, Files
 from plasticity.games.interface import GAME_PORT, Environment, Game, GameSetup, Preset, started_game
-from plasticity.sandbox.interface import SESSION, Sandbox, SandboxRequest
+from plasticity.sandbox.interface import SESSION, SandboxRequest
 from plasticity.session.interface import Session
 from plasticity.session.stage import Stage
 from plasticity.session.templates import built_in, render
-from plasticity.session.workbench import Workbench, restore_files
-from plasticity.store.decisions import reuse_in
-from plasticity.store.records import Forfeit, GameResult
-from plasticity.store.transcript import Step, Transcript, Turn
+from plasticity.session.workbench import Workbench
+from plasticity.store.transcript import Step, Turn
 
 USAGE = "Usage: game state | game legal | game play MOVE"
 
@@ -67,12 +64,7 @@ class _CommandEpisode(GameEpisode):
         raise TypeError("It has no tools.")
 
     async def conclude(self, turn: Turn) -> None:
-        if (move := self._game.move_in_reply(turn.reply.text)) is not None:
-            await self._referee.submit(move)
-
-    async def grade(self, stopped: Forfeit | None, inventory: str) -> GameResult:
-        result = await super().grade(stopped, inventory)
-        return replace(result, reuse=reuse_in(self._session.events(), result, self._inventory))
+        await self._referee.take_reply(turn.reply.text)
 
     async def _obey(self, words: Sequence[str]) -> tuple[int, str]:
         referee, shown = self._referee, object()
@@ -91,7 +83,3 @@ class _CommandEpisode(GameEpisode):
             case _:
                 return 2, USAGE
         return 0, json.encode(shown).decode()
-
-    async def _rebuild(self, sandbox: Sandbox, transcript: Transcript) -> None:
-        await self._furnish(sandbox)
-        await restore_files(sandbox, transcript)

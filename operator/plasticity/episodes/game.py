@@ -1,6 +1,6 @@
 """What all turn-based games share: their moves decide their result, so a replay audits it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from plasticity.episodes.interface import Episode, Episodes
@@ -18,9 +18,10 @@ from plasticity.games.interface import (
 from plasticity.sandbox.interface import SESSION, Sandbox
 from plasticity.session.interface import Session
 from plasticity.session.templates import render_opening
+from plasticity.session.workbench import restore_files
 from plasticity.store.events import Event
 from plasticity.store.records import Forfeit, GameResult
-from plasticity.store.transcript import transcript_of
+from plasticity.store.transcript import Transcript, transcript_of
 
 
 class GameEpisode(Episode):
@@ -59,6 +60,11 @@ class GameEpisode(Episode):
     async def feedback(self) -> list[dict[str, Any]]:
         return await self._game.feedback()
 
+    async def _rebuild(self, sandbox: Sandbox, transcript: Transcript) -> str | None:
+        await self._furnish(sandbox)
+        await restore_files(sandbox, transcript)
+        return None
+
     async def _furnish(self, sandbox: Sandbox) -> None:
         """Comes first in every sandbox, so that what the actor did to these files is restored over them."""
         files = dict(self._session_files)
@@ -69,13 +75,20 @@ class GameEpisode(Episode):
 
 
 class GameEpisodes(Episodes):
+    rulings = (
+        "A forfeit is the agent's own fault: calls, output or context used up, a tool time-out, a sandbox "
+        "wrecked or out of memory, a refusal, or a reply with no tool call. Other failures are never scored.",
+        "An illegal move or a malformed tool call gets an error message, and play goes on.",
+        "A recovery call, where there is one, counts as a call. Play goes on, and a second time-out "
+        "forfeits.",
+        "A tool call's processes end with it.",
+    )
+
     def __init__(self, preset: Preset, environment: Environment) -> None:
         super().__init__(preset, environment)
         self.needs_tools = not environment.takes_replies
 
-    async def audit(
-        self, result: GameResult, events: Sequence[Event], inventory: Callable[[], Files]
-    ) -> str | None:
+    async def audit(self, result: GameResult, events: Sequence[Event]) -> str | None:
         async with started_game(self.environment, result.setup) as game:
             for moved in transcript_of(events).moved:
                 try:

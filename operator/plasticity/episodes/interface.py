@@ -1,7 +1,7 @@
 """What the protocol and the agents ask of an environment, whatever its kind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any
 
@@ -83,6 +83,10 @@ class Episodes(ABC):
     """Whether the actor has a Python interpreter that holds the game's API, beside Bash."""
     needs_tools = True
     """False where a reply's text alone can be the answer."""
+    records_reuse = True
+    """Whether its journal shows what each decision used of the inventory."""
+    rulings: Sequence[str] = ()
+    """On how an episode of this kind ends, where the paper leaves that open."""
     prompts: Mapping[str, str] = {}
     """In place of the built-in ones."""
     solution_command = ""
@@ -105,9 +109,7 @@ class Episodes(ABC):
     ) -> AbstractAsyncContextManager[Episode]: ...
 
     @abstractmethod
-    async def audit(
-        self, result: GameResult, events: Sequence[Event], inventory: Callable[[], Files]
-    ) -> str | None:
+    async def audit(self, result: GameResult, events: Sequence[Event]) -> str | None:
         """What is wrong with a stored result. It runs no code that a model wrote."""
 
     async def loader(self, session: Session, setup: GameSetup) -> Files:

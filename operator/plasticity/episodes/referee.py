@@ -77,6 +77,11 @@ class Referee:
         result = self.view() if isinstance(game, Task) else self.view() | {"opponent_move": answer}
         return Verdict(self.position(), result, over=self.over)
 
+    async def take_reply(self, text: str) -> None:
+        """Submits the move that a reply's text holds, in a game that takes one so."""
+        if (move := self.game.move_in_reply(text)) is not None:
+            await self.submit(move)
+
     def position(self) -> list[str]:
         return self.game.position(self._board)
 

@@ -15,9 +15,9 @@ from plasticity.files import Files
 from plasticity.games.interface import GAME_PORT, Environment, GameSetup, ShellGame, started_game
 from plasticity.sandbox.interface import Sandbox, SandboxRequest, ToolOutput
 from plasticity.session.interface import Session
-from plasticity.session.workbench import Workbench, argument, restore_files
+from plasticity.session.workbench import Workbench, argument
 from plasticity.store.records import Forfeit, GameResult
-from plasticity.store.transcript import Step, Transcript
+from plasticity.store.transcript import Step
 
 SECONDS_AFTER_THE_END = 3
 INTERRUPTED = (
@@ -27,6 +27,8 @@ INTERRUPTED = (
 
 
 class ShellEpisodes(GameEpisodes):
+    records_reuse = False
+
     @asynccontextmanager
     async def begin(self, session: Session, setup: GameSetup, inventory: Files) -> AsyncIterator[Episode]:
         async with started_game(self.environment, setup) as game:
@@ -61,10 +63,6 @@ class _ShellEpisode(GameEpisode):
     async def grade(self, stopped: Forfeit | None, inventory: str) -> GameResult:
         await self.port.settle()
         return await super().grade(stopped, inventory)
-
-    async def _rebuild(self, sandbox: Sandbox, transcript: Transcript) -> None:
-        await self._furnish(sandbox)
-        await restore_files(sandbox, transcript)
 
     async def _bash(self, command: str, seconds: float, sandbox: Sandbox, number: int) -> ToolOutput:
         async def end_with_the_game() -> None:

@@ -1,11 +1,9 @@
 """A task in its own image. The agent works through Bash, and a grader then looks at what it left."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
-
-from msgspec.structs import replace
 
 from plasticity.api.lineage import LineageSpec
 from plasticity.episodes import tools
@@ -30,7 +28,6 @@ from plasticity.session.interface import Session
 from plasticity.session.stage import Stage
 from plasticity.session.templates import render
 from plasticity.session.workbench import CannotRebuild, Workbench, argument
-from plasticity.store.decisions import reuse_in
 from plasticity.store.events import Event, Graded
 from plasticity.store.records import Forfeit, GameResult
 from plasticity.store.transcript import Step, Transcript, standing
@@ -52,6 +49,13 @@ def _last_grade(events: Sequence[Event]) -> Graded | None:
 class TaskEpisodes(Episodes):
     environment: TaskSet
     solution_command = SOLVE
+    rulings = (
+        "A reply with no tool call, or a limit, ends the work on a task, which is then graded. A wrecked "
+        "sandbox is a forfeit.",
+        "A task has the CPU, memory and time that its task.toml names, if any. Its processes outlive a call.",
+        "A grader that twice gives no reward is a forfeit if it works in between on a fresh copy of the "
+        "task. If it does not, the game is counted apart, and is in no score.",
+    )
     _workplaces: dict[str, Workplace]
 
     async def prepare(self, spec: LineageSpec, sandboxes: Sandboxes) -> dict[str, str]:
@@ -73,9 +77,7 @@ class TaskEpisodes(Episodes):
     async def begin(self, session: Session, setup: GameSetup, inventory: Files) -> AsyncIterator[Episode]:
         yield _TaskEpisode(session, setup, inventory, self._workplaces[setup.task])
 
-    async def audit(
-        self, result: GameResult, events: Sequence[Event], inventory: Callable[[], Files]
-    ) -> str | None:
+    async def audit(self, result: GameResult, events: Sequence[Event]) -> str | None:
         """The grader ran the model's code, so it is not run again: its journalled word is taken."""
         graded = _last_grade(events)
         due = graded.score if graded else 0 if result.forfeit in _WRECKS else "none"
@@ -85,8 +87,6 @@ class TaskEpisodes(Episodes):
             return "its forfeit is not what its grader showed"
         if result.task != self.environment.tasks[result.setup.task].name:
             return "it is not the task that it was dealt"
-        if result.reuse != reuse_in(events, result, inventory()):
-            return "its reuse is not what its execution evidence shows"
         return None
 
 
@@ -154,7 +154,7 @@ class _TaskEpisode(Episode):
         if graded and graded.wrecked:
             stopped = forfeit = "grader-wrecked"
         ending = "finished" if stopped in (None, "no-tool-call") else str(stopped)
-        result = GameResult(
+        return GameResult(
             self._setup,
             inventory,
             score or 0,
@@ -164,7 +164,6 @@ class _TaskEpisode(Episode):
             task=self._workplace.task.name,
             graded=score is not None,
         )
-        return replace(result, reuse=reuse_in(session.events(), result, self._inventory))
 
     async def feedback(self) -> list[dict[str, Any]]:
         task, graded = self._workplace.task, _last_grade(self._session.events()) or Graded(0, "")

@@ -3,6 +3,8 @@
 import asyncio
 from collections import Counter
 
+from msgspec.structs import replace
+
 from plasticity.episodes.interface import Episode
 from plasticity.errors import Stalled
 from plasticity.files import File, Files
@@ -20,6 +22,7 @@ from plasticity.sandbox.interface import SandboxLost, SandboxWrecked
 from plasticity.session.interface import Session
 from plasticity.session.templates import render_opening
 from plasticity.session.workbench import CannotRebuild, LostInCall
+from plasticity.store.decisions import reuse_in
 from plasticity.store.events import Annotated, Discarded, ToolRan, Wrecked
 from plasticity.store.records import EpisodeKey, Forfeit, GameResult, ReflectionResult
 from plasticity.store.transcript import standing, trials_in
@@ -78,6 +81,8 @@ async def _play(context: Context, key: EpisodeKey, inventory: Files, wrecks_sand
             raise
         finally:
             await episode.bench.close()
+        if context.episodes.records_reuse:
+            result = replace(result, reuse=reuse_in(session.events(), result, inventory))
         if fault := preset.score_fault(result.score):
             raise Stalled(
                 "BadScore", f"{key.id} cannot be counted: {fault}. Mend {context.experiment.preset}."

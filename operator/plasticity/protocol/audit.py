@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import chain, groupby
@@ -21,6 +22,7 @@ from plasticity.protocol.gate import summarise
 from plasticity.protocol.presets import preset_of
 from plasticity.protocol.settlements import faults, lost_calls
 from plasticity.protocol.setups import setup_of
+from plasticity.store.decisions import reuse_in
 from plasticity.store.events import Event, Replied
 from plasticity.store.objects import READERS
 from plasticity.store.reader import StoredLineage
@@ -193,11 +195,13 @@ class _Auditor:
             or setup != setup_of(self._experiment, self._preset, key)
         ):
             return ["it is not the game that the experiment calls for"]
-        try:
-            problem = await self._episodes.audit(result, events, lambda: self._inventory(result.inventory))
-        except Damaged:  # An inventory is reported once, not for each game.
-            return []
-        return [problem] if problem else []
+        if problem := await self._episodes.audit(result, events):
+            return [problem]
+        if self._episodes.records_reuse:
+            with suppress(Damaged):  # An inventory is reported once, not for each game.
+                if result.reuse != reuse_in(events, result, self._inventory(result.inventory)):
+                    return ["its reuse is not what its execution evidence shows"]
+        return []
 
     def _check_evidence(self, key: EpisodeKey, result: ReflectionResult) -> list[str]:
         allowed = chain(*episodes_shown(self._experiment, key))

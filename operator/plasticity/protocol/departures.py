@@ -13,14 +13,10 @@ from plasticity.store.records import Origin
 
 RULINGS = (
     "The built-in prompts give the paper's facts in other words.",
-    "A forfeit is the agent's own fault: calls, output or context used up, a tool time-out, a sandbox "
-    "wrecked or out of memory, a refusal, or a reply with no tool call. Other failures are never scored.",
-    "An illegal move or a malformed tool call gets an error message, and play goes on.",
-    "A recovery call, where there is one, counts as a call. Play goes on, and a second time-out forfeits.",
     "An unchanged inventory is valid, and tracking may cite training games of any checkpoint so far.",
     "Traces for reflection hold what the actor wrote and ran, but not its reasoning.",
-    f"A tool call's output is cut to {OUTPUT_BYTES:,} bytes, and its processes end with it. An inventory may "
-    f"have {MAX_FILES:,} files and {MAX_BYTES >> 20} MiB. The paper gives no such limits.",
+    f"A tool call's output is cut to {OUTPUT_BYTES:,} bytes. An inventory may have {MAX_FILES:,} files and "
+    f"{MAX_BYTES >> 20} MiB. The paper gives no such limits.",
     "Training games are played at the last checkpoint too, and count towards no checkpoint's learning cost.",
     "The fit is by binomial maximum likelihood, or least squares for points, within this project's bounds. "
     "A rise must pass a significance test as well as the paper's 10-point rule. The intervals are our own.",
@@ -83,7 +79,7 @@ def departures(
     found.append(f"Each sandbox has {spec.sandbox.cpu:g} CPU and {spec.sandbox.memory} of memory.")
     if preset.bank and spec.environment.openings:
         found.append(preset.bank.rulings[spec.environment.openings])
-    return [*found, *preset.rulings, *RULINGS]
+    return [*found, *preset.rulings, *episodes.rulings, *RULINGS]
 
 
 def _described(plan: SplitPlan, sides: int) -> str:

@@ -30,13 +30,6 @@ minutes, and one command may run for {tool_seconds} seconds. When you are done, 
 tool. The machine is then graded as you left it.
 
 {state}"""
-_RULINGS = (
-    "These are the user's own tasks, and none of the paper's games.",
-    "A reply with no tool call, or a limit, ends the work on a task, which is then graded and not forfeited.",
-    "A task has the CPU, memory and time that its task.toml names, if any. Its processes outlive a call.",
-    "A grader that twice gives no reward is a forfeit if it works in between on a fresh copy of the task. "
-    "If it does not, the game is counted apart, and is in no score.",
-)
 
 
 def _host(entry: str) -> str:
@@ -65,14 +58,20 @@ class TaskOptions(Options):
         deck = _Deck(tasks, self)
         dealt, hosts = deck.dealt(0), self.allow_hosts
         used = sorted((task for split in SPLITS for task in dealt[split]), key=lambda task: task.name)
-        rulings = [f"The {who} may reach {', '.join(listed)}." for who, listed in hosts if listed]
+        rulings = ["These are the user's own tasks, and none of the paper's games."]
+        rulings += [f"The {who} may reach {', '.join(listed)}." for who, listed in hosts if listed]
+        if shared := sum(not task.grader_place for task in used):
+            rulings.append(
+                f"In {shared} of {len(used)} tasks the grader runs in the agent's own container, where an "
+                "agent with its rights can tamper with it."
+            )
         if unproven := [task.name for task in used if not task.has_solution]:
             rulings.append(f"These tasks have no solution, so they are unproven: {', '.join(unproven)}.")
         return Preset(
             lambda: TaskSet(used, hosts, [split for split in SPLITS if not dealt[split]]),
             {split: SplitPlan(len(dealt[split])) for split in SPLITS},
             limits=LIMITS,
-            rulings=(*_RULINGS, *rulings),
+            rulings=tuple(rulings),
             versions={CONTENTS: hashed([(task.name, task.digest) for task in used])},
             deck=deck,
         )
