@@ -102,17 +102,28 @@ def test_a_program_past_a_limit_is_ended_and_rejected(lab, script, limit, words)
     lab.serve(pupil, "openai")
     sums(lab, train=1)
     script = f"echo '{LESSON}' > /workspace/inventory/AGENTS.md; {script}"
-    lab.run(design="lean", rounds=1, reflection=program(script, **limit))
+    said = lab.run(design="lean", rounds=1, reflection=program(script, **limit))
+    assert "In 1 of 1 rounds every reflection was rejected" in said
     assert words in output(lab)
     assert scores(lab) == [0, 0]
 
 
-def test_a_program_that_cannot_run_stops_the_lineage(lab):
-    lab.spec |= {"rounds": 2, "reflection": {"method": "program", "program": {"command": ["lern"]}}}
+def test_a_program_that_cannot_run_stops_the_lineage_and_can_be_mended(lab):
+    lab.spec |= {"rounds": 1, "reflection": {"method": "program", "program": {"command": ["lern"]}}}
     assert "a baseline can learn only" in lab.run(ends_with=2)
-    lab.serve(pupil)
+    server = lab.serve(pupil)
     sums(lab, train=1)
     assert "spec.reflection.program.command" in lab.run(design="lean", ends_with=2)
+
+    def mended(script):
+        return {"method": "program", "program": program(script)["program"]}
+
+    assert "No luck" in lab.run(ends_with=2, reflection=mended("echo No luck; exit 1"))
+    lab.run(reflection=mended(f"echo '{LESSON}' > /workspace/inventory/AGENTS.md"))
+    assert (scores(lab), len(server.requests)) == ([0, 100], 2)
+    assert lab.read("describe")["programs"]["reflection"]["command"] == "bash /program/learn.sh"
+    assert lab.read("verify")["ok"]
+    assert "Put it back" in lab.run(ends_with=2, reflection=mended("true"))
 
 
 def test_a_round_waits_for_games_that_its_program_left_behind(lab):
@@ -141,7 +152,8 @@ def test_trials_go_on_after_a_kill_and_after_a_pause_at_the_budget(lab):
     server = lab.serve(held)
     sums(lab, train=1)
     kill_at(lab, held, design="lean", rounds=1, parallelism=1, reflection=program(TEACH))
-    lab.run(ends_with=3, budget={"maxUsd": 0.001})
+    assert "Put it back" in lab.run(ends_with=2, reflection=program("true")), "it has had games played"
+    lab.run(ends_with=3, budget={"maxUsd": 0.001}, reflection=program(TEACH))
     lab.run(budget={"maxUsd": 10})
     assert (scores(lab), len(played(lab, "trial")), len(server.requests)) == ([0, 100], 3, 6)
     assert lab.read("verify")["ok"]

@@ -100,6 +100,7 @@ def result(*content):
         ("google", [], {"generation_config": {"candidate_count": 2}}, "candidateCount"),
         ("google", [], {"generationConfig": {"responseModalities": ["IMAGE"]}}, "IMAGE"),
         ("google", [], {"tools": [{"functionDeclarations": [], "url_context": {}}]}, "urlContext"),
+        ("google", [], {"tools": {"google_search": {}}}, "googleSearch"),
         ("google", [{"file_data": {"file_uri": URL}}], {}, "fileData"),
         ("google", [], {"systemInstruction": {"parts": [{"fileData": {"fileUri": URL}}]}}, "fileData"),
         ("google", [{"functionResponse": {"name": "f", "response": {}, "parts": []}}], {}, "parts"),
@@ -108,6 +109,27 @@ def result(*content):
 def test_what_could_cost_more_or_reach_outside_is_refused(form, parts, fields, named):
     with pytest.raises(Refused, match=named):
         check(form, *parts, **fields)
+
+
+def test_a_tool_may_be_spelled_as_some_libraries_do():
+    untyped, alone = {"function": {"name": "f"}}, {"function_declarations": [{"name": "f"}]}
+    assert sent("compatible", tools=[untyped])["tools"] == [untyped]
+    assert sent("google", tools=alone)["tools"] == [{"functionDeclarations": [{"name": "f"}]}]
+
+
+@pytest.mark.parametrize("form", ["responses", "chat", "compatible", "google"])
+async def test_the_manifests_settings_have_the_last_word(form):
+    provider, name, path = FORMATS[form]
+    settings = {"temperature": 0.25, "serviceTier": "flex", "headers": {"X-Team": "vision"}}
+    own = {"generationConfig": {"temperature": 1}} if form == "google" else {"temperature": 1}
+    with ModelServer(lambda _: Answer("Hi.")) as server:
+        model = server.model(provider, name=name, extraBody={"metadata": {"run": "a"}}, **settings)
+        relay = Relay(ModelSpec.model_validate(model), server.key, 500)
+        reply, _ = await relay.send(relay.check(path, json.dumps(body(form, **own)).encode(), {}))
+        await relay.close()
+    (request,) = server.requests
+    assert request.body.get("generationConfig", request.body)["temperature"] == 0.25
+    assert (request.body["metadata"], request.headers["x-team"], reply.flex) == ({"run": "a"}, "vision", True)
 
 
 def test_the_model_and_the_endpoint_are_the_lineages():

@@ -34,6 +34,9 @@ def test_the_example_plays_hex_and_inherits_a_tool_that_imports(lab):
     assert [game["forfeit"] for game in games] == [None] * 4
     assert len(lab.conversations(reflection=True)) == 3, "its first attempt is accepted"
     assert {row["reused"] for row in lab.read("reuse")} == {None}, "its reuse is unknown, not 0"
+    assert "reuse is unknown" in lab.command("reuse", lab.name).stderr
+    judge = ("--provider", "anthropic", "--model", "claude-opus-5", "--estimate")
+    assert "would count as missed" in lab.command("diagnose", lab.name, *judge, ends_with=2).stderr
     assert "You play through the command `game`" in server.requests[0].conversation.turns[0].text
     assert costs_match(lab)
 
@@ -79,8 +82,10 @@ def test_how_it_forfeits(lab, code, forfeit, calls):
     use_program(lab, code, maxCalls=3, toolTimeoutSeconds=5 if "sleep" in code else 200)
     lab.run()
     assert (lab.game()["forfeit"], len(asked(lab))) == (forfeit, calls)
-    crashes = lab.command("transcript", lab.name, FIRST_GAME).stdout.count("ZeroDivisionError")
-    assert crashes == (3 if forfeit == "crashed" else 0)
+    for form in ("text", "json", "atif"):
+        said = lab.command("transcript", lab.name, FIRST_GAME, "--format", form).stdout
+        assert said.count("ZeroDivisionError") == (3 if forfeit == "crashed" else 0)
+    assert '"source":"system"' not in said, "its model was given no system prompt of ours"
     assert costs_match(lab)
 
 

@@ -76,6 +76,8 @@ def compare(
         _print_arms(found, form)
         for arm, models in study.models().items():
             note(f"{arm} is {models}.")
+        for rejected in study.rejections():
+            note(rejected)
         note(f"Prices: {together.price_lists}")
         between = [each for each in together.differences if each.startswith(_CONDITIONS)]
         by_field = {each.partition(" differs")[0]: each for each in [*between, *study.unlike_replicates()]}

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 
 def print_results(lineage: "StoredLineage", form: str, prices: "Pricing | None" = None) -> None:
-    from plasticity.results.tables import result_rows, ungraded_games
+    from plasticity.results.tables import rejected_rounds, result_rows, ungraded_games
     from plasticity.run.price_lists import billed_prices
 
     experiment = lineage.head.experiment
@@ -47,6 +47,8 @@ def print_results(lineage: "StoredLineage", form: str, prices: "Pricing | None" 
     print_rows(result_rows(lineage, prices), form, hidden=[*IDENTITY, *MEMBERSHIP, "learning_tokens"])
     if ungraded := ungraded_games(lineage.head.checkpoints):
         click.echo(f"\nGames that ended without a reward, and are in no score: {ungraded}.", err=True)
+    if rejected := rejected_rounds([lineage.head]):
+        click.echo(f"\n{rejected}", err=True)
     if lineage.head.state != "complete":
         click.echo(f"\n{experiment.name} is not complete, so its unfinished splits are left out.", err=True)
 

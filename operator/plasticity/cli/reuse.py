@@ -3,7 +3,12 @@
 import click
 
 from plasticity.cli.options import format_option, is_one, names_argument, open_lineages, store_option
-from plasticity.cli.output import plain, print_stacked
+from plasticity.cli.output import print_stacked
+
+UNRECORDED = (
+    "Where there is no count, reuse is unknown: it is not recorded in a game that is played from a shell, "
+    "such as NetHack, nor for a program, Claude Code or Codex."
+)
 
 
 @click.command()
@@ -17,7 +22,7 @@ def reuse(names: tuple[str, ...], store: str, form: str) -> None:
     found = open_lineages(store, *names)
     rows = [row for each in found for row in reuse_rows(each)]
     print_stacked(rows, form, is_one(names, found))
-    for preset in dict.fromkeys(row["environment"] for row in rows if row["decisions"] is None):
-        click.echo(plain(f"\nReuse is recorded for games with a board API, and {preset} has none."), err=True)
+    if any(row["decisions"] is None for row in rows):
+        click.echo(f"\n{UNRECORDED}", err=True)
     if incomplete := sum(row["incomplete"] or 0 for row in rows):
         click.echo(f"\nEvidence is incomplete for {incomplete} decisions, so reuse may be higher.", err=True)

@@ -114,6 +114,8 @@ def _print_all(stored: dict[str, "StoredLineage"], local: "LocalRun", store: str
         results = StudyResults.open(store_of(store, study.name), study.name)
         for contrast in results.contrasts() if results.learns else ():
             click.echo(f"\n{plain(contrast.sentence)}", err=form != "table")
+        for rejected in results.rejections():
+            click.echo(f"\n{plain(rejected)}", err=True)
         click.echo(
             f"\nThe comparison: plasticity compare {study.name} --store {shlex.quote(store)}", err=True
         )

@@ -25,9 +25,9 @@ STOPPED = {
 
 def _passages(events: Sequence["Event"]) -> Iterator[tuple[str, str]]:
     """Titles and texts. More events only ever add to them, unless the episode begins again."""
-    from plasticity.store.events import Ended, Exited, Graded
+    from plasticity.store.events import Ended
     from plasticity.store.records import ReflectionResult
-    from plasticity.store.transcript import standing, transcript_of
+    from plasticity.store.transcript import printed_in, transcript_of
 
     for number, turn in enumerate(transcript_of(events).turns, 1):
         yield f"call {number}: prompt", turn.prompt
@@ -39,8 +39,7 @@ def _passages(events: Sequence["Event"]) -> Iterator[tuple[str, str]]:
             if not step.ran:
                 break
             yield "output", step.ran.output.text
-    yield from (("program", event.output) for event in standing(events) if isinstance(event, Exited))
-    yield from (("grader", event.output) for event in standing(events) if isinstance(event, Graded))
+    yield from printed_in(events)
     if events and isinstance(last := events[-1], Ended) and isinstance(last.result, ReflectionResult):
         yield "rejected", last.result.error or ""
 

@@ -35,7 +35,7 @@ def estimate_row(
     lineage: StoredLineage, spec: DiagnosisSpec, retry_unlabelled: bool
 ) -> tuple[dict[str, Any], str]:
     """For the games that are left. With it come the lineage's other judges."""
-    reviewer_of(lineage.head.experiment.preset, preset_of(lineage))
+    reviewer_of(lineage.head.experiment.spec, preset_of(lineage))
     if not (games := chosen_games(lineage, spec)):
         raise BadInput(
             "NoGames", f"{lineage.keys.name} has no finished split among those that were asked for."

@@ -112,7 +112,7 @@ class Diagnoser:
         """Checks all that can be checked for free, then takes the diagnosis over."""
         store, spec = self._store, self._spec
         lineage = await store.do(lambda: StoredLineage.open(store.store, self._name))
-        reviewer = reviewer_of(lineage.head.experiment.preset, preset_of(lineage))
+        reviewer = reviewer_of(lineage.head.experiment.spec, preset_of(lineage))
         max_output = output_limit(spec.judge)
         stack.push_async_callback(reviewer.close)
         model = connect(spec.judge, self._api_key, max_output)

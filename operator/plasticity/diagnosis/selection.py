@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from plasticity.api.lineage import DiagnosisSpec
+from plasticity.api.lineage import DiagnosisSpec, LineageSpec
 from plasticity.diagnosis.requests import built_in_prompts
 from plasticity.errors import BadInput
 from plasticity.games.interface import Preset
@@ -19,8 +19,15 @@ from plasticity.store.records import EpisodeKey, EpisodeRecord
 _IDENTITY = {"provider", "name", "base_url", "reasoning_effort"}
 
 
-def reviewer_of(name: str, preset: Preset) -> Reviewer:
+def reviewer_of(spec: LineageSpec, preset: Preset) -> Reviewer:
+    if spec.agent != "builtin":
+        raise BadInput(
+            "CannotDiagnose",
+            f"Games of the agent {spec.agent} cannot be diagnosed. What it uses of its inventory is not "
+            "recorded, so all reuse would count as missed.",
+        )
     if (reviewer := preset.environment().reviewer()) is None:
+        name = spec.environment.preset
         raise BadInput("CannotDiagnose", f"{name} cannot be diagnosed, as no engine can judge its moves.")
     return reviewer
 

@@ -16,6 +16,7 @@ from plasticity.sandbox.interface import FEEDBACK, INVENTORY
 from plasticity.session.interface import Session
 from plasticity.session.stage import Stage
 from plasticity.session.workbench import Workbench
+from plasticity.store.transcript import has_spent
 
 OUTPUT_CHARACTERS = 3000
 TASK = (
@@ -68,8 +69,13 @@ class LearningProgram(Method):
         retry = f"\n\nThe last attempt was rejected: {brief.latest_error}" if brief.latest_error else ""
         await supervisor.work(TASK + retry, lambda calling: bool(limit(calling)))
         status, output = supervisor.output.exit_status, shortened(supervisor.output.text, OUTPUT_CHARACTERS)
-        if status in (126, 127) and ": exec: " in output.partition("\n")[0] and not session.key.checkpoint:
-            raise BadInput("AgentFailed", f"spec.reflection.program.command cannot be run: {output}")
+        is_first = (session.key.checkpoint, session.key.number) == (0, 1)
+        if status and is_first and not has_spent(session.events()):
+            raise BadInput(
+                "AgentFailed",
+                f"spec.reflection.program.command exited with status {status} before any model call or trial "
+                f"game. Mend the program and run again: the training games are kept. Its output:\n{output}",
+            )
         if status != 0:
             fault = limit(True) if status is None else f"exited with status {status}"
             raise Rejected(f"The program {fault}. Its output:\n{output}")

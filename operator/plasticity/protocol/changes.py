@@ -1,6 +1,6 @@
-"""The two ways in which a begun experiment may be amended: an accepted change, and a price that it lacked."""
+"""How a begun experiment may be amended: an accepted change, a price that it lacked, a mended program."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 
 from msgspec.structs import replace
@@ -12,12 +12,14 @@ from plasticity.models.ledger import FIELDS, Role
 from plasticity.models.prices import PriceList, completed, unpriced_cache
 from plasticity.protocol.experiment import freeze_terms
 from plasticity.store.amendments import SERVED_MODEL, Change
-from plasticity.store.events import Priced, Replied
+from plasticity.store.events import Event, Priced, Replied
 from plasticity.store.journal import Journal
 from plasticity.store.layout import Head
 from plasticity.store.recorder import Recorder
 from plasticity.store.records import EpisodeKey, Experiment
-from plasticity.store.transcript import as_priced
+from plasticity.store.transcript import as_priced, has_spent
+
+LEARNERS_IMAGE = "reflection-image"
 
 
 def accepted_changes(
@@ -83,6 +85,21 @@ def with_models(head: Head, spec: LineageSpec) -> Experiment:
         else:
             experiment = replace(experiment, reflector=terms)
     return replace(experiment, stored_spec=stored)
+
+
+def with_learner(
+    head: Head, spec: LineageSpec, versions: Mapping[str, str], first_attempt: Sequence[Event]
+) -> Experiment:
+    """A learning program first runs after games are paid for, so it may change until it has done anything."""
+    experiment, program = head.experiment, spec.reflection.program
+    has_run = head.checkpoints[0].attempts or has_spent(first_attempt)
+    if has_run or not (program and experiment.spec.reflection.program):
+        return experiment
+    stored = deepcopy(experiment.stored_spec)
+    stored["reflection"]["program"] = program.model_dump(mode="json")
+    kept = {part: version for part, version in experiment.versions.items() if part != LEARNERS_IMAGE}
+    image = {part: version for part, version in versions.items() if part == LEARNERS_IMAGE}
+    return replace(experiment, stored_spec=stored, versions=kept | image)
 
 
 def price_replies(journal: Journal, prices_of: Callable[[EpisodeKey], tuple[Role, PriceList]]) -> None:

@@ -174,7 +174,7 @@ def check_unchanged(head: Head, spec: LineageSpec, *, blank: bool) -> None:
         fields = [*spec.model.model_dump()] if mendable else ["name", "prices"]
         adjustable |= {f"{FIELDS[role]}.{field}" for field in fields}
     if not (head.served_models or any(tally.games for tally in head.checkpoints[0].splits.values())):
-        adjustable |= {"actor.program", "reflection.program"}  # It could not start.
+        adjustable |= {"actor.program"}  # It could not start.
     if CONTENTS in experiment.versions:
         adjustable |= {f"environment.options.{name}" for name in PATH_OPTIONS if name in experiment.options}
     if spec.rounds < (reached := head.checkpoints[-1].index):

@@ -1,6 +1,6 @@
 """What a lineage must pass before its first call. Running it and planning it both go through here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from msgspec.structs import replace
@@ -9,10 +9,11 @@ from plasticity.api.lineage import Lineage
 from plasticity.episodes.interface import Episodes
 from plasticity.errors import BadInput
 from plasticity.files import Files
-from plasticity.protocol.changes import accepted_changes, with_models
+from plasticity.protocol.changes import accepted_changes, with_learner, with_models
 from plasticity.protocol.deals import check_supply, openings_of, with_openings
 from plasticity.protocol.experiment import check_unchanged, freeze, with_paths
 from plasticity.protocol.origins import check_same_folder, find_origin
+from plasticity.store.events import Event
 from plasticity.store.layout import Head
 from plasticity.store.patient_store import PatientStore
 from plasticity.store.records import Experiment
@@ -44,6 +45,7 @@ async def experiment_to_run(
     *,
     blank: bool,
     parent_to_come: bool = False,
+    first_attempt: Sequence[Event] = (),
 ) -> tuple[Experiment, Files]:
     """And the first inventory, if it has no `head` yet. The head gains the changes that are accepted."""
     preset = episodes.preset
@@ -54,6 +56,7 @@ async def experiment_to_run(
         versions = versions | {"fresh-openings": preset.bank.version}
     inventory: Files = {}
     if head:
+        head.experiment = with_learner(head, spec, versions, first_attempt)
         check_unchanged(head, spec, blank=blank)
         origin = head.experiment.origin
         check_same_folder(spec.start_from, origin, store.store)

@@ -42,7 +42,7 @@ from plasticity.store.layout import Head, Keys
 from plasticity.store.patient_store import PatientStore
 from plasticity.store.reader import StoredLineage, find_head
 from plasticity.store.recorder import Recorder, RoleBooks
-from plasticity.store.records import Experiment, Terms
+from plasticity.store.records import EpisodeKey, Experiment, Terms
 from plasticity.store.shelf import Shelves
 
 SAVE_SECONDS = 1
@@ -168,8 +168,9 @@ class Runner:
                 agent.needs_tools and head is not None and tool_check.is_unproven(recorder, head.rounds)
             )
             blank = toolless and not tool_check.has_calls_to_run(recorder)
+            attempt = recorder.unfinished.get(EpisodeKey(0, "reflection", 1), ()) if head else ()
             experiment, inventory = await experiment_to_run(
-                self._lineage, episodes, versions, head, self._store, blank=blank
+                self._lineage, episodes, versions, head, self._store, blank=blank, first_attempt=attempt
             )
             if head and head.served_models:
                 price_replies(recorder, lambda key: (head.owner(key.role), experiment.terms(key.role).prices))

@@ -8,7 +8,7 @@ from plasticity.store.events import Ended, Event, Replied
 from plasticity.store.follower import Follower
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import GameResult
-from plasticity.store.transcript import Turn, as_priced, ledger_of, transcript_of
+from plasticity.store.transcript import Turn, as_priced, ledger_of, printed_in, transcript_of
 
 SCHEMA_VERSION = "ATIF-v1.7"
 NOTES = (
@@ -20,7 +20,12 @@ NOTES = (
 def trajectory(lineage: StoredLineage, episode: str) -> Row:
     (follower := Follower(lineage)).refresh()
     events, experiment = as_priced(events_of(follower, episode)), lineage.head.experiment
-    system = [] if any(map(_is_a_programs, events)) else [experiment.prompts["system"]]
+    spec, reflects = experiment.spec, "_reflection_" in episode
+    agent = spec.agent_of("reflection" if reflects else "actor")
+    # A user's program and the playbook have system prompts of their own.
+    own = agent == "program" or (reflects and spec.reflection.method != "paper")
+    system = [] if own else [experiment.prompts["system"]]
+    printed = [{"by": who, "text": text} for who, text in printed_in(events) if text]
     steps = [*({"source": "system", "message": text} for text in system), *_steps(events)]
     ledger = ledger_of(events)
     total = _metrics(sum((line.usage for line in ledger), Usage()), float(sum(line.usd for line in ledger)))
@@ -28,22 +33,16 @@ def trajectory(lineage: StoredLineage, episode: str) -> Row:
         "schema_version": SCHEMA_VERSION,
         "session_id": f"{experiment.name}/{episode}",
         "agent": {
-            "name": f"plasticity-{experiment.stored_spec.get('agent', 'builtin')}",
+            "name": f"plasticity-{agent}",
             "version": experiment.release,
             "model_name": next((step["model_name"] for step in steps if "model_name" in step), None),
         },
         "steps": [{"step_id": number, **step} for number, step in enumerate(steps, 1)],
         "notes": NOTES,
         "final_metrics": {f"total_{name}": value for name, value in (total | {"steps": len(steps)}).items()},
-        "extra": {"environment": experiment.task, **_result(events[-1] if events else None)},
+        "extra": {"environment": experiment.task, **_result(events[-1] if events else None)}
+        | ({"printed": printed} if printed else {}),
     }
-
-
-def _is_a_programs(event: Event) -> bool:
-    """A user's program writes its own system prompt, which its first turn shows."""
-    return (
-        isinstance(event, Replied) and isinstance(native := event.reply.native, dict) and "answer" in native
-    )
 
 
 def _steps(events: Sequence[Event]) -> Iterator[Row]:

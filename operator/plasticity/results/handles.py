@@ -46,7 +46,7 @@ class LineageHandle:
         return _as_json([fit_lineage(priced_at(self._now(), prices), FitOptions(**options)).row])
 
     def transcript(self, episode: str) -> list[Row]:
-        """A row for each model call of a game or reflection, such as checkpoint_000_train_000."""
+        """A row for each model call of a game or reflection, and then for what was printed in it."""
         return _as_json(tables.transcript_rows(self._now(), episode))
 
     def trajectory(self, episode: str) -> Row:

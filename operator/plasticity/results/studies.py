@@ -7,7 +7,7 @@ from plasticity.errors import BadInput
 from plasticity.results.comparison import comparison_rows
 from plasticity.results.fits import refusing_bad_tables
 from plasticity.results.kinship import protocol_differences
-from plasticity.results.tables import Row, result_rows
+from plasticity.results.tables import Row, rejected_rounds, result_rows
 from plasticity.results.together import Priced, Together, grouped
 from plasticity.run.verdict import Entry, contrasts_of
 from plasticity.store.interface import Store
@@ -64,6 +64,11 @@ class StudyResults:
             place_of(arm[0]).arm: ", ".join(dict.fromkeys(each.experiment.model_label for each in arm))
             for arm in arms
         }
+
+    def rejections(self) -> Iterator[str]:
+        for arm in grouped(self.together.lineages, lambda each: place_of(each).arm):
+            if rejected := rejected_rounds([each.lineage.head for each in arm]):
+                yield f"{place_of(arm[0]).arm}: {rejected}"
 
     def unlike_replicates(self) -> Iterator[str]:
         """What changed within an arm, as when its manifest was edited between replicates."""

@@ -22,7 +22,7 @@ from plasticity.store.layout import Head
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeKey, EpisodeRecord, Experiment, GameResult, Reuse
 from plasticity.store.summary import CheckpointSummary, learning_costs, repeats, score_spreads
-from plasticity.store.transcript import accounts_so_far, ledger_of, transcript_of, turn_row
+from plasticity.store.transcript import accounts_so_far, ledger_of, printed_in, transcript_of, turn_row
 
 Row = dict[str, Any]
 
@@ -70,6 +70,14 @@ def _as_settled(
 
 def ungraded_games(checkpoints: Sequence[CheckpointSummary]) -> int:
     return sum(tally.ungraded for each in checkpoints for tally in each.splits.values())
+
+
+def rejected_rounds(heads: Sequence[Head]) -> str:
+    """Nothing, or a warning that a flat curve may be due to a broken method. A gate is meant to reject."""
+    rounds = [each for head in heads for each in head.checkpoints[:-1]]
+    lost = sum(0 < each.attempts == each.rejections and not each.turned_away for each in rounds)
+    said = f"In {lost} of {len(rounds)} rounds every reflection was rejected, so nothing was learned."
+    return f"{said} The report says why." if lost else ""
 
 
 def result_rows(lineage: StoredLineage, prices: Pricing | None = None) -> list[Row]:
@@ -210,10 +218,17 @@ def events_of(follower: Follower, episode: str) -> list[Event]:
 
 def transcript_rows(lineage: StoredLineage, episode: str) -> list[Row]:
     (follower := Follower(lineage)).refresh()
-    return [
-        turn_row(number, turn) | {"reasoning": turn.reply.reasoning} | identity(lineage.head.experiment)
-        for number, turn in enumerate(transcript_of(events_of(follower, episode)).turns, 1)
+    events = events_of(follower, episode)
+    calls = [
+        turn_row(number, turn) | {"reasoning": turn.reply.reasoning, "printed_by": None}
+        for number, turn in enumerate(transcript_of(events).turns, 1)
     ]
+    printed = [
+        {"call": None, "prompt": "", "text": text, "tool_calls": [], "reasoning": "", "printed_by": who}
+        for who, text in printed_in(events)
+        if text
+    ]
+    return [row | identity(lineage.head.experiment) for row in calls + printed]
 
 
 def departures(head: Head) -> list[str]:

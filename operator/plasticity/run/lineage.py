@@ -97,7 +97,7 @@ class DiagnosingRunner:
     async def _check(self, spec: DiagnosisSpec, lacks: Lacks = None) -> None:
         """A mistake in the diagnosis should show now, and not after the last checkpoint."""
         name, options = self._spec.environment.preset, self._spec.environment.options
-        reviewer = reviewer_of(name, await asyncio.to_thread(preset_in, self._store, name, options))
+        reviewer = reviewer_of(self._spec, await asyncio.to_thread(preset_in, self._store, name, options))
         try:
             with naming_the_judge():
                 await connect(spec.judge, UNUSED_KEY, output_limit(spec.judge)).close()

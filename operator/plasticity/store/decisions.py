@@ -40,12 +40,11 @@ def decisions_of(events: Sequence[Event], result: GameResult, inventory: Files) 
     # A game may begin from a set position, whose moves are in no event.
     ply = len(result.moves) - sum(len(moved.moves) for moved in transcript.moved[len(transcript.opening) :])
     decisions = []
-    unwatched = [Evidence(complete=False)] * bool(transcript.saved)
     earlier: list[Evidence] = []
     for number, turn in enumerate(transcript.turns, 1):
         for submitted, ran in [*((step.moved, step.ran) for step in turn.steps), (turn.moved, None)]:
             for moved in submitted:
-                parts, earlier = [*unwatched, *earlier, moved.evidence], []
+                parts, earlier = [*earlier, moved.evidence], []
                 decisions.append(owners.decision(ply, moved.moves[0], number, parts))
                 ply += len(moved.moves)
             if ran:

@@ -19,6 +19,7 @@ from plasticity.store.events import (
     Ended,
     Event,
     Exited,
+    Graded,
     Moved,
     Priced,
     Redone,
@@ -66,8 +67,6 @@ class Transcript:
     moved: list[Moved]
     """All of them, the opening too."""
     saved: list[Saved] = field(default_factory=list)
-    outputs: list[str] = field(default_factory=list)
-    """Of each start of the user's program."""
 
     def steps(self) -> Iterator[Step]:
         return (step for turn in self.turns for step in turn.steps)
@@ -105,12 +104,19 @@ def transcript_of(events: Sequence[Event]) -> Transcript:
             if event.afresh:
                 transcript.saved.clear()
             transcript.saved.append(event)
-        elif isinstance(event, Exited):
-            transcript.outputs.append(event.output)
         elif isinstance(event, Redone):
             transcript.turns.pop(-1 - event.before_last)
             waiting.clear()
     return transcript
+
+
+def printed_in(events: Sequence[Event]) -> list[tuple[str, str]]:
+    """What the user's `program` and the `grader` printed, each time that they ran."""
+    return [
+        ("grader" if isinstance(event, Graded) else "program", event.output)
+        for event in standing(events)
+        if isinstance(event, Exited | Graded)
+    ]
 
 
 def turn_row(number: int, turn: Turn) -> dict[str, Any]:
@@ -129,6 +135,10 @@ def turn_row(number: int, turn: Turn) -> dict[str, Any]:
 def trials_in(events: Sequence[Event]) -> list[TrialGame]:
     """They stand even if the attempt began again."""
     return [game for event in events if isinstance(event, Tried) for game in event.games]
+
+
+def has_spent(events: Sequence[Event]) -> bool:
+    return any(isinstance(event, Replied | Tried) for event in events)
 
 
 def trials_of(head: Head, unfinished: Mapping[EpisodeKey, Sequence[Event]]) -> list[TrialGame]:

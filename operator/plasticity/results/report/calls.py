@@ -8,8 +8,8 @@ from itertools import accumulate
 
 from plasticity.excerpts import fair_length, shortened, thinned
 from plasticity.results.tables import Row
-from plasticity.store.events import CallLost, Caveat, Discarded, Event, Exited, Graded
-from plasticity.store.transcript import Step, Transcript, Turn, standing
+from plasticity.store.events import CallLost, Caveat, Discarded, Event
+from plasticity.store.transcript import Step, Transcript, Turn, printed_in
 
 LEAST_CALL_CHARACTERS = 500
 """With less room than this for each, fewer calls are shown."""
@@ -37,11 +37,7 @@ def call_rows(transcript: Transcript, plies: int, marked_plies: Collection[int],
 
 def outputs(events: Sequence[Event], length: int) -> dict[str, str]:
     """What the agent's own program and the grader printed, each on its last run."""
-    return {
-        "Grader" if isinstance(event, Graded) else "Program": shortened(event.output, length)
-        for event in standing(events)
-        if isinstance(event, Graded | Exited) and event.output
-    }
+    return {who.title(): shortened(text, length) for who, text in printed_in(events) if text}
 
 
 def mishaps(events: Sequence[Event]) -> list[str]:
