@@ -223,7 +223,7 @@ def transcript_rows(lineage: StoredLineage, episode: str) -> list[Row]:
         turn_row(number, turn) | {"reasoning": turn.reply.reasoning, "printed_by": None}
         for number, turn in enumerate(transcript_of(events).turns, 1)
     ]
-    printed = [
+    printed: list[Row] = [
         {"call": None, "prompt": "", "text": text, "tool_calls": [], "reasoning": "", "printed_by": who}
         for who, text in printed_in(events)
         if text
