@@ -1,42 +1,70 @@
-"""Every command that reads a store, on 840 chess games and on 10,080. Then `results` on a real MinIO.
+"""Every command, on 840 chess games and on 10,080. Then `results` on a real MinIO.
 
+A Study has 4 and 48 lineages of 200 games, and a file of problems as many rows as there are games.
 The made-up stores are written once, into the cache folder. Delete them there after a change of format.
 """
 
 import argparse
 import asyncio
+import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import Random
 
-from benchmarks.rig.lineages import cache_folder, scratch, splits, write_manifest
-from benchmarks.rig.timing import PLASTICITY, print_heading, print_row, timed, typical
+from benchmarks import view
+from benchmarks.rig.lineages import cached, scratch, splits
+from benchmarks.rig.made_up_labels import label_all
+from benchmarks.rig.timing import PLASTICITY, Timing, print_heading, print_row, timed, typical
+from tests.support.judge import judging
 from tests.support.made_up import MadeUpGame, Said, inventory_of, priced_model, random_chess, record_lineage
+from tests.support.model_server import Answer, Call, ModelServer
 from tests.support.s3_server import S3Server
 
 ROUNDS, PLIES, CALLS = 20, 80, 4
 GAMES = {"train": 16, "id": 12, "ood": 12}
+KNOWN = {"provider": "anthropic", "name": "claude-sonnet-4-5"}
+JUDGE = "diagnose made-up --provider anthropic --model claude-sonnet-4-5 --max-usd 100"
 COMMANDS = {
     "help": "--help",
+    "list": "list",
     "results": "results made-up",
+    "latex": "results made-up --format latex",
     "games": "games made-up",
     "costs": "costs made-up",
     "ledger": "ledger made-up --format csv",
     "describe": "describe made-up",
     "reuse": "reuse made-up",
     "transcript": "transcript made-up checkpoint_020_train_000",
+    "atif": "transcript made-up checkpoint_020_train_000 --format atif",
     "watch": "watch made-up",
     "inventory": "inventory diff made-up 19 20",
     "ablate": "ablate made-up",
     "fit": "fit made-up",
     "compare": "compare made-up other",
-    "plan": "plan {folder}/manifest.yaml",
-    "diagnose": "diagnose made-up --provider anthropic --model claude-sonnet-4-5 --max-usd 100 --estimate",
+    "compare-study": "compare study",
+    "plan": "plan {folder}/priced.yaml",
+    "plan-listed": "plan {folder}/listed.yaml",
+    "plan-study": "plan {folder}/study.yaml --pilot study",
+    "check": "check {folder}/listed.yaml",
+    "estimate": f"{JUDGE} --estimate",
+    "diagnose": f"{JUDGE} --base-url {{judge}} --sample 1 --checkpoint 20",
+    "rates": "rates other",
+    "labels": "labels other",
+    "verify": "verify made-up",
+    "resume": "run {folder}/priced.yaml",
+    "repair": "repair made-up",
+    "delete": "delete made-up --yes",
+    "push": "tasks push {folder}/problems.jsonl --name sums",
+    "problems": "run {folder}/problems.yaml",
     "export": "export made-up {folder}/copy",
     "report": "report made-up --out {folder}/report",
+    "python": "import plasticity; plasticity.open('{store}').lineage('made-up').games()",
 }
+WRITERS = {"diagnose", "resume", "repair", "delete", "push", "problems"}
+# Made-up scores are not what the rules give. `verify` says so once it has replayed each game to its end.
+EXITS = {"verify": 1}
 # Run in the command's process. Every try at a request passes through `send`.
 COUNTING = """
 import atexit
@@ -71,31 +99,64 @@ async def write_store(store: Path, scale: int) -> None:
     games = {split: count * scale for split, count in GAMES.items()}
     for name in "made-up", "other":
         await record_lineage(store, name, "chess-hard", games, play, reflect, rounds=ROUNDS)
+    await label_all(store, "other", KNOWN, random)
+    await view.write_store(store, replicates=2 * scale, in_study=5, in_long=1)
 
 
 def store_at(scale: int) -> Path:
-    store = cache_folder() / f"store-{scale}"
-    if not store.exists():
-        unfinished = store.with_suffix(".unfinished")
-        shutil.rmtree(unfinished, ignore_errors=True)
-        asyncio.run(write_store(unfinished, scale))
-        unfinished.rename(store)
-    return store
+    return cached(f"commands-{scale}", lambda store: asyncio.run(write_store(store, scale)))
 
 
-def once(command: str, scale: int):
-    with scratch() as folder:
-        environment = splits("chess-hard", *(count * scale for count in GAMES.values()))
-        spec = {"model": priced_model("made-up"), "environment": environment, "budget": {"maxUsd": 10_000}}
-        write_manifest(Path(folder), spec)
-        words = [word.format(folder=folder) for word in COMMANDS[command].split()]
-        return timed([PLASTICITY, *words], {"PLASTICITY_STORE": str(store_at(scale))})
+def write_inputs(folder: Path, scale: int, url: str) -> None:
+    def write(file: str, spec: dict, name: str = "new", kind: str = "Lineage") -> None:
+        manifest = {"apiVersion": "plasticity.dev/v1alpha1", "kind": kind, "metadata": {"name": name}}
+        (folder / f"{file}.yaml").write_text(json.dumps(manifest | {"spec": spec}))
+
+    chess = {"environment": splits("chess-hard", *(count * scale for count in GAMES.values()))}
+    budget = {"budget": {"maxUsd": 10_000}}
+    write("priced", chess | budget | {"model": priced_model("made-up"), "rounds": ROUNDS}, "made-up")
+    write("listed", chess | budget | {"model": KNOWN | {"baseUrl": url}})
+    arms = [{"name": arm, "model": priced_model(arm)} for arm in view.ARMS]
+    write("study", budget | {"template": chess, "arms": arms, "replicates": 2 * scale}, kind="Study")
+    problems = splits("problems", 10, 10) | {"options": {"file": "problems.jsonl", "checker": "math"}}
+    guesser = {"provider": "baseline", "name": "learner"}
+    write("problems", {"model": guesser, "environment": problems, "rounds": 0})
+    with (folder / "problems.jsonl").open("w") as file:
+        for number in range(games_at(scale)):
+            question = (
+                f"A shop sold {number} teas and 17 coffees. {'It was a busy day. ' * 10}How many drinks?"
+            )
+            answer = f"{'Add the coffees to the teas. ' * 10}\n#### {number + 17}"
+            print(json.dumps({"question": question, "answer": answer}), file=file)
+
+
+def obedient(conversation) -> Answer:
+    asked = "bash tool" in conversation.turns[-1].text
+    return Answer(calls=[Call("bash", {"command": "echo ready"})]) if asked else Answer("done")
+
+
+def once(command: str, scale: int) -> Timing:
+    with scratch() as name, ModelServer(obedient) as model, ModelServer(judging()) as judge:
+        folder, store = Path(name), store_at(scale)
+        write_inputs(folder, scale, model.model("anthropic")["baseUrl"])
+        if command in WRITERS:
+            # A store replaces its files and never edits one, so links are as good as copies.
+            store = shutil.copytree(store / "made-up", folder / "store/made-up", copy_function=os.link).parent
+        if command == "repair":
+            (store / "made-up/lineage.json").unlink()
+        places = {"folder": folder, "store": store, "judge": judge.model("anthropic")["baseUrl"]}
+        words = [PLASTICITY, *(word.format(**places) for word in COMMANDS[command].split())]
+        if command == "python":
+            words = [PLASTICITY.with_name("python"), "-c", COMMANDS[command].format(**places)]
+        variables = {"PLASTICITY_STORE": str(store), "PLASTICITY_API_KEY": model.key}
+        return timed(words, variables, EXITS.get(command, 0))
 
 
 def on_s3(scale: int, repeats: int) -> str:
     """Transcripts are left out of the bucket, so a command that needed one would fail."""
     store = store_at(scale)
-    paths = [path for path in store.rglob("[!.]*") if path.is_file() and "checkpoint_" not in str(path)]
+    found = (store / "made-up").rglob("[!.]*")
+    paths = [path for path in found if path.is_file() and "checkpoint_" not in str(path)]
     with scratch() as folder, S3Server(folder) as server, ThreadPoolExecutor(8) as pool:
         client = server.client()
 

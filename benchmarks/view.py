@@ -19,7 +19,7 @@ from statistics import median
 
 import psutil
 
-from benchmarks.rig.lineages import cache_folder, scratch
+from benchmarks.rig.lineages import cached, scratch
 from benchmarks.rig.timing import PLASTICITY, environment, print_heading, print_row
 from tests.support.browser import chromium
 from tests.support.made_up import MadeUpGame, Said, inventory_of, random_chess, record_lineage
@@ -87,14 +87,6 @@ def upload(store: Path, folder: Path) -> None:
         put, bucket = server.client().put_object, server.bucket
         keys = {path: f"runs/{path.relative_to(store)}" for path in paths}
         list(pool.map(lambda path: put(Bucket=bucket, Key=keys[path], Body=path.read_bytes()), paths))
-
-
-def cached(name: str, write) -> Path:
-    if not (folder := cache_folder() / name).exists():
-        shutil.rmtree(unfinished := folder.with_suffix(".unfinished"), ignore_errors=True)
-        write(unfinished)
-        unfinished.rename(folder)
-    return folder
 
 
 def folder_of(games: int) -> Path:

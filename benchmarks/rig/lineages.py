@@ -2,8 +2,9 @@
 
 import json
 import os
+import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,14 @@ def cache_folder() -> Path:
     """On a disk, unlike many a /tmp, so that fsync costs what it does for a user."""
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "plasticity-benchmarks")
     folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def cached(name: str, write: Callable[[Path], object]) -> Path:
+    if not (folder := cache_folder() / name).exists():
+        shutil.rmtree(unfinished := folder.with_suffix(".unfinished"), ignore_errors=True)
+        write(unfinished)
+        unfinished.rename(folder)
     return folder
 
 

@@ -34,7 +34,7 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     return {name: os.environ[name] for name in kept if name in os.environ} | dict(extra or {})
 
 
-def timed(command: Sequence[object], variables: Mapping[str, str] | None = None) -> Timing:
+def timed(command: Sequence[object], variables: Mapping[str, str] | None = None, exits: int = 0) -> Timing:
     # A sandbox is killed with its launcher. Only whoever adopts it then learns of its CPU time.
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     earlier = psutil.Process().children()
@@ -48,7 +48,7 @@ def timed(command: Sequence[object], variables: Mapping[str, str] | None = None)
         orphans = [os.wait4(child.pid, 0)[2] for child in psutil.Process().children() if child not in earlier]
         output.seek(0)
         errors.seek(0)
-        if process.returncode:
+        if process.returncode != exits:
             raise SystemExit(f"{process.args} exited with {process.returncode}:\n{errors.read()}")
         cpu = sum(each.ru_utime + each.ru_stime for each in (usage, *orphans))
         return Timing(wall, cpu, os.getloadavg()[0], output.read(), usage.ru_maxrss * 1024)
