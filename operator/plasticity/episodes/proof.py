@@ -63,8 +63,10 @@ async def prove(
     try:
         async with asyncio.TaskGroup() as group:
             proofs = [group.create_task(prove_one(task)) for task in tasks]
-    except* Stalled as stalls:
-        raise stalls.exceptions[0] from None
+    except ExceptionGroup as faults:  # Under `except*`, Debian's Python 3.11.2 would wrap it again.
+        if stalls := [fault for fault in faults.exceptions if isinstance(fault, Stalled)]:
+            raise stalls[0] from None
+        raise
     return [proof.result() for proof in proofs]
 
 
