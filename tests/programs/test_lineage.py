@@ -15,6 +15,8 @@ def test_it_plays_reflects_and_inherits(lab, agent):
     actor = ["./nh.sh keys s | tee seen; mkdir /workspace/inventory/new", SURROUNDINGS, QUIT]
     reflection = ["cd feedback/games/*; cat session/seen; head -1 trace.jsonl | tail -c 300", learn(agent)]
     server = lab.serve(scripted(actor, reflection), PROVIDERS[agent])
+    if agent == "codex":
+        lab.spec["model"]["name"] = "gpt-5.6-luna"  # It calls tools from code, as no other test's model does.
     server.fail(None, "rate-limit", "overloaded")
     lab.run(rounds=1)
 
@@ -44,16 +46,6 @@ def test_it_plays_reflects_and_inherits(lab, agent):
     assert [turn["tool_calls"][0]["output"] for turn in turns[:2]] == [screen, surroundings]
     assert agent in json.dumps(lab.read("describe")["versions"])
     lab.command("verify", lab.name)
-
-
-@pytest.mark.parametrize("agent", ["codex"], indirect=True)
-def test_codex_plays_with_a_model_that_calls_tools_from_code(lab):
-    server = lab.serve(scripted(["./nh.sh keys s", QUIT]), "openai")
-    lab.spec["model"]["name"] = "gpt-5.6-luna"
-    lab.run()
-    assert (lab.game()["forfeit"], len(lab.game()["moves"])) == (None, 2)
-    assert "Dlvl:1" in lab.read("transcript", "checkpoint_000_train_000")[0]["tool_calls"][0]["output"]
-    assert lab.read("costs")["total"] == pytest.approx(float(server.bill), abs=1e-12)
 
 
 @pytest.mark.parametrize("agent", ["claude-code"], indirect=True)

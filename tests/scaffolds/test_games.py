@@ -107,11 +107,11 @@ def test_giving_up_on_a_slow_provider_is_no_forfeit(lab):
     assert costs_match(lab)
 
 
-@pytest.mark.parametrize(("code", "said"), [("sys.exit('No luck')", "No luck"), ("", "(none)")])
-def test_one_that_cannot_start_is_not_scored_and_can_be_mended(lab, code, said):
-    use_program(lab, code)
-    assert said in lab.run(ends_with=2)
-    assert lab.read("games") == []
+def test_one_that_cannot_start_is_not_scored_and_can_be_mended(lab):
+    for code, said in {"sys.exit('No luck')": "No luck", "": "(none)"}.items():
+        use_program(lab, code)
+        assert said in lab.run(ends_with=2)
+        assert lab.read("games") == []
     use_program(lab, "ask('a'); play_out()")
     lab.run()
     lab.spec["actor"]["program"]["files"]["main.py"] += "\n"

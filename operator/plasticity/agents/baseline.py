@@ -37,11 +37,7 @@ class Script:
     """It keeps no state: like a model, it knows only what the request shows it."""
 
     def __init__(self, name: str, episodes: Episodes) -> None:
-        self._name, self._environment, self._interpreted = (
-            name,
-            episodes.environment,
-            episodes.has_interpreter,
-        )
+        self._name, self._episodes = name, episodes
 
     async def call(self, request: Request) -> Reply:
         prompts = [message for message in request.messages if isinstance(message, Prompt)]
@@ -66,10 +62,11 @@ class Script:
                 "command": f"cd {INVENTORY}; ls {TOOL} 2>/dev/null; cat {NOTES} 2>/dev/null; true"
             }
         kept, seed = TOOL in outputs[0].splitlines(), request.seed
-        if self._interpreted:
-            tool = f"load_python('{INVENTORY}/{TOOL}')" if kept else self._environment.baseline_tool(0)
+        weakest = self._episodes.environment.baseline_tool(0)
+        if self._episodes.has_interpreter:
+            tool = f"load_python('{INVENTORY}/{TOOL}')" if kept else weakest
             return ("python", {"code": f"{tool}\nplay({seed})"}) if len(outputs) == 1 else None
-        inline = f"- {seed} <<'END_OF_FILE'\n{self._environment.baseline_tool(0)}\nEND_OF_FILE"
+        inline = f"- {seed} <<'END_OF_FILE'\n{weakest}\nEND_OF_FILE"
         command = f"python3 {INVENTORY}/{TOOL} {seed}" if kept else f"python3 {inline}"
         # A call that was cut off is not run again by itself.
         return ("bash", {"command": command}) if len(outputs) == 1 or outputs[-1] == INTERRUPTED else None
@@ -88,11 +85,11 @@ class Script:
 
     def _revision(self, strength: int, lost: list[str]) -> str:
         files = {
-            TOOL: self._environment.baseline_tool(strength),
+            TOOL: self._episodes.environment.baseline_tool(strength),
             NOTES: f"Search strength: {strength}\nPlay with {TOOL}.",
         }
         writes = [f"cat > {path} <<'END_OF_FILE'\n{text}\nEND_OF_FILE" for path, text in files.items()]
-        entrypoint = f"{TOOL}:play" if self._interpreted else TOOL
+        entrypoint = f"{TOOL}:play" if self._episodes.has_interpreter else TOOL
         artifacts = [
             _artifact(1, "tool", TOOL, "Plays a whole game.", [entrypoint]),
             _artifact(2, "memory", NOTES, "Says how strong the tool is.", []),

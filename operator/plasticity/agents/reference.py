@@ -27,9 +27,5 @@ class Reference(Builtin):
 
 
 class _Solver(Script):
-    def __init__(self, name: str, episodes: Episodes) -> None:
-        super().__init__(name, episodes)
-        self._command = episodes.solution_command
-
     def _act(self, outputs: list[str], request: Request) -> Call | None:
-        return None if outputs else ("bash", {"command": self._command})
+        return None if outputs else ("bash", {"command": self._episodes.solution_command})

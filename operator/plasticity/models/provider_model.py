@@ -46,12 +46,8 @@ class ProviderModel:
     async def _ask_within_context(self, request: Request) -> Reply:
         async def ask(limit: int) -> Reply:
             body, headers = self._write(request, limit)
-            return await self._endpoint.ask(
-                msgspec.json.encode(with_settings(body, self._spec)),
-                headers,
-                limit,
-                has_tools=bool(request.tools),
-            )
+            content = msgspec.json.encode(with_settings(body, self._spec))
+            return await self._endpoint.ask(content, headers, limit, has_tools=bool(request.tools))
 
         try:
             return await within_context(ask, request.output_limit or self._max_output_tokens)

@@ -36,6 +36,11 @@ def too_deep(arguments: str) -> bool:
     return pruned(arguments, ARGUMENT_DEPTH) != arguments
 
 
+def given(fields: Json) -> Json:
+    """Without the fields that are null, which is how libraries and servers write what is not set."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 def to_json(value: Any) -> str:
     return msgspec.json.encode(value).decode()
 

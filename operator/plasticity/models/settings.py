@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from plasticity.api.model import ModelSpec
 from plasticity.errors import BadInput
-from plasticity.models.safe_json import Json
+from plasticity.models.safe_json import Json, given
 from plasticity.models.wires.wire import profile_of
 
 LEAST_TOP_P_WHILE_THINKING = 0.95
@@ -13,10 +13,9 @@ LEAST_TOP_P_WHILE_THINKING = 0.95
 def with_settings(body: Json, spec: ModelSpec) -> Json:
     """The manifest has the last word, also over a program's own request."""
     if spec.provider == "google":
-        sampling = _given(temperature=spec.temperature, topP=spec.top_p)
-        own = _given(generationConfig=sampling or None, serviceTier=spec.service_tier)
+        own = given({"generationConfig": _sampling(spec) or None, "serviceTier": spec.service_tier})
     else:
-        own = _given(temperature=spec.temperature, top_p=spec.top_p, service_tier=spec.service_tier)
+        own = given({"temperature": spec.temperature, "top_p": spec.top_p, "service_tier": spec.service_tier})
     return _merged(_merged(body, spec.extra_body or {}), own)
 
 
@@ -36,8 +35,12 @@ def check_settings(spec: ModelSpec) -> None:
         raise BadInput(
             "UnsupportedSetting", "spec.model.extraBody: write generation_config as generationConfig."
         )
-    if (given := _given(temperature=spec.temperature, topP=spec.top_p)) and (why := _objection(spec)):
-        raise BadInput("UnsupportedSetting", f"spec.model.{next(iter(given))}: {spec.name} {why}.")
+    if (sampling := _sampling(spec)) and (why := _objection(spec)):
+        raise BadInput("UnsupportedSetting", f"spec.model.{next(iter(sampling))}: {spec.name} {why}.")
+
+
+def _sampling(spec: ModelSpec) -> Json:
+    return given({"temperature": spec.temperature, "topP": spec.top_p})
 
 
 def _objection(spec: ModelSpec) -> str | None:
@@ -49,10 +52,7 @@ def _objection(spec: ModelSpec) -> str | None:
         return "takes no temperature or topP. Leave them out"
     if profile.get("openai_supports_reasoning") and (thinks or profile.get("thinking_always_enabled")):
         return "takes no temperature or topP while it reasons, as it does without reasoningEffort: none"
-    if profile.get("anthropic_disallows_temperature_with_top_p") and None not in (
-        spec.temperature,
-        spec.top_p,
-    ):
+    if profile.get("anthropic_disallows_temperature_with_top_p") and len(_sampling(spec)) == 2:
         return "takes temperature or topP, but not both"
     narrowed = spec.temperature not in (None, 1) or (spec.top_p or 1) < LEAST_TOP_P_WHILE_THINKING
     if profile.get("anthropic_restricts_sampling_with_thinking"):
@@ -61,10 +61,6 @@ def _objection(spec: ModelSpec) -> str | None:
         if (spec.temperature or 0) > 1:
             return "takes a temperature of at most 1"
     return None
-
-
-def _given(**fields: object) -> Json:
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _merged(under: Json, over: Json) -> Json:

@@ -54,12 +54,8 @@ class Supervisor:
         self.output = ToolOutput("")
         """Of its last start."""
         self._session, self._stage, self._program = session, stage, program
-        self._key, self._bench, self._tool_seconds, self._tries = (
-            session.key,
-            stage.bench,
-            tool_seconds,
-            tries,
-        )
+        self._key, self._bench = session.key, stage.bench
+        self._tool_seconds, self._tries = tool_seconds, tries
         self._image = session.images[self._bench.role] if program.image else None
         if self._image:
             self._bench.move_to(machine_of(self._image, session.spec))

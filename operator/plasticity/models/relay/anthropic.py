@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from plasticity.models.relay.interface import NO_MEDIA, Checked, given, only, parts_of, seal
+from plasticity.models.relay.interface import NO_MEDIA, Checked, only, parts_of, seal
 from plasticity.models.reply_parts import text_of
-from plasticity.models.safe_json import Json, to_json
+from plasticity.models.safe_json import Json, given, to_json
 from plasticity.models.wires import anthropic
 
 WIRE = anthropic.WIRE

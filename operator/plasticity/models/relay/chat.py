@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from plasticity.models.relay.interface import NO_MEDIA, Checked, given, only, parts_of, seal
+from plasticity.models.relay.interface import NO_MEDIA, Checked, only, parts_of, seal
 from plasticity.models.reply_parts import text_of
-from plasticity.models.safe_json import Json
+from plasticity.models.safe_json import Json, given
 from plasticity.models.wires import openai_compatible
 from plasticity.models.wires.chat_usage import counts_in
 
@@ -13,15 +13,8 @@ TARGET = "/v1/chat/completions"
 
 _FIELDS = (
     *("messages", "tools", "tool_choice", "parallel_tool_calls", "response_format", "stop", "seed"),
-    *(
-        "temperature",
-        "top_p",
-        "top_k",
-        "min_p",
-        "frequency_penalty",
-        "presence_penalty",
-        "repetition_penalty",
-    ),
+    *("temperature", "top_p", "top_k", "min_p"),
+    *("frequency_penalty", "presence_penalty", "repetition_penalty"),
     *("logit_bias", "reasoning_effort", "verbosity", "prompt_cache_key"),
 )
 _LEFT_OUT = ("store", "metadata", "user", "safety_identifier")

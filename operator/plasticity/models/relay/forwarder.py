@@ -13,9 +13,9 @@ from plasticity.models.endpoint import MISSHAPEN, Endpoint
 from plasticity.models.interface import Prompt, Reply, Request
 from plasticity.models.providers import checked_key, wire_of
 from plasticity.models.relay import anthropic, chat, google, openai
-from plasticity.models.relay.interface import Api, Checked, Refused, given
+from plasticity.models.relay.interface import Api, Checked, Refused
 from plasticity.models.room import within_context
-from plasticity.models.safe_json import Json, cleaned
+from plasticity.models.safe_json import Json, cleaned, given
 from plasticity.models.settings import with_settings
 
 APIS: dict[str, tuple[Api, ...]] = {

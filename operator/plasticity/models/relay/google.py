@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from plasticity.models.relay.interface import NO_MEDIA, Checked, given, only, seal
+from plasticity.models.relay.interface import NO_MEDIA, Checked, only, seal
 from plasticity.models.reply_parts import text_of
-from plasticity.models.safe_json import Json, to_json
+from plasticity.models.safe_json import Json, given, to_json
 from plasticity.models.wires import google
 
 WIRE = google.WIRE

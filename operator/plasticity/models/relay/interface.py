@@ -90,8 +90,3 @@ def only(what: str, names: Collection[str], allowed: Collection[str]) -> None:
 def parts_of(content: Any, text_type: str, check: Callable[[Json], Json]) -> list[Json]:
     """Content that is a string or a list, as a list of checked parts."""
     return [{"type": text_type, "text": content}] if isinstance(content, str) else list(map(check, content))
-
-
-def given(fields: Json) -> Json:
-    """Libraries write null for what is not set."""
-    return {name: value for name, value in fields.items() if value is not None}

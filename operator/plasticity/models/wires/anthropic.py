@@ -20,7 +20,7 @@ from plasticity.models.reply_parts import (
     text_of,
     up_to_last,
 )
-from plasticity.models.safe_json import Json, arguments_of, well_formed
+from plasticity.models.safe_json import Json, arguments_of, given, well_formed
 from plasticity.models.wires.wire import Wire, Write, check_effort, profile_of
 
 VERSION = {"anthropic-version": "2023-06-01"}
@@ -154,7 +154,7 @@ class _Reader:
                 self._counts = dict(self._message.get("usage") or {})
             case "message_delta":
                 self._message |= event["delta"]
-                self._counts |= {name: n for name, n in (event.get("usage") or {}).items() if n is not None}
+                self._counts |= given(event.get("usage") or {})
 
     def whole(self) -> Json:
         blocks = {index: dict(block) for index, block in self._blocks.items()}
@@ -173,8 +173,8 @@ def _reply_of(message: Json) -> Reply:
     stop, blocks, calls = stop_of(message["reason"], STOPS), message["content"], []
     for block in blocks:
         if block["type"] == "tool_use":
-            given = block.pop("partial_json", None) or block.get("input") or None
-            call, sendable = called(block["id"], block["name"], given, stop != "done" and block is blocks[-1])
+            asked = block.pop("partial_json", None) or block.get("input") or None
+            call, sendable = called(block["id"], block["name"], asked, stop != "done" and block is blocks[-1])
             block |= {"id": call.id, "name": call.name, "input": msgspec.json.decode(sendable)}
             calls.append(call)
         elif written := block.pop("partial_json", None):

@@ -7,7 +7,7 @@ from plasticity.api.model import ModelSpec
 from plasticity.models.history import Said, encoded, schema_of
 from plasticity.models.interface import Reply, Request, ToolCall, Usage
 from plasticity.models.reply_parts import NO_REPLY, Stop, called, stop_of, text_of, up_to_last
-from plasticity.models.safe_json import Json, well_formed
+from plasticity.models.safe_json import Json, given, well_formed
 from plasticity.models.wires.wire import Wire, Write, check_effort, profile_of
 
 CALLS = ("function_call", "custom_tool_call", "tool_search_call")
@@ -83,9 +83,8 @@ def _reply(content: list[Json]) -> list[Json]:
     items = up_to_last(
         items, lambda i: i["type"] in CALLS or (i["type"] == "message" and text_of(i["content"]).strip())
     )
-    given = [{name: value for name, value in item.items() if value is not None} for item in items]
-    given = [{"status": "completed", **item} if item["type"] == "message" else item for item in given]
-    return given or [_message("assistant", NO_REPLY)]
+    items = [{"status": "completed", **i} if i["type"] == "message" else i for i in map(given, items)]
+    return items or [_message("assistant", NO_REPLY)]
 
 
 class _Reader:
@@ -135,8 +134,8 @@ def _reply_of(response: Json) -> Reply:
 
 def _call(item: Json, interrupted: bool) -> ToolCall:
     """Also mends the item, where the provider would not take it back."""
-    given = {"input": item.get("input")} if item["type"] == "custom_tool_call" else item.get("arguments")
-    call, sendable = called(item.get("call_id"), item.get("name", "tool_search"), given, interrupted)
+    asked = {"input": item.get("input")} if item["type"] == "custom_tool_call" else item.get("arguments")
+    call, sendable = called(item.get("call_id"), item.get("name", "tool_search"), asked, interrupted)
     if item["type"] == "function_call":
         item |= {"call_id": call.id, "name": call.name, "arguments": sendable}
     return call

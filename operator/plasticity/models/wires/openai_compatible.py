@@ -10,7 +10,7 @@ from plasticity.models.history import Said, encoded, said_at, schema_of
 from plasticity.models.interface import Reply, Request
 from plasticity.models.pieces import joined
 from plasticity.models.reply_parts import NO_REPLY, Reported, Stop, called, check_calls_came, stop_of, text_of
-from plasticity.models.safe_json import Json, well_formed
+from plasticity.models.safe_json import Json, given, well_formed
 from plasticity.models.wires.chat_usage import chat_usage, counts_in
 from plasticity.models.wires.wire import Wire, Write, profile_of
 
@@ -138,7 +138,7 @@ def _reply_of(whole: Json) -> Reply:
         call, sendable = called(made.get("id"), function.get("name"), function.get("arguments"), interrupted)
         function |= {"name": call.name, "arguments": sendable}
         made |= {"id": call.id, "type": "function", "function": function}
-        message.setdefault("tool_calls", []).append({k: v for k, v in made.items() if v is not None})
+        message.setdefault("tool_calls", []).append(given(made))
         calls.append(call)
     check_calls_came(whole["reason"] in FOR_A_CALL, calls)
     text, reasoning = _text(message["content"]), _reasoning(message)
