@@ -4,6 +4,7 @@ import re
 import resource
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 from genai_prices.data import providers
@@ -12,6 +13,7 @@ from plasticity.api.model import ModelSpec
 from plasticity.errors import BadInput
 from plasticity.models.interface import Prompt, Request
 from plasticity.models.providers import connect, key_variable, needs_key, output_limit
+from plasticity.models.wires import wire
 from tests.support.model_server import Answer, ModelServer
 
 AMBIENT = [
@@ -126,7 +128,8 @@ async def test_a_thousand_calls_can_be_in_flight(server, start):
     assert {reply.text for reply in replies} == {"Here."}
 
 
-def test_profiles_are_imported_only_when_needed_and_sdks_never():
+def test_profiles_are_imported_only_when_needed_and_sdks_never(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     program = """
 import sys
 sys.modules |= dict.fromkeys(["anthropic", "openai", "google.genai"])
@@ -142,6 +145,26 @@ connect("high", anthropic="claude-opus-5", google="gemini-2.5-pro", openai="gpt-
 """
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert printed.splitlines() == ["False", "True"]
+
+
+@pytest.mark.parametrize(
+    ("provider", "name"),
+    [("anthropic", "claude-opus-5"), ("openai", "gpt-5.5"), ("google", "gemini-3.1-pro-preview")],
+)
+def test_a_kept_profile_is_the_librarys_and_needs_no_import(provider, name, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    ask = wire.profile_of.__wrapped__
+    own = getattr(import_module(f"pydantic_ai.profiles.{provider}"), f"{provider}_model_profile")(name)
+    plain = {fact: value for fact, value in own.items() if isinstance(value, int | str)}
+    assert plain and plain.items() <= ask(provider, name).items()
+    [kept] = tmp_path.rglob("profiles/*")
+    kept.write_bytes(kept.read_bytes()[:20])
+    whole = ask(provider, name)
+    monkeypatch.setattr(wire, "import_module", lambda _: 1 / 0)
+    assert plain.items() <= whole.items() and ask(provider, name) == whole
+    monkeypatch.setattr(wire, "version", lambda _: "newer")
+    with pytest.raises(ZeroDivisionError):
+        ask(provider, name)
 
 
 async def test_a_proxy_is_used_unless_the_host_is_exempt(server, start, monkeypatch):

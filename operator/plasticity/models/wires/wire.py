@@ -1,13 +1,20 @@
 """What a provider's module supplies."""
 
+import hashlib
 import re
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
+from importlib.metadata import version
 from typing import Any, Protocol
+
+from msgspec import DecodeError, json
 
 from plasticity.api.model import ModelSpec
 from plasticity.errors import BadInput
+from plasticity.files import cache_folder
 from plasticity.models.interface import Reply, Request
 from plasticity.models.safe_json import Json
 
@@ -42,14 +49,24 @@ class Wire:
     """The provider's own endpoint keeps sending while the model thinks."""
 
 
+@cache
 def profile_of(provider: str, name: str) -> Mapping[str, Any]:
-    """What pydantic-ai knows of a model. It is slow to import, so ask only where the answer matters."""
+    """What pydantic-ai knows of a model. It takes a second to import, so its answers are kept on disk."""
     if provider == "openai" and not re.match(r"gpt-|o\d", name):
         return {}
     if provider == "anthropic":
         name = re.sub(r"^([a-z-]+\.)?anthropic\.", "", name)  # As gateways to Bedrock name it.
+    question = json.encode([version("pydantic-ai-slim"), provider, name])
+    kept = cache_folder() / "profiles" / hashlib.sha256(question).hexdigest()
+    with suppress(OSError, DecodeError, UnicodeDecodeError):
+        return json.decode(kept.read_bytes(), type=dict[str, Any])
     profiles = import_module(f"pydantic_ai.profiles.{provider}")
-    return getattr(profiles, f"{provider}_model_profile")(name) or {}
+    # Its classes and functions are for its own clients.
+    facts = json.encode(getattr(profiles, f"{provider}_model_profile")(name) or {}, enc_hook=lambda _: None)
+    with suppress(OSError):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_bytes(facts)
+    return json.decode(facts, type=dict[str, Any])
 
 
 def check_effort(spec: ModelSpec, supported: Collection[str]) -> None:
