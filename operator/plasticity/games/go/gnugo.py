@@ -27,6 +27,8 @@ class GnuGo:
     def __init__(self, most_processes: int) -> None:
         self.patience_seconds: float = 60
         self._turns = asyncio.Semaphore(most_processes)
+        self._dead: dict[str, int] = {}
+        """By a game's moves. An agent with a tool often plays the same game again."""
 
     async def version(self) -> str:
         return " ".join(await self.ask(["name", "version"]))
@@ -42,6 +44,11 @@ class GnuGo:
 
     async def dead_stones(self, position: Position) -> int:
         """The same whatever the opponent's level and seed were."""
+        if (game := " ".join(position.moves)) not in self._dead:
+            self._dead[game] = await self._find_dead_stones(position)
+        return self._dead[game]
+
+    async def _find_dead_stones(self, position: Position) -> int:
         *_, answer = await self.ask([*replay(position.moves), "final_status_list dead"])
         dead = set(answer.split())
         if any(name not in POINTS or POINTS[name] & position.empty for name in dead):
