@@ -2,8 +2,6 @@
 
 import math
 
-from scipy.special import chdtri, nctdtrinc  # type: ignore[import-untyped]
-
 from plasticity_analysis.looks import Planned, level, student_quantile
 from plasticity_analysis.mean_gain import weights
 
@@ -21,11 +19,15 @@ def assumed_spread(scores: list[float], games: int) -> float:
 
 def cautious_spread(spread: float, replicates: int) -> float:
     """A pilot's spread is itself uncertain. The true one is under this four times in five."""
+    from scipy.special import chdtri  # type: ignore[import-untyped]  # A lineage's plan needs no SciPy.
+
     return spread * math.sqrt((replicates - 1) / chdtri(replicates - 1, POWER))
 
 
 def detectable(spread: float, replicates: int, planned: Planned, comparisons: int) -> float | None:
     """The difference that is decided four times in five at this look."""
+    from scipy.special import nctdtrinc
+
     if replicates < 2:
         return None
     limit = student_quantile(replicates - 1, level(replicates, planned, comparisons))
