@@ -75,3 +75,8 @@ def test_pushed_tasks_run_and_verify_without_their_folder(lab):
     lab.run()
     assert (lab.game()["task"], lab.game()["score"]) == (row["task"], 1)
     lab.command("verify", lab.name)
+
+
+def test_checking_a_file_of_problems_names_the_command_that_reads_it(lab, tmp_path):
+    (tmp_path / "sums.jsonl").write_text('{"question": "1 + 1", "answer": "2"}\n')
+    assert "plasticity plan" in lab.command("tasks", "check", tmp_path / "sums.jsonl", ends_with=2).output

@@ -19,6 +19,11 @@ _AT_ONCE = 4
 def _sets_in(path: Path, store: Store) -> list[tuple[TaskOptions, SandboxSpec]]:
     if path.is_dir():
         return [(TaskOptions(folder=str(path)), SandboxSpec())]
+    if path.suffix.lower() in (".jsonl", ".csv", ".tsv"):
+        raise BadInput(
+            "InvalidManifest",
+            f"{path}: a file of problems has nothing to prove. Run `plasticity plan` on its manifest.",
+        )
     sets = []
     for spec in (
         lineage.spec for lineage in read_lineages(path) if lineage.spec.environment.preset == "tasks"
