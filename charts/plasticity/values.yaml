@@ -69,7 +69,8 @@ operator:
   # A Secret of your own whose entry `key` all tokens derive from, in place of a generated one.
   tokenKeySecret: ""
   resources:
-    requests: {cpu: 50m, memory: 256Mi}
+    # With too small a share of a busy node, it falls behind on every lineage.
+    requests: {cpu: 250m, memory: 256Mi}
     limits: {memory: 1Gi}
   placement: {}
 

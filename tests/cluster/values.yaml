@@ -35,6 +35,8 @@ bundledStore:
     requests: {cpu: 20m}
 operator:
   image: localhost/plasticity-operator:test
+  resources:
+    requests: {cpu: 50m}
 engine:
   image: localhost/plasticity-engine:test
   plugins: {example.problems: localhost/plasticity-plugins:test}
