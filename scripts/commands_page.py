@@ -14,7 +14,10 @@ _PAGE = """\
 <!-- Written by scripts/generate. Edit the commands' help, or scripts/commands_page.py, instead. -->
 # Commands
 
-`scripts/setup` installs `plasticity`, and `source .venv/bin/activate` puts it on your path.
+In a clone, `scripts/setup` installs `plasticity`, and `source .venv/bin/activate` puts it on your path.
+To install it in another Python environment, run `pip install git+file:///PATH/TO/CLONE` there, or \
+`pip install` the wheel that `uv build --wheel` writes to `dist/`. You then install \
+[bubblewrap or Docker](sandbox.md#bubblewrap-or-docker) yourself.
 
 A `NAME` is a lineage's name, a Study's name for all its lineages, or a quoted glob such as `'pilot-*'`.
 A command that takes `NAME…` stacks the rows of them all.
@@ -56,7 +59,10 @@ cpu_seconds, tool_seconds, inexact_resumes` |
 | `reuse` | `checkpoint, split, decisions, reused, incomplete` |
 
 - In `games`, `seed` is the game's own and `lineage_seed` the lineage's. Tasks add `task`.
+- `cpu_seconds` is the CPU that a game's tools got, and `tool_seconds` the time that they took.
+- `games` also has the splits `gate` and `trial`, which are in no score.
 - In `ledger`, `model` is the one that was called.
+- For one lineage, the JSON of `costs` is an object and not a list.
 - Fractional scores add `score_sd` to `results`, and games with no reward add `ungraded`.
 - `repeats` counts held-out games that repeat an earlier training game move for move.
 - NetHack adds `median` and `maximum` to `results`, and `depth, experience, actions, turns, death, dug_down` \
