@@ -8,11 +8,10 @@ import stat
 import time
 from _thread import allocate_lock, start_new_thread
 
-from .folders import walk
+from .folders import FILE_CLOCK, walk
 from .processes import send_signal
 
 _LOOK_SECONDS = 0.2
-_FILE_CLOCK = 5  # CLOCK_REALTIME_COARSE
 _NOT_ON_DISK = ("proc", "sys", "dev", ".plasticity", ".plasticity-guest")
 
 
@@ -48,7 +47,7 @@ class Disk:
 
     def start_afresh(self) -> None:
         with self._measuring:
-            self._start, self._most, self._full = time.clock_gettime_ns(_FILE_CLOCK), 0, False
+            self._start, self._most, self._full = time.clock_gettime_ns(FILE_CLOCK), 0, False
 
     def is_full(self) -> bool:
         if self._full:

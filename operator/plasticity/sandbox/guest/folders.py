@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .wire import Frame, Message
 
 MAX_FOLDERS = 10_000
+FILE_CLOCK = 5  # CLOCK_REALTIME_COARSE
 _ZEROS = bytes(4096)
 
 

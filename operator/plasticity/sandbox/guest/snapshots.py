@@ -8,7 +8,7 @@ import time
 
 from . import limits
 from .batches import Batch
-from .folders import can_travel, is_executable, open_file, read_file, walk
+from .folders import FILE_CLOCK, can_travel, is_executable, open_file, read_file, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     """Mode, size, inode and change time. A program cannot set the last."""
 
 _FOLDER = (stat.S_IFDIR, 0, 0, 0)
-_FILE_CLOCK = 5  # CLOCK_REALTIME_COARSE
 _FOLLOWED_BYTES = 4096
 
 
@@ -48,7 +47,7 @@ class Snapshots:
     def let_clock_tick(self) -> None:
         """Called before a call, so that whatever it writes gets a change time that no known file has."""
         for _ in range(50):
-            if time.clock_gettime_ns(_FILE_CLOCK) > self._latest_change:
+            if time.clock_gettime_ns(FILE_CLOCK) > self._latest_change:
                 return
             time.sleep(0.0005)
 
