@@ -153,3 +153,7 @@ def test_the_plan_of_a_study_fits_a_screen_and_learns_from_a_pilot(lab):
     piloted, _ = rows_of(lab, "plan", path, "--pilot", "trial", "--difference", 10)
     assert "the pilot's 4 replicates" in piloted["basis"]
     assert 2 < piloted["needs"][0]["replicates"] < assumed["needs"][1]["replicates"]
+    assert "up to 12 replicates" in shown and "expect no verdict" not in shown
+    path.write_text(yaml.safe_dump(manifest | {"spec": spec | {"replicates": 2}}))
+    shown = lab.command("plan", path).stdout
+    assert "next: 2 replicates" in shown and "expect no verdict" in shown

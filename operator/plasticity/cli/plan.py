@@ -110,7 +110,8 @@ def _say(text: str) -> None:
 
 def _print_study(whole: dict[str, Any]) -> None:
     most = counted(whole["max_replicates"], "replicate")
-    _say(f"{whole['study']}: up to {most}, of the {whole['design']} design")
+    bound = "up to " * (whole["min_replicates"] < whole["max_replicates"])
+    _say(f"{whole['study']}: {bound}{most}, of the {whole['design']} design")
     _say(_totals(whole))
     click.echo("\nEach replicate:")
     print_rows(whole["arms"], "table", hidden=["piloted", "calls_low", "calls_high"])

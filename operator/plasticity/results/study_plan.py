@@ -71,6 +71,10 @@ def study_plan_of(
             {"difference": each} | costed(power.replicates_for(each, spread, comparisons, MAX_REPLICATES))
             for each in differences or DIFFERENCES
         ]
+        if plans[0]["truth"]["scale"] == "percent" and (detects[-1]["difference"] or 0) > 100:
+            notes.append(
+                "A score has only 100 points, so expect no verdict. This Study can serve as a pilot."
+            )
     return (
         {"study": study.metadata.name, "design": study.spec.design}
         | {"min_replicates": wanted.min, "max_replicates": wanted.max}
