@@ -18,7 +18,7 @@ SPEC = {
 
 
 @pytest.mark.parametrize(("source", "preset"), [("wheel", "hex"), ("git", "chess-easy")])
-def test_an_installed_copy_runs_a_lineage(tmp_path, source, preset):
+def test_an_installed_copy_is_whole_and_runs_a_lineage(tmp_path, source, preset):
     def call(*command):
         return subprocess.check_output(command, cwd=tmp_path, text=True)
 
@@ -29,6 +29,11 @@ def test_an_installed_copy_runs_a_lineage(tmp_path, source, preset):
         package = f"git+{CHECKOUT.as_uri()}"
     call(UV, "venv", "--quiet", "--python", sys.executable, "venv")
     call(UV, "pip", "install", "--quiet", "--python", "venv", "-c", CHECKOUT / "constraints.txt", package)
+    (site,) = tmp_path.glob("venv/lib/*/site-packages")
+    listing = ("ls-files",) if source == "wheel" else ("ls-tree", "-r", "--name-only", "HEAD")
+    for folder in ("operator", "analysis"):
+        tracked = call("git", "-C", CHECKOUT / folder, *listing).splitlines()
+        assert tracked and [name for name in tracked if not (site / name).exists()] == []
     spec = SPEC | {"environment": SPEC["environment"] | {"preset": preset}}
     manifest = {"apiVersion": "plasticity.dev/v1alpha1", "kind": "Lineage", "metadata": {"name": "away"}}
     (tmp_path / "lineage.json").write_text(json.dumps(manifest | {"spec": spec}))
