@@ -70,8 +70,6 @@ def _binds_thinking(spec: ModelSpec) -> bool:
 def _thinking(spec: ModelSpec) -> Json:
     if (effort := spec.reasoning_effort) is None:
         return {}
-    from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP
-
     profile = profile_of("anthropic", spec.name)
     check_effort(spec, _efforts(profile))
     if effort == "none":
@@ -80,6 +78,8 @@ def _thinking(spec: ModelSpec) -> Json:
     fields = {"output_config": {"effort": effort}} if profile.get("anthropic_supports_effort") else {}
     if profile.get("anthropic_supports_adaptive_thinking"):
         return {**fields, "thinking": {"type": "adaptive", "display": "summarized"}}
+    from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP
+
     budget = ANTHROPIC_THINKING_BUDGET_MAP[effort]
     if spec.max_output_tokens and spec.max_output_tokens <= budget:
         raise BadInput(

@@ -1,6 +1,7 @@
 """The Gemini API."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from itertools import groupby
 from typing import Any
 from urllib.parse import quote
@@ -76,12 +77,11 @@ def _thinking(spec: ModelSpec) -> Json:
 
 
 def _efforts(name: str, profile: Mapping[str, Any]) -> set[str]:
-    from pydantic_ai.profiles.google import GOOGLE_THINKING_LEVELS
-
     if not profile.get("supports_thinking"):
         return set()
     if profile.get("google_supports_thinking_level"):
-        return {level.lower() for level in profile.get("google_thinking_levels") or GOOGLE_THINKING_LEVELS}
+        own = profile.get("google_thinking_levels")
+        return set(map(str.lower, own or import_module("pydantic_ai.profiles.google").GOOGLE_THINKING_LEVELS))
     # Google routes gemini-2.5-flash to a model that refuses a budget of 0.
     always_thinks = profile.get("thinking_always_enabled") or name == "gemini-2.5-flash"
     return set(THINKING_BUDGETS) - ({"none"} if always_thinks else set())
