@@ -34,11 +34,11 @@ def game_rows(lineage: StoredLineage, diagnosis: StoredDiagnosis) -> list[Row]:
     """An unlabelled game has a row too, with no decisions."""
     rows = []
     for place, record in _placed(lineage, diagnosis):
-        verdict, counts = record.verdict, [_counts(label) for label in record.verdict.decisions]
+        verdict = record.verdict
         rows.append(
             place
             | {"labelled": int(verdict.problem is None), "unlabelled": int(verdict.problem is not None)}
-            | {name: sum(each[name] for each in counts) for name in _counts(DecisionLabel(0, ""))}
+            | _counts(verdict.decisions)
             | {"rejected_replies": verdict.rejected_replies, "cut_requests": verdict.cut_requests}
             | {"problem": verdict.problem}
         )
@@ -49,7 +49,7 @@ def decision_rows(lineage: StoredLineage, diagnosis: StoredDiagnosis) -> list[Ro
     return [
         place
         | {"ply": label.ply, "move": label.move}
-        | _counts(label)
+        | _counts([label])
         | {"relevant_artifacts": " ".join(label.relevant), "used_artifacts": " ".join(label.used)}
         | {"account": " ".join(f"[{f.kind}] {f.name}: {f.description}" for f in label.failures)}
         for place, record in _placed(lineage, diagnosis)
@@ -65,16 +65,17 @@ def _placed(lineage: StoredLineage, diagnosis: StoredDiagnosis) -> Iterator[tupl
         yield owner | {"game": key.id, "checkpoint": key.checkpoint, "split": key.part}, latest[key]
 
 
-def _counts(label: DecisionLabel) -> dict[str, int]:
+def _counts(labels: Sequence[DecisionLabel]) -> dict[str, int]:
     """A relevant decision has one of the three outcomes, and each failure one of the three classes."""
-    kinds = [failure.kind for failure in label.failures]
+    kinds = [failure.kind for label in labels for failure in label.failures]
+    failed = [bool(label.failures) for label in labels if label.used]
     return {
-        "decisions": 1,
-        "successful_reuse": int(bool(label.used) and not kinds),
-        "reuse_with_failure": int(bool(label.used) and bool(kinds)),
-        "missed_reuse": int(bool(label.relevant) and not label.used),
+        "decisions": len(labels),
+        "successful_reuse": failed.count(False),
+        "reuse_with_failure": failed.count(True),
+        "missed_reuse": sum(1 for label in labels if label.relevant and not label.used),
         "f_absent": kinds.count("absent"),
         "f_missed": kinds.count("missed"),
         "f_used": kinds.count("used"),
-        "overruled": label.overruled,
+        "overruled": sum(label.overruled for label in labels),
     }

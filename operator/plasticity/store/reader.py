@@ -125,8 +125,9 @@ class StoredLineage:
         for key, name in transcript_names(self.store, keys):
             if wanted(key):
                 with suppress(Damaged):
-                    digest = hashlib.sha256(unpacked(self.store, name)).hexdigest()
-                    yield key, digest, self.events_in(keys, key, digest)
+                    digest = hashlib.sha256(lines := unpacked(self.store, name)).hexdigest()
+                    if name == keys.transcript(key, digest):
+                        yield key, digest, _EVENTS.decode_lines(lines)
 
     def inventory(self, digest: str) -> Files:
         key = self.keys.inventory(digest)
