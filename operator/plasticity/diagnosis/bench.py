@@ -20,6 +20,7 @@ from plasticity.store.events import Annotated, Event, Replied
 from plasticity.store.patient_store import PatientStore
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeRecord
+from plasticity.store.transcript import annotations_in
 
 ENGINE_TRIES = 3
 
@@ -59,10 +60,11 @@ class Bench:
         return verdict
 
     async def _review(self, case: Case) -> list[MoveReview]:
+        feedback = annotations_in(case.events)
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(OpponentFailed), stop=stop_after_attempt(ENGINE_TRIES), reraise=True
         )
         try:
-            return await retrying(self.reviewer.review, case.result.setup, case.result.moves, case.feedback)
+            return await retrying(self.reviewer.review, case.result.setup, case.result.moves, feedback)
         except OpponentFailed as error:
             raise Stalled("OpponentFailed", f"The reviewing engine keeps failing: {error}") from error

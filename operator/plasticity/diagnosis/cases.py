@@ -15,7 +15,7 @@ from plasticity.games.reviewer import MoveReview
 from plasticity.inventory.tracking import read_artifacts
 from plasticity.inventory.validate_tracking import relative
 from plasticity.store.decisions import Decision, decisions_of
-from plasticity.store.events import Annotated, Event
+from plasticity.store.events import Event
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeRecord, GameResult
 from plasticity.store.transcript import standing, transcript_of, turn_row
@@ -65,10 +65,6 @@ class Case:
     @property
     def artifact_ids(self) -> list[str]:
         return [artifact["id"] for artifact in self.library["artifacts"]]
-
-    @property
-    def feedback(self) -> list[dict[str, Any]] | None:
-        return next((event.rows for event in reversed(self.events) if isinstance(event, Annotated)), None)
 
     def at_hand(self, ply: int) -> list[str]:
         """The artifacts that the actor can have used for this decision."""

@@ -39,11 +39,7 @@ async def _check(
     events = attributed(lineage.events_in(diagnosis.keys, record.key, record.transcript), judge.payer)
     if ledger_of(events) != record.ledger:
         yield "its ledger differs from its transcript"
-    if any(
-        each.usd != judge.prices.cost(each.reply.usage, each.reply.flex)
-        for each in as_priced(events)
-        if isinstance(each, Replied)
-    ):
+    if any(each.usd != each.cost_at(judge.prices) for each in as_priced(events) if isinstance(each, Replied)):
         yield "a reply is not booked at what its tokens cost"
     reviews, replies = journalled(events)
 

@@ -114,7 +114,7 @@ class _Auditor:
         for number, replied in enumerate(
             (each for each in as_priced(events) if isinstance(each, Replied)), 1
         ):
-            if replied.usd != (due := prices.cost(replied.reply.usage, replied.reply.flex)):
+            if replied.usd != (due := replied.cost_at(prices)):
                 yield f"reply {number} is booked at ${replied.usd}, but its tokens cost ${due}"
             if not replied.set_aside and served and replied.reply.model not in served:
                 yield f"reply {number} came from another model, {replied.reply.model}"

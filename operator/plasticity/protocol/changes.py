@@ -110,9 +110,7 @@ def price_replies(journal: Journal, prices_of: Callable[[EpisodeKey], tuple[Role
         if missing := next(filter(None, (prices.lacks(each.reply.usage) for each in replies)), None):
             with about_model(FIELDS[role]):
                 raise unpriced_cache(prices, missing)
-        if any(
-            each.unpriced or each.usd != prices.cost(each.reply.usage, each.reply.flex) for each in replies
-        ):
+        if any(each.unpriced or each.usd != each.cost_at(prices) for each in replies):
             journal.note(key, Priced(prices))
 
 

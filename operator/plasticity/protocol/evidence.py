@@ -7,9 +7,9 @@ from typing import Any
 from plasticity.files import File, Files
 from plasticity.protocol.session_files import session_files
 from plasticity.sandbox.interface import Shelf
-from plasticity.store.events import Annotated, Ended, Event
+from plasticity.store.events import Ended, Event
 from plasticity.store.records import EpisodeKey, Experiment, GameResult, ReflectionResult
-from plasticity.store.transcript import Transcript, printed_in, transcript_of, turn_row
+from plasticity.store.transcript import Transcript, annotations_in, printed_in, transcript_of, turn_row
 
 EVIDENCE_BYTES = 64 << 20
 """Shared equally among the games' traces and session files, so that one game cannot crowd out the rest."""
@@ -45,11 +45,10 @@ async def game_evidence(
     row |= {} if result.graded else {"score": None}
     trace = _trace(transcript, share * 7 // 8)
     session, left_out = await session_files(transcript.changes(), shelf, share - len(trace.data))
-    annotations = next((event.rows for event in reversed(events) if isinstance(event, Annotated)), [])
     output = dict(printed_in(events)).get("program")
     files = {
         "game.json": _json(row | {"moves": result.moves, "session_files_left_out": left_out}),
-        "feedback.jsonl": File(b"".join(map(_line, annotations))),
+        "feedback.jsonl": File(b"".join(map(_line, annotations_in(events) or ()))),
         "trace.jsonl": trace,
         **({"output.txt": File(output.encode())} if output is not None else {}),
         **{f"session/{path}": file for path, file in session.items()},

@@ -98,7 +98,7 @@ def forecast(
         left["evaluation"] += added if index <= rounds else 0
     price: dict[Phase, Decimal] = {}
     for checkpoint in checkpoints[: rounds + 1]:
-        played = Counter({split: each.games + each.ungraded for split, each in checkpoint.splits.items()})
+        played = Counter({split: each.played for split, each in checkpoint.splits.items()})
         done: dict[Phase, int] = {
             "train": played["train"],
             "evaluation": sum(played[split] for split in HELD_OUT),

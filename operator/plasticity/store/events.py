@@ -47,6 +47,9 @@ class Replied(Struct, frozen=True, tag="replied", omit_defaults=True):
     unpriced: bool = False
     """Some of its cached tokens had no price, so `usd` is no charge. A `Priced` must follow."""
 
+    def cost_at(self, prices: PriceList) -> Decimal:
+        return prices.cost(self.reply.usage, self.reply.flex)
+
 
 class Priced(Struct, frozen=True, tag="priced"):
     """The prices for this episode's unpriced replies."""

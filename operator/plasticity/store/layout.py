@@ -1,6 +1,5 @@
 """The stored format: which objects a lineage has, and their keys. See docs/reference/store.md."""
 
-import gzip
 import hashlib
 from collections.abc import Iterable
 from typing import Literal
@@ -10,6 +9,7 @@ from msgspec import Struct, json
 from plasticity.models.ledger import LedgerLine, Payer, Role
 from plasticity.store.amendments import Change, Settlement, accepted_models
 from plasticity.store.events import Event
+from plasticity.store.objects import packed
 from plasticity.store.records import EpisodeKey, EpisodeRecord, Experiment
 from plasticity.store.summary import CheckpointSummary
 
@@ -127,4 +127,4 @@ class Keys(Struct, frozen=True):
 def seal(items: Iterable[object]) -> tuple[str, bytes]:
     """The hash of these as JSON Lines, and the bytes to store."""
     lines = json.Encoder().encode_lines(items)
-    return hashlib.sha256(lines).hexdigest(), gzip.compress(lines, compresslevel=1, mtime=0)
+    return hashlib.sha256(lines).hexdigest(), packed(lines)

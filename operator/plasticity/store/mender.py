@@ -15,7 +15,7 @@ from plasticity.store.recorder import Recorder
 from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult
 from plasticity.store.salvage import salvage, set_aside
 from plasticity.store.summary import CheckpointSummary
-from plasticity.store.transcript import attributed, models_served, record_of
+from plasticity.store.transcript import attributed, record_of
 
 
 class Mender(Recorder):
@@ -52,8 +52,7 @@ class Mender(Recorder):
                 notes.append(f"{damage.fault}, so its records were made again from their transcripts.")
         for key, digest, events in stored.transcripts(self._keys, lambda key: key not in records):
             records[key] = record_of(key, attributed(events, self.head.payer(key)), digest)
-            for model in models_served(events):
-                self.head.served_models.setdefault(self.head.owner(key.role), model)
+            self._note_served(key, events)
         return records
 
     def _add_up(self, records: dict[EpisodeKey, EpisodeRecord], *, checked: bool = True) -> None:

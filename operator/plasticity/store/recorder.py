@@ -143,10 +143,13 @@ class Recorder(Journal):
         found = partial(self._stored().transcripts, self._keys, ended.__contains__)
         sealed = await self._store.do(lambda: {key: digest for key, digest, _ in found()}) if ended else {}
         for key, events in self.unfinished.items():
-            for model in models_served(events):
-                self.head.served_models.setdefault(self.head.owner(key.role), model)
+            self._note_served(key, events)
         for key in ended:
             self._archive(key, sealed.get(key) or await self._put_transcript(key))
+
+    def _note_served(self, key: EpisodeKey, events: list[Event]) -> None:
+        for model in models_served(events):
+            self.head.served_models.setdefault(self.head.owner(key.role), model)
 
     def _archive(self, key: EpisodeKey, digest: str) -> None:
         record = record_of(key, self.unfinished[key], digest)

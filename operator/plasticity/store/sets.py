@@ -1,6 +1,5 @@
 """Tasks or problems that were pushed to a store. A set never changes, since lineages rest on it."""
 
-import gzip
 import hashlib
 import re
 import tempfile
@@ -14,7 +13,7 @@ from plasticity.api.lineage import NAME_PATTERN
 from plasticity.errors import BadInput, Damaged
 from plasticity.files import File, Files, cache_folder
 from plasticity.store.interface import Conflict, Store
-from plasticity.store.objects import decoding, unsealed
+from plasticity.store.objects import decoding, packed, unsealed
 
 
 class Form(Struct, frozen=True):
@@ -46,7 +45,7 @@ def put_set(store: Store, name: str, form: Form, parts: Iterable[Files]) -> None
         digests.append(digest := hashlib.sha256(data).hexdigest())
         if is_new:
             with suppress(Conflict):  # Another push left it, packed another way.
-                store.put(folder + digest, gzip.compress(data, 1, mtime=0), expected=None)
+                store.put(folder + digest, packed(data), expected=None)
     try:
         store.put(f"{folder}index.json", json.encode(_Index(form, digests)), expected=None)
     except Conflict:

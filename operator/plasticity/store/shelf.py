@@ -4,7 +4,6 @@ Those that a reflection may be shown stay for good. The others are scratch, and 
 """
 
 import asyncio
-import gzip
 import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -17,7 +16,7 @@ from plasticity.files import FileChanges, Part
 from plasticity.sandbox.interface import SESSION
 from plasticity.store.events import Event
 from plasticity.store.interface import Conflict, Store
-from plasticity.store.objects import decoding, unsealed
+from plasticity.store.objects import decoding, packed, unsealed
 from plasticity.store.patient_store import PatientStore
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeKey
@@ -57,7 +56,7 @@ def damaged_parts(
     return problems
 
 
-def _packed(changes: FileChanges) -> tuple[Part, bytes]:
+def _encoded(changes: FileChanges) -> tuple[Part, bytes]:
     paths = (*changes.written, *changes.appended, *changes.folders, *changes.links, *changes.removed)
     data = msgpack.encode(changes)
     return Part(hashlib.sha256(data).hexdigest(), any(path.startswith(f"{SESSION}/") for path in paths)), data
@@ -90,10 +89,6 @@ class Shelves:
             await self._store.do(lambda: self._store.store.delete(keys))
 
 
-def _compressed(data: bytes) -> bytes:
-    return gzip.compress(data, compresslevel=1, mtime=0)
-
-
 @dataclass(frozen=True)
 class EpisodeShelf:
     store: PatientStore
@@ -102,11 +97,11 @@ class EpisodeShelf:
     keys: dict[str, set[str]]
 
     async def put(self, changes: FileChanges) -> Part:
-        part, data = await asyncio.to_thread(_packed, changes)
+        part, data = await asyncio.to_thread(_encoded, changes)
         key, known = _key(self.lineage, self.episode, part), self.keys.setdefault(self.episode.id, set())
         if key not in known:
             with suppress(Conflict):  # The key names the content, which another release may pack differently.
-                await self.store.put(key, await asyncio.to_thread(_compressed, data), expected=None)
+                await self.store.put(key, await asyncio.to_thread(packed, data), expected=None)
             known.add(key)
         return part
 

@@ -41,6 +41,10 @@ class Tally(Struct):
     """The `GameSetup.task` of each training game."""
 
     @property
+    def played(self) -> int:
+        return self.games + self.ungraded
+
+    @property
     def scores(self) -> list[float]:
         return self.raw or [1.0] * self.wins + [0.5] * self.draws + [0.0] * self.losses + self.partial
 
@@ -115,7 +119,7 @@ class CheckpointSummary(Struct):
     @property
     def episodes(self) -> int:
         """Its finished games and reflections, less the games that a candidate played."""
-        return self.attempts + sum(tally.games + tally.ungraded for tally in self.splits.values())
+        return self.attempts + sum(tally.played for tally in self.splits.values())
 
     def inventory_for(self, key: EpisodeKey) -> str:
         return (
@@ -123,8 +127,7 @@ class CheckpointSummary(Struct):
         )
 
     def finished(self, split: Split, experiment: Experiment) -> bool:
-        tally = self.splits.get(split, Tally())
-        return tally.games + tally.ungraded >= experiment.games(self.index, split)
+        return self.splits.get(split, Tally()).played >= experiment.games(self.index, split)
 
 
 def learning_costs(checkpoints: list[CheckpointSummary]) -> list[Spend]:

@@ -12,6 +12,7 @@ from plasticity.models.interface import Reply, ToolCall, Usage
 from plasticity.models.ledger import Accounts, LedgerLine, Payer, book, merge
 from plasticity.store.amendments import settled
 from plasticity.store.events import (
+    Annotated,
     CallLost,
     CallSent,
     Caveat,
@@ -119,6 +120,10 @@ def printed_in(events: Sequence[Event]) -> list[tuple[str, str]]:
     ]
 
 
+def annotations_in(events: Sequence[Event]) -> list[dict[str, Any]] | None:
+    return next((event.rows for event in reversed(events) if isinstance(event, Annotated)), None)
+
+
 def turn_row(number: int, turn: Turn) -> dict[str, Any]:
     calls = [
         {
@@ -167,7 +172,7 @@ def as_priced(events: Sequence[Event]) -> Sequence[Event]:
     for at in reversed(range(len(events))):
         if isinstance(priced := events[at], Priced):
             earlier = [
-                replace(event, usd=priced.prices.cost(event.reply.usage, event.reply.flex), unpriced=False)
+                replace(event, usd=event.cost_at(priced.prices), unpriced=False)
                 if isinstance(event, Replied) and event.unpriced
                 else event
                 for event in events[:at]
