@@ -10,7 +10,7 @@ import click
 
 from plasticity.api.splits import SPLITS
 from plasticity.cli.options import format_option, open_lineage, writable_store_option
-from plasticity.cli.output import plain, print_object
+from plasticity.cli.output import counted, plain, print_object
 from plasticity.cli.rates import print_rates
 from plasticity.errors import BadInput, Stalled
 
@@ -112,8 +112,8 @@ def diagnose(
             )
         if estimate:
             return print_object(forecast, form)
-        said = "{judge} has {games:,} games left: about {calls:,} calls and ${estimate_usd:,.2f}, by {basis}."
-        click.echo(plain(said.format(**forecast)), err=True)
+        said = "{judge} has {left} left: about {calls:,} calls and ${estimate_usd:,.2f}, by {basis}."
+        click.echo(plain(said.format(left=counted(forecast["games"], "game"), **forecast)), err=True)
         diagnoser = Diagnoser(
             name,
             spec,
