@@ -11,7 +11,7 @@ SCORES = {
 FILES = inventory_of({"tools/search.py": "depth = 2\n"})
 
 
-async def _record(store, study, arms, arm, replicate, scores, **more):
+async def record_member(store, study, arms, arm, replicate, scores, **more):
     async def play(key, setup):
         mean = scores[key.checkpoint]
         return MadeUpGame([Said([])], mean and [mean - 1 / 64, None, mean + 1 / 64][key.number])
@@ -28,10 +28,10 @@ async def write_studies(store):
     for arm, replicates in SCORES.items():
         for replicate, scores in enumerate(replicates, 1):
             more = {"rounds": 2, "model": priced_model(f"{arm}-model"), "upto": None if scores[2:] else 1}
-            await _record(store, "trial", SCORES, arm, replicate, scores, **more)
+            await record_member(store, "trial", SCORES, arm, replicate, scores, **more)
     for arm, score in {"weak": 0.25, "strong": 0.75}.items():
-        await _record(store, "once", ["weak", "strong"], arm, 1, [score])
+        await record_member(store, "once", ["weak", "strong"], arm, 1, [score])
     arms = {"whole": ([], 0.75), "no-tool": (["AR-0001"], 0.25), "ungraded": (["AR-0002"], None)}
     for arm, (without, score) in arms.items():
         origin = Origin("", "trial-new-1", 1, without, None)
-        await _record(store, "ablation", arms, arm, 1, [score], start=(origin, FILES))
+        await record_member(store, "ablation", arms, arm, 1, [score], start=(origin, FILES))

@@ -44,6 +44,7 @@ def test_every_view_is_there(reader):
     assert "Learning tokens" in reader.text("[data-name=cost-chess-hard]")
     assert "saturated" in reader.text("#plasticity table")
     assert "begun: Unfinished (budget)" in reader.text("#plasticity")
+    assert reader.text("#plasticity").count("begun: ") == 1
     assert "A fit needs 4 finished checkpoints, and begun has 0." in reader.text("#plasticity")
     assert "play once and never reflect" in reader.text("#scores")
     assert reader.text("#baselines").startswith("Scripted baseline, not a language model: hex.")

@@ -62,6 +62,8 @@ def test_a_score_leads_to_its_transcript_and_its_graders_output(read, monkeypatc
         best.locator("a").first.click()
         expect(page.locator("#game-facts")).to_contain_text(best.locator("th").text_content())
         assert "wrong answer" in reader.text("#game-facts") and "\\boxed{1}" in reader.text("#calls")
+        expect(page.locator("#calls .prompt pre", has_text="Ann has 70000 pins")).to_be_visible()
+        expect(page.locator("#slider")).to_be_hidden()
         assert f"GraderFAILED {ODD}" in reader.text("#remarks")
         assert barriers(page) == []
 

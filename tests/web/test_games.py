@@ -86,3 +86,24 @@ def test_no_page_has_a_barrier_or_is_wider_than_its_screen(served, file, page, w
             page.wait_for_selector(".diff")
         assert barriers(page) == []
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+_BROKEN_WORDS = """cells => cells.flatMap(cell => [...cell.childNodes].flatMap(node =>
+  [...(node.data ?? "").matchAll(/[a-z]{2,12}/g)].filter(word => {
+    const range = new Range();
+    range.setStart(node, word.index), range.setEnd(node, word.index + word[0].length);
+    return range.getClientRects().length > 1;
+  }).map(String)))"""
+
+
+def test_a_phone_shows_the_lineages_name_and_breaks_no_word_and_paper_keeps_headings_on_top(games):
+    games.set_viewport_size({"width": 390, "height": 800})
+    assert games.locator("#game-lineage").bounding_box()["width"] > 300
+    games.select_option("#game-forfeit", "any")
+    expect(games.locator("#picker .ending")).to_have_count(len(FORFEITS))
+    games.locator("#picker .ending").evaluate_all(
+        "all => all.forEach(each => each.textContent = 'connection')"
+    )
+    assert games.locator("#picker td").evaluate_all(_BROKEN_WORDS) == []
+    games.emulate_media(media="print")
+    expect(games.locator(".listing th").first).to_have_css("position", "static")

@@ -230,6 +230,8 @@ class Display:
     """Of the files that `export` writes, such as `pgn`. Games must be able to follow each other in one."""
     needs_screens = False
     """Whether the script draws from `screens`, and not from the moves."""
+    shows_moves = True
+    """False where the calls say it all, as with a problem and its answer."""
 
     def mark(self, row: Mapping[str, Any]) -> Mark | None:
         """For a row of `Game.feedback`."""

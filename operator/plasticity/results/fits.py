@@ -1,8 +1,10 @@
 """Plasticity as rows, for `fit`, `compare`, the report and the Python API alike."""
 
+import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import plasticity_analysis as analysis
@@ -14,6 +16,7 @@ from plasticity_analysis.fits import COLUMNS
 from plasticity_analysis.series import OWN_POINTS
 from plasticity_analysis.tables import rows_of
 
+KEPT_FITS = 512
 _ABOUT = ("origin", "inherited_cost_usd", "model", "environment", "seed", "arm")
 
 
@@ -41,11 +44,17 @@ def refusing_bad_tables(where: str = "") -> Iterator[None]:
         raise BadInput("InvalidTable", f"{where}: {error}" if where else str(error)) from None
 
 
+@lru_cache(KEPT_FITS)
+def _fit(pickled: bytes, resamples: int, seed: int, interval: Interval) -> Fit:
+    """Kept by all that the curve holds, so that the view fits again only the lineages that have moved on."""
+    return analysis.fit(pickle.loads(pickled), resamples=resamples, seed=seed, interval=interval)
+
+
 @refusing_bad_tables()
 def _fitted(curve: Curve, about: Row, options: FitOptions) -> Fitted:
     notes, found = list(curve.notes), None
     try:
-        found = analysis.fit(curve, resamples=options.resamples, seed=options.seed, interval=options.interval)
+        found = _fit(pickle.dumps(curve), options.resamples, options.seed, options.interval)
     except analysis.Unfittable as why:
         notes.append(str(why))
     row = (found.row() if found else {"lineage": curve.lineage} | dict.fromkeys(COLUMNS)) | {

@@ -73,7 +73,7 @@ class Reports:
             with self._drawing:  # The settings of matplotlib are global.
                 together = Together([copy(each.lineage) for each in own], self._prices)
                 studies = [] if own[0].name == name else [name]
-                study, _ = gather(together, (), self._judges, studies, transcripts=False)
+                study, _ = gather(together, (), self._judges, studies, for_files=False)
                 job.drawn, job.problem = Drawn(study, *draw(study)), None
         except Exception as problem:
             job.problem = problem

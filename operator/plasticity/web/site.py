@@ -60,7 +60,7 @@ class Site:
         for problem in unread.values():
             raise problem
         if (drawn := self._reports.of(name, own)) is None:
-            return self._served("waiting", name)
+            return self._served("waiting", name, cards=[self._cards.of(name, own, unread)])
         return self._served("report", name, drawn.sections, drawn.study.scripts, **drawn.context)
 
     def pack(self, page: str, name: str, *, brief: bool) -> str | None:

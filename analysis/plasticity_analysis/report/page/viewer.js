@@ -65,7 +65,9 @@ class Pane {
 
   passage(key, kind, title, text) {
     if (kind === "gap") return gap(title === "Cut off" && this.game.row.result === "unfinished" ? "No output yet." : `${title}.`);
-    const open = kind !== "prompt" || (sought() && soughtPattern().test(text)) ? { open: "" } : {};
+    // With no board to look at, the first prompt is what says what was asked.
+    const isQuestion = key === "1.0" && !this.game.has_board && this.game.row.split !== "reflection";
+    const open = kind !== "prompt" || isQuestion || (sought() && soughtPattern().test(text)) ? { open: "" } : {};
     return element("details", { class: kind, "data-key": `${this.name} ${key} ${kind}`, ...open },
       element("summary", {}, title), element("pre", { tabindex: 0 }, ...marked(text).filter(Boolean)));
   }
@@ -73,7 +75,7 @@ class Pane {
   // A call belongs to the move that it made, or else to the next one. The last ones belong to the end.
   calls() {
     const { game, stop } = this, total = game.stops.at(-1), nodes = [];
-    const [from, to] = byId("every-call").checked ? [-1, total] : [game.stops[stop - 1] ?? -1, game.stops[stop]];
+    const [from, to] = byId("every-call").checked || !game.has_board ? [-1, total] : [game.stops[stop - 1] ?? -1, game.stops[stop]];
     game.calls.forEach((call, place) => {
       const first = Math.min(call.start + 1, total), last = Math.max(first, call.end);
       const missing = call.number - 1 - (game.calls[place - 1]?.number ?? 0);

@@ -47,12 +47,15 @@ def methods(study: Study) -> Section:
 
 
 def _departures(study: Study) -> list[Block]:
-    owners: dict[str, list[str]] = {}
+    owners: dict[str, list[Row]] = {}
     for row in study.rows("departures"):
-        owners.setdefault(row["departure"], []).append(row["lineage"])
+        owners.setdefault(row["departure"], []).append(study.lineage(row["lineage"]))
     rows = [
-        {"departure": text, "lineages": "all" if len(names) == len(study.lineages) else ", ".join(names)}
-        for text, names in owners.items()
+        {
+            "departure": text,
+            "lineages": "all" if len(own) == len(study.lineages) else ", ".join(study.names(own)),
+        }
+        for text, own in owners.items()
     ]
     columns = Column("departure", "Departure from the paper"), Column("lineages", "Lineages")
     return [Table(rows, columns, "Rulings where the paper is silent are among them.")] if rows else []

@@ -60,14 +60,13 @@ def plasticity(study: Study) -> Section:
         inherited = origin_columns(rows)[1:]
         columns = [*_COLUMNS, *inherited, _MODEL]
         blocks.append(Table(rows, columns, _CAPTION + _FORKS * bool(inherited)))
-    notes: dict[str, list[str]] = {}
+    notes: dict[str, list[Row]] = {}
     for lineage in study.lineages:
-        name = lineage["lineage"]
-        if lineage["state"] != "complete":
-            notes.setdefault(f"Unfinished ({lineage['state']}).", []).append(name)
-        if lineage["rounds"] and (note := study.rows("fits", lineage=name)[0]["note"]):
-            notes.setdefault(note, []).append(name)
-    blocks += [Text(f"{', '.join(names)}: {note}") for note, names in notes.items()]
+        note = lineage["rounds"] and study.rows("fits", lineage=lineage["lineage"])[0]["note"]
+        state = lineage["state"] != "complete" and f"Unfinished ({lineage['state']})."
+        if said := " ".join(filter(None, (state, note))):
+            notes.setdefault(said, []).append(lineage)
+    blocks += [Text(f"{', '.join(study.names(own))}: {note}") for note, own in notes.items()]
     return Section("plasticity", "Plasticity", blocks)
 
 

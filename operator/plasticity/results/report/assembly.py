@@ -29,9 +29,7 @@ from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeRecord
 from plasticity_analysis import Contrast, Fit, Unit
 from plasticity_analysis.report import Study, pack
-from plasticity_analysis.report.study import UNITS
 
-FITTERS = 2
 DIFF_CHARACTERS = 16_000_000
 """For all checkpoints together, before compression."""
 
@@ -39,15 +37,18 @@ DIFF_CHARACTERS = 16_000_000
 @dataclass
 class _Parts:
     tables: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    owned: dict[tuple[str, str], list[Row]] = field(default_factory=lambda: defaultdict(list))
     packs: dict[str, str] = field(default_factory=dict)
     exports: dict[str, str] = field(default_factory=dict)
     reflections: list[Row] = field(default_factory=list)
 
     def add(self, table: str, lineage: StoredLineage, new: Sequence[Row]) -> None:
-        self.tables[table] += [identity(lineage.head.experiment) | row for row in new]
+        owner = identity(lineage.head.experiment)
+        self.tables[table] += (whole := [owner | row for row in new])
+        self.own(table, lineage).extend(whole)
 
     def own(self, table: str, lineage: StoredLineage) -> list[Row]:
-        return [row for row in self.tables[table] if row["lineage"] == lineage.keys.name]
+        return self.owned[table, lineage.keys.name]
 
 
 def gather(
@@ -56,12 +57,12 @@ def gather(
     judges: Sequence[str] = (),
     studies: Sequence[str] = (),
     *,
-    transcripts: bool = True,
+    for_files: bool = True,
 ) -> tuple[Study, dict[str, str]]:
     """The study, and the text of each file of exported games by its name.
 
-    `studies` names those Study resources whose lineages are all among these. Without `transcripts` none is
-    read, so no game is packed or exported, and no command is counted.
+    `studies` names those Study resources whose lineages are all among these. Unless it is `for_files`, no
+    transcript is read, so no command is counted, and an interval that only a CSV file would have is left out.
     """
     parts, lineages = _Parts(), [priced.lineage for priced in together.lineages]
     for priced in together.lineages:
@@ -81,7 +82,7 @@ def gather(
     by_name = {each.keys.name: each for each in lineages}
     for lineage in lineages:
         tools = _add_inventories(parts, lineage, diff_room, inherited_evidence(lineage, by_name))
-        if transcripts:
+        if for_files:
             _add_episodes(parts, lineage, displays[lineage.keys.name], details, tools)
         _add_play(parts, lineage)
     games = {each.keys.name: parts.own("games", each) for each in lineages}
@@ -89,7 +90,7 @@ def gather(
     scripts = {
         each.head.experiment.task: script for each in lineages if (script := displays[each.keys.name].script)
     }
-    fits, across_games = _add_fits(parts, together)
+    fits, across_games = _add_fits(parts, together, for_files)
     contrasts, uncompared = _add_verdicts(parts, together, studies)
     parts.tables["differences"] = difference_rows(lineages, parts.tables["results"], parts.tables["games"])
     judged = [row for row in parts.tables["prices"] if row["role"] == "judge"]
@@ -121,15 +122,17 @@ def _add_verdicts(
     return contrasts, cautions
 
 
-def _add_fits(parts: _Parts, together: Together) -> tuple[dict[tuple[str, Unit], Fit], list[Fit]]:
+def _add_fits(
+    parts: _Parts, together: Together, for_files: bool
+) -> tuple[dict[tuple[str, Unit], Fit], list[Fit]]:
     """Returns those that could be made: by lineage and unit of cost, and of the combined curves."""
-    with ThreadPoolExecutor(FITTERS) as pool:
-        jobs = [
-            pool.submit(fit_lineage, each, FitOptions(unit=unit))
-            for each in together.lineages
-            for unit in UNITS
-        ]
-    own = [job.result() for job in jobs]
+    own = []
+    for each, row in zip(together.lineages, parts.tables["lineages"], strict=True):
+        # The page shows the resamples by tokens only as a band, and an arm's replicates have none.
+        by_tokens = FitOptions(unit="tokens")
+        if row["arm"] and not for_files:
+            by_tokens = by_tokens._replace(resamples=0)
+        own += [fit_lineage(each, FitOptions()), fit_lineage(each, by_tokens)]
     in_usd = [each for each in own if each.curve.unit == "usd"]
     across = []
     for group in together.combinable():

@@ -82,7 +82,7 @@ def pack_episode(
         "row": episode_row(head, key, events),
         "model": experiment.model_label if terms.role == "actor" else terms.model,
         "environment": experiment.task,
-        "has_board": bool(played or (setup and display.script)),
+        "has_board": display.shows_moves and bool(played or (setup and display.script)),
         "side": setup and setup.side,
         "details": result.details if result else {},
         "stops": stops,

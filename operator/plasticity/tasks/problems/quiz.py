@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, get_args
 
 from plasticity.api.splits import Split
-from plasticity.games.interface import Environment, GameSetup, IllegalMove, Outcome, SplitPlan, Task
+from plasticity.games.interface import Display, Environment, GameSetup, IllegalMove, Outcome, SplitPlan, Task
 from plasticity.games.mirroring import mirror
 from plasticity.sandbox.interface import BoardCode
 from plasticity.tasks.problems.checkers import ANSWER_CHARACTERS, Checker, Verdict
@@ -84,6 +84,10 @@ class Question(Task):
         ]
 
 
+class _CallsAlone(Display):
+    shows_moves = False
+
+
 class Quiz(Environment):
     takes_replies = True
 
@@ -98,6 +102,9 @@ class Quiz(Environment):
 
     def board_code(self) -> BoardCode:
         return mirror("task_api", "submit_answer", lists_moves=False)
+
+    def display(self) -> Display:
+        return _CallsAlone()
 
     def actor_prompt(self) -> str:
         return PROMPT.replace("EXPECTS", self._checker.expects)
