@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from plasticity_analysis.curve import curves
 from plasticity_analysis.errors import AnalysisError
-from plasticity_analysis.gains import early_to_late_gain
+from plasticity_analysis.gains import LATE, early_to_late_gain
 from plasticity_analysis.tables import Table, rows_of
 
 Grouping = Literal["lineage", "checkpoint", "phase", "cumulative"]
@@ -54,7 +54,7 @@ def reuse_against_gain(table: Table, results: Table) -> list[dict[str, Any]]:
         found = [
             curve for curve in (curves(own, split=row["split"]) if own else []) if 0 in curve.checkpoints
         ]
-        row["gain"] = early_to_late_gain(found[0], late=found[0].checkpoints[1:][-5:]) if found else None
+        row["gain"] = early_to_late_gain(found[0], late=found[0].checkpoints[1:][-LATE:]) if found else None
     return rows
 
 

@@ -7,6 +7,7 @@ from plasticity.kube.link import Farewell, Report
 from plasticity.kube.operator.metrics import lineage_metrics
 from plasticity.kube.operator.pod_state import ending_of
 from plasticity.kube.operator.status import checkpoint_statuses, only_counts_moved
+from plasticity.store.summary import Tally
 from tests.kube.scenes import (
     deleting,
     edited,
@@ -34,6 +35,18 @@ def test_an_unfinished_split_has_no_score():
     first, second = checkpoint_statuses(progress(checkpoints=2, last_games=1))
     assert (first.state, first.splits["id"].score, first.learning_cost_usd) == ("Complete", 50, 0)
     assert (second.state, second.splits["id"].score, second.learning_cost_usd) == ("Playing", None, 1)
+
+
+def test_games_without_a_reward_do_not_keep_a_checkpoint_from_finishing():
+    found = progress(checkpoints=2, last_games=1)
+    for tally in found.checkpoints[1].splits.values():
+        tally.ungraded = 1
+    found.checkpoints[1].splits["train"] = Tally(ungraded=2)
+    status = reconcile(with_engine(new_view(), Report(progress=found)))[1].status
+    assert (status.scores["id"].checkpoint, status.held_out_score) == (1, 100)
+    assert status.scores["train"].checkpoint == 0
+    last = checkpoint_statuses(found)[1]
+    assert (last.state, last.splits["id"].score, last.splits["train"].score) == ("Complete", 100, None)
 
 
 def test_a_studys_lineage_shows_the_curve_that_its_engine_priced():

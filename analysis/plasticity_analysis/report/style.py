@@ -96,6 +96,10 @@ def span(low: float | None, high: float | None, form: Callable[[float], str] = r
     return None if low is None or high is None else f"{form(low)} to {form(high)}"
 
 
+def with_signed_interval(rows: Sequence[Row]) -> list[Row]:
+    return [{**row, "interval": span(row["ci_low"], row["ci_high"], "{:+,.1f}".format)} for row in rows]
+
+
 def add_legend(
     figure: Figure,
     study: Study,

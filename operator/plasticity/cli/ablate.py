@@ -2,12 +2,12 @@
 
 import click
 
-from plasticity.cli.options import open_lineage, store_option
+from plasticity.cli.options import checkpoint_option, open_lineage, store_option
 
 
 @click.command()
 @click.argument("name")
-@click.option("--checkpoint", "-c", type=int, help="Defaults to the latest.")
+@checkpoint_option
 @click.option(
     "--games", type=click.IntRange(1, 10_000), help="Games for each arm. Defaults to the lineage's."
 )

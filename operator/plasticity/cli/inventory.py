@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from plasticity.cli.options import (
+    checkpoint_option,
     format_option,
     is_one,
     names_argument,
@@ -15,8 +16,6 @@ from plasticity.cli.options import (
 )
 from plasticity.cli.output import IDENTITY, plain, print_rows, print_stacked
 from plasticity.errors import BadInput
-
-checkpoint_option = click.option("--checkpoint", "-c", type=int, help="Defaults to the latest.")
 
 
 @click.group()

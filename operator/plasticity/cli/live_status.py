@@ -34,7 +34,7 @@ def finished_lines(progress: Progress) -> dict[int, str]:
         scores = [
             f"{split} {t.score:5.1f}" if t.games else f"{split}     -"
             for split, t in tallies.items()
-            if t and t.games + t.ungraded == progress.planned(checkpoint.index, split)
+            if t and progress.is_finished(checkpoint, split)
         ]
         if len(scores) == len(tallies):
             parts = [f"checkpoint {checkpoint.index:2}", *scores, f"learning cost ${dollars(cost.usd)}"]
@@ -52,13 +52,8 @@ def diagnosis_line(name: str, progress: DiagnosisProgress) -> str:
 def status_line(name: str, progress: Progress) -> str:
     if progress.diagnosis:
         return diagnosis_line(name, progress.diagnosis)
-    tallies = (tally for checkpoint in progress.checkpoints for tally in checkpoint.splits.values())
-    played = sum(tally.games + tally.ungraded for tally in tallies)
-    planned = sum(
-        progress.planned(index, split) for index in range(progress.rounds + 1) for split in progress.games
-    )
     spent = dollars(committed_usd(progress.accounts))
-    games = ", ".join([f"{played}/{planned} games", *_forfeits(progress.checkpoints)])
+    games = ", ".join([f"{progress.played}/{progress.all_planned} games", *_forfeits(progress.checkpoints)])
     line = f"{name}: {games}, {progress.running} running, ${spent} spent"
     return line if progress.forecast_usd is None else f"{line} of about ${dollars(progress.forecast_usd)}"
 

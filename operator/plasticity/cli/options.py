@@ -50,6 +50,7 @@ def store_option(command: Command) -> Command:
 
 
 names_argument = click.argument("names", metavar="NAME…", nargs=-1, required=True)
+checkpoint_option = click.option("--checkpoint", "-c", type=int, help="Defaults to the latest.")
 format_option = click.option(
     "--format",
     "form",

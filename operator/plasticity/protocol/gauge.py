@@ -47,8 +47,7 @@ def curve_rows(progress: Progress) -> list[dict[str, Any]]:
         | {"forfeits": sum(tally.forfeits.values()), "score_scale": progress.scale}
         | spreads.get((checkpoint.index, split), {})
         for checkpoint, cost in zip(checkpoints, learning_costs(checkpoints), strict=False)
-        if (tally := checkpoint.splits.get(split, Tally())).games
-        and tally.games + tally.ungraded >= progress.planned(checkpoint.index, split)
+        if (tally := checkpoint.splits.get(split, Tally())).games and progress.is_finished(checkpoint, split)
     ]
 
 

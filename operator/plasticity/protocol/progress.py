@@ -10,7 +10,7 @@ from plasticity.api.splits import Split
 from plasticity.models.ledger import Accounts, committed_usd, confirmed_usd
 from plasticity.protocol.work import forecast
 from plasticity.store.layout import Head
-from plasticity.store.summary import CheckpointSummary
+from plasticity.store.summary import CheckpointSummary, Tally
 from plasticity.store.transcript import recorded_accounts
 
 Ending = Literal["complete", "budget", "suspended"]
@@ -62,6 +62,19 @@ class Progress(Struct, frozen=True):
 
     def planned(self, checkpoint: int, split: Split) -> int:
         return self.more_games.get(checkpoint, {}).get(split, self.games[split])
+
+    def is_finished(self, checkpoint: CheckpointSummary, split: Split) -> bool:
+        tally = checkpoint.splits.get(split, Tally())
+        return tally.games + tally.ungraded >= self.planned(checkpoint.index, split)
+
+    @property
+    def played(self) -> int:
+        tallies = (tally for checkpoint in self.checkpoints for tally in checkpoint.splits.values())
+        return sum(tally.games + tally.ungraded for tally in tallies)
+
+    @property
+    def all_planned(self) -> int:
+        return sum(self.planned(at, split) for at in range(self.rounds + 1) for split in self.games)
 
 
 Watcher = Callable[[Progress | None, str | None], None]

@@ -47,10 +47,8 @@ class Standing:
             lineage,
             experiment.spec.study,
             head.state,
-            played=sum(tally.games + tally.ungraded for tally in tallies),
-            planned=sum(
-                progress.planned(at, each) for at in range(head.rounds + 1) for each in progress.games
-            ),
+            played=progress.played,
+            planned=progress.all_planned,
             forfeits=sum(sum(tally.forfeits.values()) for tally in tallies),
             spend=confirmed_usd(progress.accounts),
             forecast=progress.forecast_usd,

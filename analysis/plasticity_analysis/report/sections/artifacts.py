@@ -27,10 +27,8 @@ _LEAD = (
 def ranking(study: Study) -> Section:
     blocks: list[Block] = []
     for place, name in enumerate(dict.fromkeys(row["control"] for row in study.rows("artifacts")), 1):
-        rows, [control] = study.rows("artifacts", control=name), study.rows("lineages", lineage=name)
-        shown = [
-            {**row, "interval": style.span(row["ci_low"], row["ci_high"], "{:+,.1f}".format)} for row in rows
-        ]
+        rows, control = study.rows("artifacts", control=name), study.lineage(name)
+        shown = style.with_signed_interval(rows)
         caption = (
             f"The artifacts at {rows[0]['inventory']}. With all of them, {style.label(control)} scores "
             f"{rows[0]['score_with']:,.1f} on {control['environment']}."

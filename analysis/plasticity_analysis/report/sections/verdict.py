@@ -37,13 +37,10 @@ def verdict(study: Study) -> Section:
             blocks += _curves(study, own, [each for each in found if each.environment == place])
         blocks += map(Text, dict.fromkeys(note for each in found for note in each.notes))
     if rows := study.rows("scores"):
-        shown = [
-            {**row, "interval": style.span(row["ci_low"], row["ci_high"], "{:+,.1f}".format)} for row in rows
-        ]
         caption = (
             "These arms never reflect, so each is set against the control by its score on the same games."
         )
-        blocks.append(Table(shown, _SCORE_COLUMNS, caption))
+        blocks.append(Table(style.with_signed_interval(rows), _SCORE_COLUMNS, caption))
     return Section("verdict", "Verdict", blocks)
 
 

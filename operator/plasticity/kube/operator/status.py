@@ -179,7 +179,7 @@ def _figures(progress: Progress) -> Object:
         split: {"checkpoint": checkpoint.index, "score": tally.score, "learningCostUsd": float(cost.usd)}
         for checkpoint, cost in zip(progress.checkpoints, costs, strict=False)
         for split, tally in checkpoint.splits.items()
-        if tally.games >= progress.planned(checkpoint.index, split) > 0
+        if tally.games and progress.is_finished(checkpoint, split)
     }
     accounts = merge([progress.accounts, progress.diagnosis.accounts if progress.diagnosis else {}])
     unseen = scores.get("id" if progress.scale == "percent" else progress.main_split)
@@ -199,11 +199,13 @@ def checkpoint_statuses(progress: Progress) -> list[CheckpointStatus]:
     statuses = []
     for checkpoint, cost in zip(progress.checkpoints, learning_costs(progress.checkpoints), strict=False):
         splits = {
-            split: _split_status(checkpoint.splits.get(split, Tally()), planned)
+            split: _split_status(
+                checkpoint.splits.get(split, Tally()), planned, progress.is_finished(checkpoint, split)
+            )
             for split in progress.games
             if (planned := progress.planned(checkpoint.index, split))
         }
-        played = all(split["score"] is not None for split in splits.values())
+        played = all(progress.is_finished(checkpoint, split) for split in splits)
         reflected = checkpoint.index + 1 < len(progress.checkpoints) or checkpoint.index >= progress.rounds
         status = {
             "state": "Playing" if not played else "Complete" if reflected else "Reflecting",
@@ -218,7 +220,7 @@ def checkpoint_statuses(progress: Progress) -> list[CheckpointStatus]:
     return statuses
 
 
-def _split_status(tally: Tally, planned: int) -> Object:
+def _split_status(tally: Tally, planned: int, is_finished: bool) -> Object:
     return {
         "planned": planned,
         "games": tally.games,
@@ -226,5 +228,5 @@ def _split_status(tally: Tally, planned: int) -> Object:
         "draws": tally.draws,
         "losses": tally.losses,
         "forfeits": sum(tally.forfeits.values()),
-        "score": tally.score if tally.games >= planned else None,
+        "score": tally.score if tally.games and is_finished else None,
     }
