@@ -38,7 +38,7 @@ def test_filters_find_each_forfeit_and_each_kind_of_result(games):
     games.select_option("#game-split", "reflection")
     games.select_option("#game-result", "rejected")
     games.get_by_role("link", name="Checkpoint 0, reflection 1").click()
-    expect(games.locator("#remarks pre")).to_have_text(HOSTILE)
+    expect(games.locator("#remarks pre")).to_have_text([HOSTILE])
     expect(games.locator("#calls h4")).to_have_text(["Call 1 of 1"])
     expect(games.locator("#slider")).to_be_hidden()
 
