@@ -69,6 +69,7 @@ def test_a_control_differs_in_score_and_plasticity_and_is_no_fault(study):
     assert upgraded["p_ci_low"] < upgraded["p_difference"] == 0 < upgraded["p_ci_high"]
     assert "Compared: spec.reflection.evidence differs" in notes
     assert "Not like for like: versions.made-up differs" in notes
+    assert "Compared: spec.reflection.evidence differs" in rows_of(study, "fit", "fast", "control")[1]
 
 
 def test_fit_and_compare_show_the_share_of_forfeits(study):

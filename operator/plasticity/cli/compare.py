@@ -14,15 +14,12 @@ from plasticity.cli.options import (
     split_option,
     store_option,
 )
-from plasticity.cli.output import Row, note, plain, print_rows, table
+from plasticity.cli.output import CONDITIONS, Row, note, note_difference, plain, print_rows, table
 from plasticity.errors import BadInput
 
 if TYPE_CHECKING:
     from plasticity.results.together import Together
     from plasticity_analysis import Contrast, Unit
-
-# Nobody sets out to compare these, as they do a model, an inventory, a prompt or a control.
-_CONDITIONS = ("versions.", "spec.sandbox.", "splits.")
 
 
 @click.command()
@@ -79,7 +76,7 @@ def compare(
         for rejected in study.rejections():
             note(rejected)
         note(f"Prices: {together.price_lists}")
-        between = [each for each in together.differences if each.startswith(_CONDITIONS)]
+        between = [each for each in together.differences if each.startswith(CONDITIONS)]
         by_field = {each.partition(" differs")[0]: each for each in [*between, *study.unlike_replicates()]}
         for difference in by_field.values():
             note(f"Not like for like: {difference:.400}")
@@ -129,7 +126,7 @@ def _print_lineages(together: "Together", rows: Sequence[Row], form: str) -> Non
     ]
     note(f"Compared: {'; '.join(models)}." if len(models) > 1 else f"Model: {rows[0]['model']}.")
     for difference in together.differences:
-        note(f"{'Not like for like' if difference.startswith(_CONDITIONS) else 'Compared'}: {difference}")
+        note_difference(difference)
     for priced in together.lineages:
         if origin := origin_in_words(priced.experiment):
             note(f"{priced.name}: {origin}")

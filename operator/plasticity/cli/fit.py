@@ -14,7 +14,7 @@ from plasticity.cli.options import (
     split_option,
     store_option,
 )
-from plasticity.cli.output import Row, note, plain, print_rows, table
+from plasticity.cli.output import Row, note, note_difference, plain, print_rows, table
 from plasticity.errors import BadInput
 
 if TYPE_CHECKING:
@@ -106,7 +106,10 @@ def fit(
         together = open_together(store, sources, prices)
         groups = together.by_model(allow_differences) if combine else []
         for difference in together.differences:
-            note(f"Not like for like: {difference}")
+            if combine:
+                note(f"Not like for like: {difference}")
+            else:
+                note_difference(difference)
         fitted = [fits.fit_lineage(priced, options) for priced in together.lineages]
         pooled = fits.pooled(together, fitted, options.resamples, options.seed)
         fitted += [fits.combined(group, fitted, options) for group in groups]

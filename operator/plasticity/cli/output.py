@@ -19,6 +19,9 @@ IDENTITY = ("lineage", "model", "environment", "seed", "lineage_seed")
 MEMBERSHIP = ("arm", "replicate", "min_replicates", "max_replicates", "complete")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
+CONDITIONS = ("versions.", "spec.sandbox.", "splits.")
+"""Nobody sets out to compare these, as they do a model, an inventory, a prompt or a control."""
+
 
 def plain(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
@@ -26,6 +29,10 @@ def plain(text: str) -> str:
 
 def note(text: str) -> None:
     click.echo(textwrap.fill(plain(text), 100, subsequent_indent="  "), err=True)
+
+
+def note_difference(difference: str) -> None:
+    note(f"{'Not like for like' if difference.startswith(CONDITIONS) else 'Compared'}: {difference}")
 
 
 def dollars(amount: Decimal | float) -> str:

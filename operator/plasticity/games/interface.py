@@ -24,7 +24,7 @@ GAME_PORT = 7100
 PACKAGE = "plug-in"
 """The entry of a plug-in's versions that names its package."""
 POOL = "pool"
-"""The entry of a preset's versions that is a hash of its `pool`."""
+"""The entry of a preset's versions that is a hash of what its deck deals."""
 ACTOR_PLACEHOLDERS = {"side", "state", "max_calls", "tool_seconds", "active_minutes"}
 
 
@@ -74,9 +74,9 @@ class GameSetup(Struct, frozen=True, omit_defaults=True):
     seed: int
     """Below 2**31. Training and held-out seeds never meet."""
     opening: Opening = ()
-    """The moves that it starts after, if they were dealt from its preset's bank; or its name in the pool."""
+    """The moves that it starts after, if they were dealt from its preset's deck; or its problem's name."""
     task: str = ""
-    """What its preset's `deal` gave."""
+    """The task that its preset's deck dealt."""
 
 
 class Outcome(Struct, frozen=True):
