@@ -1,5 +1,6 @@
 """The stored format: which objects a lineage has, and their keys. See docs/reference/store.md."""
 
+import gzip
 import hashlib
 from collections.abc import Iterable
 from typing import Literal
@@ -9,7 +10,6 @@ from msgspec import Struct, json
 from plasticity.models.ledger import LedgerLine, Payer, Role
 from plasticity.store.amendments import Change, Settlement, accepted_models
 from plasticity.store.events import Event
-from plasticity.store.objects import packed
 from plasticity.store.records import EpisodeKey, EpisodeRecord, Experiment
 from plasticity.store.summary import CheckpointSummary
 
@@ -122,6 +122,10 @@ class Keys(Struct, frozen=True):
 
     def inventory(self, digest: str) -> str:
         return f"{self.name}/inventories/{digest}.tar"
+
+
+def packed(data: bytes) -> bytes:
+    return gzip.compress(data, compresslevel=1, mtime=0)
 
 
 def seal(items: Iterable[object]) -> tuple[str, bytes]:

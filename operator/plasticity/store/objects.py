@@ -32,10 +32,6 @@ def fetch(store: Store, key: str) -> bytes:
     return stored.data
 
 
-def packed(data: bytes) -> bytes:
-    return gzip.compress(data, compresslevel=1, mtime=0)
-
-
 def unpacked(store: Store, key: str) -> bytes:
     with decoding(key):
         return gzip.decompress(fetch(store, key))

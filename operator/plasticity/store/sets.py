@@ -13,7 +13,8 @@ from plasticity.api.lineage import NAME_PATTERN
 from plasticity.errors import BadInput, Damaged
 from plasticity.files import File, Files, cache_folder
 from plasticity.store.interface import Conflict, Store
-from plasticity.store.objects import decoding, packed, unsealed
+from plasticity.store.layout import packed
+from plasticity.store.objects import decoding, unsealed
 
 
 class Form(Struct, frozen=True):

@@ -16,7 +16,8 @@ from plasticity.files import FileChanges, Part
 from plasticity.sandbox.interface import SESSION
 from plasticity.store.events import Event
 from plasticity.store.interface import Conflict, Store
-from plasticity.store.objects import decoding, packed, unsealed
+from plasticity.store.layout import packed
+from plasticity.store.objects import decoding, unsealed
 from plasticity.store.patient_store import PatientStore
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeKey
