@@ -17,7 +17,8 @@ from tests.support.model_server.billing import PRICES
 from tests.support.reader import KEY, ROOT, Reader, blocks, page
 
 DEMO = re.search(r"plasticity run \S+", (ROOT / "scripts/demo").read_text())[0]
-INTERRUPTED = r"sh -c 'echo $$ >pid; exec \1' || echo exit $?"
+INTERRUPTED = r"sh -c 'echo $$ >pid; exec env --default-signal=INT \1' || echo exit $?"
+"""Tests that run in the background inherit an ignored Ctrl-C."""
 VIEW = {
     "^plasticity view.*": 'exec 3< <(exec plasticity view); trap "kill $!" EXIT; read -r address <&3\n'
     f"{sys.executable} -c \"import urllib.request as web; print('view:', web.urlopen('$address').status)\""
@@ -81,7 +82,8 @@ def test_the_tutorial_leads_to_a_verdict_that_the_next_guide_explains(reader):
         r"^(plasticity run first.yaml)(?=\n```\n\nIt prints)": INTERRUPTED,
     }
     said = reader.follow(page("tutorial.md"), stand_ins | VIEW)
-    assert all(words in said for words in ("view: 200", "exit 3", "new learns more than old", "forfeits"))
+    for words in ("view: 200", "exit 3", "new learns more than old", "forfeits"):
+        assert words in said
     assert "A difference of 15 needs" in said
     store = store_of(reader)
     assert [row["replicates"] for row in store.study("first").compare()] == [2]

@@ -19,7 +19,7 @@ def source(request):
 
 @pytest.fixture(scope="session")
 def sandboxes_with(source):
-    return lambda **spec: SOURCES[source](SandboxSpec(**spec), "builtin")
+    return lambda **spec: SOURCES[source](SandboxSpec(**spec), ())
 
 
 @pytest.fixture(scope="session")

@@ -131,7 +131,12 @@ def test_after_a_pause_it_pays_only_for_what_it_asks_anew(lab, repeatable):
     lab.run()
     assert (lab.game()["forfeit"], len(asked(lab))) == (None, 4 if repeatable else 5)
     assert costs_match(lab, discarded=0 if repeatable else float(server.requests[1].usd))
-    assert len(lab.read("transcript", FIRST_GAME)) == 4
+    assert [row["call"] for row in lab.read("transcript", FIRST_GAME) if not row["printed_by"]] == [
+        1,
+        2,
+        3,
+        4,
+    ]
 
 
 def test_after_a_kill_its_moves_stand_and_its_files_come_back(lab):

@@ -56,9 +56,10 @@ class MemoryGuard:
         return (room + headroom(self._share) / 4) / _FASTEST_BYTES_A_SECOND
 
     def _give_way(self) -> None:
-        if not self._relieve:
+        if self._relieve:
+            self._relieve()
+        else:
             os._exit(OVER_SHARE_STATUS)
-        self._relieve()
 
     def _watch(self) -> None:
         while True:

@@ -15,14 +15,14 @@ if TYPE_CHECKING:
 _SEPARATORS = str.maketrans(dict.fromkeys(";&|()`", "\n") | dict.fromkeys("\"'", "") | {"<": " ", ">": " > "})
 _BEFORE_A_PROGRAM = frozenset(
     ("sh", "bash", "python", "python3", "env", "exec", "time", "timeout", "nice", "nohup", "xargs", "command")
-) | frozenset(("if", "then", "elif", "else", "while", "until", "do", "{", "!", "sudo", "uv", "run"))
+) | frozenset(("if", "then", "elif", "else", "while", "until", "do", "{", "!", "sudo"))
 _IMPORT = r"(?:\bimport|\bfrom|\s-m)[ \t]+([\w.]+(?:[ \t]*,[ \t]*[\w.]+)*)"
 _SCRIPT_BYTES = 1 << 16
 
 
 def _programs(text: str) -> Iterator[str]:
     """The last part of each name that stands where a program does."""
-    for command in text.translate(_SEPARATORS).splitlines():
+    for command in text.replace("uv run ", "env ").translate(_SEPARATORS).splitlines():
         words = iter(command.split())
         for word in words:
             name = os.path.basename(word)
