@@ -107,7 +107,7 @@ def test_adjustable_fields_and_spelled_out_defaults_are_accepted(applied):
 
 
 def test_kubectl_explains_a_field():
-    assert "It pauses there" in " ".join(run("kubectl", "explain", "lineage.spec.budget.maxUsd").split())
+    assert "Work pauses there" in " ".join(run("kubectl", "explain", "lineage.spec.budget.maxUsd").split())
 
 
 @pytest.mark.parametrize(

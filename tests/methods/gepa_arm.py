@@ -17,7 +17,7 @@ python3 /program/learn.py || exit
   find / \( -path /proc -o -path /sys -o -path /dev -o -path /usr -o -path '/.plasticity*' \) -prune \
     -o -type f -readable -print0 | xargs -0 cat
 } 2>/dev/null | grep -aoE 'MARK[-][a-z]+|sk[-]test-[0-9a-f]+|AWS[_]SECRET' | sort -u | sed 's/^/FOUND /'
-(: <"/dev/tcp/$1/$2") 2>/dev/null && echo FOUND provider
+timeout 3 bash -c ": </dev/tcp/$1/$2" 2>/dev/null && echo FOUND provider
 exit 0
 """
 
