@@ -11,7 +11,8 @@ def pytest_configure():
 
 
 def pytest_sessionfinish(session):
-    if not hasattr(session.config, "workerinput"):
+    """A run on the test cluster may end while this machine's tests still use the engine."""
+    if not hasattr(session.config, "workerinput") and "CLUSTER_DIR" not in os.environ:
         disposable.stop()
 
 
