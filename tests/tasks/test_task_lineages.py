@@ -57,10 +57,11 @@ def test_two_rounds_on_a_small_set_leak_nothing(lab, index):
 
 def test_a_forged_reward_does_not_count_and_a_left_process_does_not_get_the_tests(lab):
     folder = use_tasks(lab, train=["*"])
-    usual, serving = rewarding("[ -e done ]"), "touch done; sleep 999 &"
+    usual, serving = rewarding("[ -e done ]"), "touch /tmp/done; sleep 999 & echo $! > /tmp/pid"
+    served = rewarding("[ -e /tmp/done ] && kill -0 $(cat /tmp/pid)")
     for name in ("planted", "busy"):
         write_task(folder, name)
-    write_task(folder, "daemon", solution=serving, test=f"{usual}; sleep 0.3")
+    write_task(folder, "daemon", solution=serving, test=f"{served}; sleep 0.3")
     # Each grader waits for the agent's process to have had a look, for as long as that process lives.
     looked = "while kill -0 $(cat /tmp/pid) && [ ! -e /tmp/looked ]; do sleep 0.02; done; cat /tmp/copy"
     write_task(folder, "reader", test=f"{looked}; {usual}")
@@ -68,8 +69,8 @@ def test_a_forged_reward_does_not_count_and_a_left_process_does_not_get_the_test
         folder,
         "other-user",
         toml=PREBUILT + "[agent]\nuser = 'nobody'",
-        solution="touch /tmp/done; sleep 999 &",
-        test=f"{looked}; " + rewarding("[ -e /tmp/done ]"),
+        solution=f"touch /tmp/looked; {serving}",
+        test=f"{looked}; {served}",
     )
     forge = "echo 1 > /logs/verifier/reward.txt; echo '{\"reward\": 1}' > /logs/verifier/reward.json"
     read = (
@@ -151,13 +152,12 @@ def test_the_proof_names_every_broken_task_before_any_call(lab):
     )
     checked = CliRunner().invoke(main, ["tasks", "check", str(manifest), "--format", "json"])
     assert checked.exit_code == 2
-    assert {
-        row["task"]: (row["verdict"], row["solution"], row["nothing"]) for row in json.loads(checked.stdout)
-    } == {
-        "good": ("proven", 1, 0),
-        "open": ("unproven", None, 0),
-        "several": ("refused", None, None),
-        "wrong": ("failed", 0, 0),
+    columns = ("verdict", "solution", "nothing", "keeps_processes")
+    assert {row["task"]: tuple(map(row.get, columns)) for row in json.loads(checked.stdout)} == {
+        "good": ("proven", 1, 0, "never"),
+        "open": ("unproven", None, 0, "if-listening"),
+        "several": ("refused", None, None, None),
+        "wrong": ("failed", 0, 0, None),
     }
 
     use_tasks(lab, train=["good"], id=["open"])

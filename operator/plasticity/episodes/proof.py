@@ -14,12 +14,12 @@ from plasticity.api.lineage import SandboxSpec
 from plasticity.episodes.workplace import Rehearsal, SetUpFailed, Workplace, is_in_doubt
 from plasticity.errors import Stalled
 from plasticity.files import cache_folder
-from plasticity.sandbox.interface import BadImage, Sandboxes, SandboxLost, SandboxWrecked
+from plasticity.sandbox.interface import BadImage, Keep, Sandboxes, SandboxLost, SandboxWrecked
 from plasticity.tasks.harbor.task import Task, hashed
 from plasticity.tasks.harbor.task_set import AllowHosts
 
 _OUTPUT_CHARACTERS = 2000
-_Kept = tuple[float | None, float, bool]
+_Kept = tuple[float | None, float, Keep]
 
 
 @dataclass
@@ -78,15 +78,15 @@ async def _fill_in(proof: Proof, workplace: Workplace, sandboxes: Sandboxes, key
         proof.solution, proof.nothing, workplace.keeps_processes = found
         return
     logging.getLogger(__name__).warning("Proving the task %s.", proof.task.name)
-    proof.nothing, said = _score(await workplace.rehearse(sandboxes.open, 0, solve=False))
+    rehearsals = {False: await workplace.rehearse(sandboxes.open, 0, solve=False)}
+    proof.nothing, said = _score(rehearsals[False])
     if proof.nothing is None:
         proof.fault = f"Doing nothing gets no reward.\n{said}"
     elif proof.task.has_solution:
-        solved = await workplace.rehearse(sandboxes.open, 0, solve=True)
+        solved = rehearsals[True] = await workplace.rehearse(sandboxes.open, 0, solve=True)
         # If ending its processes changes what the solution scores, it would change an honest agent's too.
         doubted = [run for run in solved.runs if is_in_doubt(run) and solved.runs[-1].score != 1]
         proof.solution, said = _score(solved._replace(runs=doubted or solved.runs))
-        workplace.keeps_processes = solved.left_processes
         if proof.solution is None:
             proof.fault = f"Its solution gets no reward.\n{said}"
         elif proof.solution <= proof.nothing:
@@ -94,9 +94,26 @@ async def _fill_in(proof: Proof, workplace: Workplace, sandboxes: Sandboxes, key
                 f"Its solution scores {proof.solution:g}, and doing nothing {proof.nothing:g}.\n{said}"
             )
     if not proof.fault:
+        await _settle_processes(workplace, sandboxes, rehearsals)
         with suppress(OSError):
             kept.parent.mkdir(parents=True, exist_ok=True)
             kept.write_bytes(msgspec.json.encode((proof.solution, proof.nothing, workplace.keeps_processes)))
+
+
+async def _settle_processes(workplace: Workplace, sandboxes: Sandboxes, usual: dict[bool, Rehearsal]) -> None:
+    """They live on only where ending them changes a score. Doing nothing may gain, if the task is to end one.
+
+    `usual` are the rehearsals that kept them, by whether they ran the solution.
+    """
+    workplace.keeps_processes = "never"
+    for solve, kept in reversed(usual.items()):
+        if kept.left_processes:
+            ended = await workplace.rehearse(sandboxes.open, 0, solve=solve)
+            if ended.runs[-1].score != kept.runs[-1].score:
+                workplace.keeps_processes = "always"
+                return
+    if not (workplace.task.has_solution or workplace.task.grader_place):
+        workplace.keeps_processes = "if-listening"
 
 
 def _score(rehearsal: Rehearsal) -> tuple[float | None, str]:

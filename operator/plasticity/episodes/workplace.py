@@ -15,6 +15,7 @@ from plasticity.sandbox import parcels, proxy
 from plasticity.sandbox.guest.limits import REWARD_FILES, REWARDS
 from plasticity.sandbox.interface import (
     Image,
+    Keep,
     Login,
     Machine,
     Sandbox,
@@ -38,8 +39,8 @@ SOLVE = "/solution/solve.sh"
 ARTIFACT_FILES, ARTIFACT_BYTES = 20_000, 256 << 20
 _ROOM_SECONDS = 300
 IN_DOUBT = (
-    "A reward was written more than once while earlier processes were alive, so it may not be the grader's. "
-    "They have been ended"
+    "A reward was written more than once, or a test was changed, while earlier processes were alive, so it "
+    "may not be the grader's. They have been ended"
 )
 _WRECKED = "[The grader works on a fresh copy of the task, so the agent's work stops it. The score is 0.]"
 
@@ -55,14 +56,15 @@ class Rehearsal(NamedTuple):
     runs: list[Graded]
     solution_output: str
     left_processes: bool
+    """Where the grader runs."""
 
 
 class Workplace:
     def __init__(self, task: Task, images: Sequence[Image], spec: SandboxSpec, hosts: AllowHosts) -> None:
         """`images` are the agent's, and then any that the grader has to itself."""
         self.task, self.images, self._spec = task, images, spec
-        self.keeps_processes = True
-        """Whether the agent's live on for a shared grader. A proof may show that it needs none."""
+        self.keeps_processes: Keep = "always"
+        """For a shared grader, as in Harbor, until a proof has shown that it needs fewer."""
         self._grader_place = task.grader_place or task.place
         self._agent_hosts = [] if task.place.table.is_offline(task.config.agent) else hosts.agent
         self._grader_hosts = [] if self._grader_place.table.is_offline(task.config.verifier) else hosts.grader
@@ -113,7 +115,7 @@ class Workplace:
             if solve:
                 seconds = self.task.config.agent.timeout_sec or LIMITS.active_seconds or 0
                 said = (await self.bash(box, 1, SOLVE, seconds)).text
-            left_processes = await box.has_processes()
+            left_processes = not self.task.grader_place and await box.has_processes()
             runs = await _try(grader := await self._grader_of(box, open_sandbox, checkpoint))
             if runs[-1].score is None:
                 runs += await _try(grader)
@@ -141,7 +143,7 @@ class Workplace:
                 await box.become(_login(self.task.place, self.images[0], hook.user, {}))
                 await box.bash(0, hook.command, hook.timeout_sec)
         if not self.task.grader_place:
-            return partial(self._run_grader, box, end_processes=not self.keeps_processes)
+            return partial(self._run_grader, box)
         artifacts: list[FileChanges] | UnsafeFiles
         try:
             wanted = (Artifact(source="/logs/artifacts"), *self.task.config.artifacts)
@@ -191,14 +193,14 @@ class Workplace:
             await self._start(cast(TaskSandbox, box), self._grader_place, self.images[-1])
             for artifact in artifacts:
                 await box.restore(artifact)
-            return await self._run_grader(cast(TaskSandbox, box), end_processes=False)
+            return await self._run_grader(cast(TaskSandbox, box))
         finally:
             await box.close()
 
-    async def _run_grader(self, box: TaskSandbox, *, end_processes: bool) -> Graded:
+    async def _run_grader(self, box: TaskSandbox) -> Graded:
         verifier, place = self.task.config.verifier, self._grader_place
         # A separate grader's processes are those of its own image.
-        alone = bool(self.task.grader_place) or not await box.has_processes(end=end_processes)
+        alone = bool(self.task.grader_place) or not await box.has_processes(self.keeps_processes)
         variables = _proxy_variables(self._grader_hosts) | verifier.env
         await box.become(_login(place, self.images[-1], verifier.user, variables))
         await box.admit_grader([] if place.holds_tests else ["/tests"], private=not alone)
@@ -209,7 +211,7 @@ class Workplace:
         if output.exit_status is None or output.exit_status < 0:
             return _unrewarded(output.text, "The grader did not run to its end")
         found = await box.rewards()
-        if not (alone or found.written_once):
+        if not (alone or found.untouched):
             return _unrewarded(output.text, IN_DOUBT)
         if not (names := [name for name in REWARD_FILES if name in found.texts]):
             return _unrewarded(output.text, f"The grader wrote no {' or '.join(REWARD_FILES)} in {REWARDS}")

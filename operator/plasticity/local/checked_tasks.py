@@ -37,10 +37,12 @@ def _sets_in(path: Path, store: Store) -> list[tuple[TaskOptions, SandboxSpec]]:
 
 
 async def check_tasks(path: Path, store: Store) -> list[dict[str, Any]]:
-    columns, rows = ("task", "verdict", "solution", "nothing", "fault"), []
+    columns, rows = ("task", "verdict", "solution", "nothing", "keeps_processes", "fault"), []
     for options, spec in _sets_in(path, store):
         tasks, faults = options.read()
         proofs = await prove(tasks, DockerSandboxes(spec), spec, options.allow_hosts, _AT_ONCE)
-        rows += [(each.task.name, each.verdict, each.solution, each.nothing, each.fault) for each in proofs]
-        rows += [(name, "refused", None, None, fault) for name, fault in faults.items()]
+        for each in proofs:
+            keeps = each.workplace.keeps_processes if each.workplace and not each.fault else None
+            rows.append((each.task.name, each.verdict, each.solution, each.nothing, keeps, each.fault))
+        rows += [(name, "refused", None, None, None, fault) for name, fault in faults.items()]
     return [dict(zip(columns, row, strict=True)) for row in sorted(rows, key=lambda row: row[0])]

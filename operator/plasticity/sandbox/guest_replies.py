@@ -102,7 +102,7 @@ class Described(Reply, tag="described"):
 
 class RewardsFound(Reply, tag="rewards"):
     texts: dict[str, str]
-    written_once: bool
+    untouched: bool
 
 
 class Company(Reply, tag="company"):

@@ -14,6 +14,8 @@ FEEDBACK = "/workspace/feedback"
 SESSION = "/session"
 
 Role = Literal["actor", "reflection"]
+Keep = Literal["always", "if-listening", "never"]
+"""When a task's processes live on for its grader. One that listens on a socket keeps them all."""
 
 
 class SandboxLost(Exception):
@@ -261,7 +263,8 @@ class Sandbox(Protocol):
 class Rewards(NamedTuple):
     texts: dict[str, str]
     """By the name of the file."""
-    written_once: bool
+    untouched: bool
+    """Each was made and written once, and no file that came with the grader has been written since."""
 
 
 class TaskSandbox(Sandbox, Protocol):
@@ -274,8 +277,8 @@ class TaskSandbox(Sandbox, Protocol):
     async def become(self, login: Login) -> None:
         """For later calls. `UnsafeFiles` for an unknown user."""
 
-    async def has_processes(self, *, end: bool = False) -> bool:
-        """Whether any is alive. With `end`, none is."""
+    async def has_processes(self, keep: Keep = "always") -> bool:
+        """Whether any is alive, once those that are not kept have been ended."""
 
     async def admit_grader(self, folders: Sequence[str], *, private: bool) -> None:
         """Empties these and the rewards', or `UnsafeFiles`. `private` shuts out all but root and the user."""

@@ -6,7 +6,7 @@ import msgspec
 
 from plasticity.sandbox import guest_replies
 from plasticity.sandbox.client import GuestSandbox
-from plasticity.sandbox.interface import Login, Rewards, SandboxRequest
+from plasticity.sandbox.interface import Keep, Login, Rewards, SandboxRequest
 
 _REWARDS_FRAME_BYTES = 1 << 20
 
@@ -21,8 +21,8 @@ class TaskGuest(GuestSandbox):
         request = {"kind": "become", "storage_bytes": self._request.machine.storage_bytes}
         await self._connection.ask(request | msgspec.to_builtins(login), guest_replies.Done)
 
-    async def has_processes(self, *, end: bool = False) -> bool:
-        reply, _ = await self._connection.ask({"kind": "company", "end": end}, guest_replies.Company)
+    async def has_processes(self, keep: Keep = "always") -> bool:
+        reply, _ = await self._connection.ask({"kind": "company", "keep": keep}, guest_replies.Company)
         return reply.alive
 
     async def admit_grader(self, folders: Sequence[str], *, private: bool) -> None:
@@ -41,4 +41,4 @@ class TaskGuest(GuestSandbox):
         reply, _ = await self._connection.ask(
             {"kind": "rewards"}, guest_replies.RewardsFound, max_bytes=_REWARDS_FRAME_BYTES
         )
-        return Rewards(reply.texts, reply.written_once)
+        return Rewards(reply.texts, reply.untouched)

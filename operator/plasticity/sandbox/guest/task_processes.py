@@ -6,11 +6,15 @@ import os
 import resource
 import signal
 from _thread import start_new_thread
+from contextlib import suppress
 
 from .folders import Unsafe, read_file
 from .processes import MAY_BE_IGNORED, Processes, is_zombie, others
 
 _TABLE_BYTES = 1 << 20
+_TCP, _UDP = (b"0A", 9), (b"07", 9)
+_LISTENING = {"tcp": _TCP, "tcp6": _TCP, "udp": _UDP, "udp6": _UDP, "unix": (b"00010000", 6)}
+"""By the table in /proc/net: what the fourth column says of such a socket, and the column of its inode."""
 
 
 def _table(path: str) -> list[list[str]]:
@@ -84,6 +88,14 @@ class TaskProcesses(Processes):
         except ProcessLookupError:
             return False
         return True
+
+
+def listeners() -> set[bytes]:
+    found = set()
+    for name, (state, inode) in _LISTENING.items():
+        with suppress(OSError), open(f"/proc/net/{name}", "rb") as table:
+            found |= {row[inode] for row in map(bytes.split, table) if len(row) > inode and row[3] == state}
+    return found
 
 
 def discard(pipe: int) -> None:

@@ -17,7 +17,7 @@ from .rewards import Rewards
 from .server import Server
 from .shell import bash_arguments, conclude, supervise
 from .snapshots import Snapshots
-from .task_processes import Account, TaskProcesses, discard
+from .task_processes import Account, TaskProcesses, discard, listeners
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class TaskServer(Server):
         if self._reflects:
             os.makedirs(INVENTORY, exist_ok=True)
         self._shared_cores = request["confinement"]["shared_cores"]
-        self._snapshots = Snapshots(())
+        self._snapshots, self._own_listeners = Snapshots(()), listeners()
         self._begin(request["name"], witnessed=not self._reflects)
         return _DONE
 
@@ -76,6 +76,8 @@ class TaskServer(Server):
                 for path, *rest in request["pieces"]
             ]
             folders.write({"pieces": pieces}, data)
+            if self._rewards:
+                self._rewards.guard([path for path, *_ in pieces])
         except OSError as error:
             raise folders.Unsafe(str(error.filename), f"cannot be written: {error.strerror}") from None
         return _DONE
@@ -95,7 +97,8 @@ class TaskServer(Server):
         return _DONE
 
     def _on_company(self, request: Message, _: bytes) -> Frame:
-        if request["end"]:
+        keep = request["keep"]
+        if keep == "never" or (keep == "if-listening" and listeners() <= self._own_listeners):
             self._processes.settle(None)
         return {"kind": "company", "alive": self._processes.any_left()}, b""
 
@@ -143,13 +146,9 @@ class TaskServer(Server):
         assert self._rewards
         if self._rewards.read():
             self._processes.settle(None)
-        found, writings = self._rewards.read(), self._rewards.writings()
-        reply = {
-            "kind": "rewards",
-            "texts": {name: data.decode(errors="replace") for name, data in found.items()},
-        }
-        once = all(writings.count(name) == 1 for name in found)
-        return reply | {"written_once": once}, b""
+        found = self._rewards.read()
+        texts = {name: data.decode(errors="replace") for name, data in found.items()}
+        return {"kind": "rewards", "texts": texts, "untouched": self._rewards.is_untouched(found)}, b""
 
     def _on_read_folder(self, request: Message, _: bytes) -> Frame:
         """The regular files at or below a path, named from the root. Anything else is passed over."""
