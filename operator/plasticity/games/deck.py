@@ -1,6 +1,7 @@
 """What a preset deals to its games: openings, problems or tasks."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,9 +19,7 @@ class Card(NamedTuple):
     task: str = ""
 
 
-class Deck:
-    """A seed orders each split. Training goes on through it, and what an ancestor took comes last."""
-
+class Deck(ABC):
     lanes: ClassVar[int] = 1
     """The games of a split take turns at these, as the sides of a board do."""
     may_repeat: ClassVar[bool] = True
@@ -30,8 +29,22 @@ class Deck:
     fractions: ClassVar[bool] = False
     """A score may be any number from 0 to 1."""
 
-    def of(self, split: Split, lane: int) -> Sequence[Opening]:
-        raise NotImplementedError
+    @abstractmethod
+    def size(self, split: Split) -> int:
+        """How many cards each lane of that split has."""
+
+    @abstractmethod
+    def deal(self, split: Split, lane: int, place: int, seed: int, spent: Spent) -> Card: ...
+
+
+class OpeningDeck(Deck):
+    """A seed orders each split. Training goes on through it, and what an ancestor took comes last."""
+
+    @abstractmethod
+    def of(self, split: Split, lane: int) -> Sequence[Opening]: ...
+
+    def size(self, split: Split) -> int:
+        return len(self.of(split, 0))
 
     def deal(self, split: Split, lane: int, place: int, seed: int, spent: Spent) -> Card:
         order = _ordered(self, split, lane, seed, spent)
@@ -39,7 +52,7 @@ class Deck:
 
 
 @dataclass(frozen=True, eq=False)
-class Pool(Deck):
+class Pool(OpeningDeck):
     """Each game's opening is one name. The preset's `versions` must have `POOL`."""
 
     names: Mapping[Split, Sequence[str]]
@@ -49,7 +62,7 @@ class Pool(Deck):
 
 
 @lru_cache(maxsize=128)
-def _ordered(deck: Deck, split: Split, lane: int, seed: int, spent: Spent) -> list[Opening]:
+def _ordered(deck: OpeningDeck, split: Split, lane: int, seed: int, spent: Spent) -> list[Opening]:
     """By place, so `id` and `ood` get neighbours in a bank, which are as hard as each other."""
 
     def shuffled(places: list[int], seed: int) -> list[int]:

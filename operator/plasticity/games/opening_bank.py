@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import Literal
 
 from plasticity.api.splits import Split
-from plasticity.games.deck import Deck, Opening
+from plasticity.games.deck import Opening, OpeningDeck
 
 Openings = Literal["fresh", "paper"]
 
@@ -16,7 +16,7 @@ _TURNS: tuple[Split, ...] = ("train", "train", "id", "ood", "train", "train")
 
 
 @dataclass(frozen=True, eq=False)
-class OpeningBank(Deck):
+class OpeningBank(OpeningDeck):
     """Its package's `fresh_openings.txt` has one a line, no two alike, each side's in order of difficulty.
 
     Stored lineages are audited against that file, so it must never change.

@@ -84,7 +84,7 @@ def deck_lasts(deck: Deck | None, spec: LineageSpec, games: int, attempts: int) 
     if not deck.may_repeat:
         return spec.environment.openings != "paper"
     at_the_gate = attempts * spec.reflection.gate.games if spec.reflection.gate else 0
-    return games + spec.rounds * (games + at_the_gate) <= len(deck.of("train", 0))
+    return games + spec.rounds * (games + at_the_gate) <= deck.size("train")
 
 
 def most_rounds(experiment: Experiment, preset: Preset) -> float:
@@ -92,7 +92,7 @@ def most_rounds(experiment: Experiment, preset: Preset) -> float:
     deck, each = deck_of(experiment, preset), _per_round(experiment)
     if not (deck and each) or deck.recurs or (deck.may_repeat and experiment.main_split != "train"):
         return math.inf
-    unseen = len(deck.of("train", 0)) - sum(taken for _, taken in _spent(experiment))
+    unseen = deck.size("train") - sum(taken for _, taken in _spent(experiment))
     names = {deal.preset for deal in deals_before(experiment, 0)} - {_deck_name(experiment)}
     if any(name.startswith(f"{experiment.preset} ") for name in names):  # Another file may have held any.
         unseen = 0
@@ -108,7 +108,7 @@ def check_supply(experiment: Experiment, preset: Preset, spec: LineageSpec) -> N
         games = max([games, *(more.games for more in spec.more_games or () if more.split == split)])
         most = preset.bank.most_paper_games if preset.bank else None
         if deck and not deck.recurs:
-            most = deck.lanes * len(deck.of(split, 0))
+            most = deck.lanes * deck.size(split)
         if most is not None and games > most:
             gate = ", with those at the gate," * bool(gates * experiment.gate_games)
             raise BadInput(

@@ -69,7 +69,7 @@ class TaskOptions(Options):
             rulings.append(f"These tasks have no solution, so they are unproven: {', '.join(unproven)}.")
         return Preset(
             lambda: TaskSet(used, hosts, [split for split in SPLITS if not dealt[split]]),
-            {split: SplitPlan(len(dealt[split])) for split in SPLITS},
+            {split: SplitPlan(deck.size(split)) for split in SPLITS},
             limits=LIMITS,
             rulings=tuple(rulings),
             versions={CONTENTS: hashed([(task.name, task.digest) for task in used])},
@@ -144,6 +144,9 @@ class _Deck(Deck):
         rest, ways = shuffled(self._rest, "deal"), len(self._open)
         dealt = self._named | {split: rest[at::ways] for at, split in enumerate(self._open)}
         return {split: shuffled(tasks, "order") for split, tasks in dealt.items()}
+
+    def size(self, split: Split) -> int:
+        return len(self.dealt(0)[split])
 
     def deal(self, split: Split, lane: int, place: int, seed: int, spent: Spent) -> Card:
         """More games than tasks go round the split again."""
