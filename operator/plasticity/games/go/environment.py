@@ -1,27 +1,18 @@
 """Referees Go games. GNU Go is the opponent, and names the dead stones at the end."""
 
-import inspect
 from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
 from plasticity.api.splits import Split
-from plasticity.games import notation
 from plasticity.games.cores import usable_cores
-from plasticity.games.folder_environment import FolderEnvironment
 from plasticity.games.go.display import GoDisplay
 from plasticity.games.go.feedback import review
 from plasticity.games.go.gnugo import GNU_GO, GnuGo
 from plasticity.games.go.review import GoReviewer
 from plasticity.games.go.rules import PLAYERS, Position, areas, margin, names
-from plasticity.games.interface import (
-    Game,
-    GameSetup,
-    IllegalMove,
-    Outcome,
-    SplitPlan,
-)
-from plasticity.sandbox.interface import BoardCode
+from plasticity.games.interface import Game, GameSetup, Outcome, SplitPlan
+from plasticity.games.stone_game import StoneEnvironment, StoneGame
 
 # Raise this whenever a change could alter a legal move, a reply or a result: a lineage freezes it.
 RULES_VERSION = "1"
@@ -31,20 +22,11 @@ MOST_REVIEWS = 4
 _LADDER = [{"NODES": nodes} for nodes in (0, 1000, 20_000)]
 
 
-class GoGame(Game):
+class GoGame(StoneGame[Position]):
     def __init__(self, setup: GameSetup, engine: GnuGo) -> None:
-        self._setup = setup
+        super().__init__(setup, Position(setup.opening), PLAYERS.index(setup.side))
         self._engine = engine
-        self._actor = PLAYERS.index(setup.side)
-        self._position = Position(setup.opening)
         self._outcome: Outcome | None = None
-        self.moves = self._position.moves
-
-    def parse(self, text: str) -> str:
-        try:
-            return self._position.parse(text)
-        except ValueError as error:
-            raise IllegalMove(str(error)) from None
 
     async def play(self, move: str) -> None:
         # Tried on a copy, so that the game is as it was if the scorer fails.
@@ -62,9 +44,6 @@ class GoGame(Game):
             self._outcome = Outcome(float(winner == self._actor), ending, verdict)
         self._position.play(move)
 
-    def actor_to_move(self) -> bool:
-        return self._position.mover == self._actor
-
     async def opponent_move(self) -> str:
         return await self._engine.choose(self._position, self._setup.level, self._setup.seed)
 
@@ -74,14 +53,11 @@ class GoGame(Game):
     def state(self) -> dict[str, Any]:
         return self._position.state() | (self._outcome.details if self._outcome else {})
 
-    def legal_moves(self) -> list[str]:
-        return self._position.legal_moves()
-
     async def feedback(self) -> list[dict[str, Any]]:
         return review(self.moves, len(self._setup.opening) or self._actor)
 
 
-class GoEnvironment(FolderEnvironment):
+class GoEnvironment(StoneEnvironment):
     folder, ladder = files(__package__), _LADDER
 
     def __init__(self) -> None:
@@ -94,10 +70,6 @@ class GoEnvironment(FolderEnvironment):
 
     def new_game(self, setup: GameSetup) -> Game:
         return GoGame(setup, self._engine)
-
-    def board_code(self) -> BoardCode:
-        modules = {notation.__name__: inspect.getsource(notation), "go_rules": self.text("rules.py")}
-        return BoardCode("game_api", "submit_action", modules)
 
     def display(self) -> GoDisplay:
         return GoDisplay()

@@ -3,7 +3,7 @@
 A set of points is an integer, with bit 6 * row + column for each. The spare column stops shifts wrapping.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from plasticity.games.notation import bare_point
@@ -135,28 +135,3 @@ class Position:
             "komi": KOMI,
             "ending": self.ending(),
         }
-
-
-class Board:
-    """The analysis board behind `game_api`."""
-
-    def __init__(self) -> None:
-        self.reset(())
-
-    def reset(self, moves: Iterable[str]) -> None:
-        self._position = Position(moves)
-        self._real_plies = len(self._position.moves)
-
-    def functions(self) -> dict[str, Callable[..., Any]]:
-        return {
-            "get_state": lambda: self._position.state(),
-            "get_legal_actions": lambda: self._position.legal_moves(),
-            "apply_action": lambda action: self._position.play(action),
-            "undo_action": self.undo_action,
-            "current_player": lambda: PLAYERS[self._position.mover],
-        }
-
-    def undo_action(self) -> None:
-        if len(self._position.moves) == self._real_plies:
-            raise ValueError("There is no analysis action to undo.")
-        self._position.undo()

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import inspect
 import sysconfig
 from collections.abc import Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -11,16 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from plasticity.api.splits import Split
-from plasticity.games import notation
 from plasticity.games.cores import usable_cores
-from plasticity.games.folder_environment import FolderEnvironment
 from plasticity.games.hex.display import HexDisplay
 from plasticity.games.hex.feedback import review
 from plasticity.games.hex.openings import BANKS, PLIES, opening_of
 from plasticity.games.hex.review import HexReviewer
 from plasticity.games.hex.rules import PLAYERS, Position
-from plasticity.games.interface import Game, GameSetup, IllegalMove, Outcome, SplitPlan
-from plasticity.sandbox.interface import BoardCode
+from plasticity.games.interface import Game, GameSetup, Outcome, SplitPlan
+from plasticity.games.stone_game import StoneEnvironment, StoneGame
 
 # Raise this whenever a change to the rules or the search could alter a move: a lineage freezes it.
 ENGINE_VERSION = "1"
@@ -40,25 +37,10 @@ def _choose(position: Position, nodes: int) -> str:
     return search(position, nodes).move
 
 
-class HexGame(Game):
+class HexGame(StoneGame[Position]):
     def __init__(self, setup: GameSetup, threads: Executor) -> None:
-        self._setup = setup
+        super().__init__(setup, Position(opening_of(setup)), PLAYERS.index(setup.side))
         self._threads = threads
-        self._actor = PLAYERS.index(setup.side)
-        self._position = Position(opening_of(setup))
-        self.moves = self._position.moves
-
-    def parse(self, text: str) -> str:
-        try:
-            return self._position.parse(text)
-        except ValueError as error:
-            raise IllegalMove(str(error)) from None
-
-    async def play(self, move: str) -> None:
-        self._position.play(move)
-
-    def actor_to_move(self) -> bool:
-        return self._position.mover == self._actor
 
     async def opponent_move(self) -> str:
         loop = asyncio.get_running_loop()
@@ -68,17 +50,11 @@ class HexGame(Game):
         winner = self._position.winner
         return None if winner is None else Outcome(float(winner == self._actor), "connection")
 
-    def state(self) -> dict[str, Any]:
-        return self._position.state()
-
-    def legal_moves(self) -> list[str]:
-        return self._position.legal_moves()
-
     async def feedback(self) -> list[dict[str, Any]]:
         return review(self.moves, self._actor, PLIES[self._setup.side])
 
 
-class HexEnvironment(FolderEnvironment):
+class HexEnvironment(StoneEnvironment):
     folder, ladder = files(__package__), _LADDER
 
     def __init__(self) -> None:
@@ -95,10 +71,6 @@ class HexEnvironment(FolderEnvironment):
 
     def new_game(self, setup: GameSetup) -> Game:
         return HexGame(setup, self._threads)
-
-    def board_code(self) -> BoardCode:
-        modules = {notation.__name__: inspect.getsource(notation), "hex_rules": self.text("rules.py")}
-        return BoardCode("game_api", "submit_action", modules)
 
     def display(self) -> HexDisplay:
         return HexDisplay()

@@ -4,7 +4,7 @@ A set of cells is an integer with bit `7 * row + column` for each. The unused se
 shift from wrapping onto the next row.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from plasticity.games.notation import bare_point
@@ -132,28 +132,3 @@ class Position:
             "moves": list(self.moves),
             "winner": None if self.winner is None else PLAYERS[self.winner],
         }
-
-
-class Board:
-    """The analysis board behind `game_api`."""
-
-    def __init__(self) -> None:
-        self.reset(())
-
-    def reset(self, moves: Iterable[str]) -> None:
-        self._position = Position(moves)
-        self._real_plies = len(self._position.moves)
-
-    def functions(self) -> dict[str, Callable[..., Any]]:
-        return {
-            "get_state": lambda: self._position.state(),
-            "get_legal_actions": lambda: self._position.legal_moves(),
-            "apply_action": lambda action: self._position.play(action),
-            "undo_action": self.undo_action,
-            "current_player": lambda: PLAYERS[self._position.mover],
-        }
-
-    def undo_action(self) -> None:
-        if len(self._position.moves) == self._real_plies:
-            raise ValueError("There is no analysis action to undo.")
-        self._position.undo()
