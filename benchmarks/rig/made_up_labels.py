@@ -4,7 +4,7 @@ from contextlib import closing
 from pathlib import Path
 from random import Random
 
-from plasticity.api.lineage import DiagnosisSpec
+from plasticity.api.diagnosis import DiagnosisSpec
 from plasticity.diagnosis.selection import chosen_games, settled_judge
 from plasticity.store.diagnoses.judge_recorder import DiagnosisRecorder
 from plasticity.store.diagnoses.records import DecisionLabel, Failure, Verdict

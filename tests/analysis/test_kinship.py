@@ -6,8 +6,9 @@ from dataclasses import replace as copy_of
 import pytest
 from msgspec.structs import replace
 
-from plasticity.api.lineage import ADJUSTABLE, Gate, LineageSpec
+from plasticity.api.lineage import ADJUSTABLE, LineageSpec
 from plasticity.api.resource import Resource
+from plasticity.api.roles import Gate
 from plasticity.results.kinship import protocol_differences, protocol_of
 from plasticity.store.locations import open_store
 from plasticity.store.reader import StoredLineage

@@ -6,8 +6,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from plasticity.api.documents import MAX_BYTES
 from plasticity.api.lineage import Lineage
-from plasticity.api.manifest import MAX_BYTES, read_resources
+from plasticity.api.manifest import read_resources
 from plasticity.errors import BadInput
 
 KEY = "sk-ant-api03-Zq81xKp0"

@@ -103,17 +103,29 @@ def test_verify_finds_a_label_that_was_edited(lab):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ("--provider google --model gemini-3.1-pro-preview", "--max-usd: it is required"),
+        ("--provider google --model gemini-3.1-pro-preview", "--max-usd: is required"),
         ("--provider google --model gemini-3.1-pro-preview --max-usd nan", "--max-usd"),
         ("--provider google --model made-up --estimate", "--input-price with --output-price is required"),
-        ("--provider google --model made-up --estimate --input-price 1", "--output-price: it is required"),
+        ("--provider google --model made-up --estimate --input-price 1", "--output-price: is required"),
         ("--provider openai-compatible --model m --max-usd 1", "--base-url is required"),
         ("--provider google --model m --estimate --checkpoint 7", "no finished split"),
         ("--provider google --model m --estimate --sample 0", "--sample"),
+        ("--provider google --model m --estimate --settle today 1", "--settle: must be a time in UTC"),
+        ("--provider google --model m --estimate --settings hot", "--settings: it must be a mapping"),
+        ('--provider google --model m --estimate --settings {"temperature":3}', "--settings temperature"),
+        ('--provider google --model m --estimate --settings {"apiKey":"x"}', "--settings apiKey: unknown"),
     ],
 )
 def test_bad_options_are_named_before_anything_is_spent(lab, options, said):
     assert said in lab.command("diagnose", "used", *options.split(), ends_with=2).stderr
+
+
+def test_the_command_takes_a_manifests_model_settings(lab):
+    lab.environment["PLASTICITY_LAB_KEY"] = lab.environment.pop("PLASTICITY_JUDGE_API_KEY")
+    settings = "{apiKeyEnv: PLASTICITY_LAB_KEY, headers: {X-Team: vision}, maxOutputTokens: 99}"
+    lab.diagnose(*TRAINING, "--settings", settings)
+    sent = {(each.headers["x-team"], each.body["max_tokens"]) for each in lab.judge.requests}
+    assert sent == {("vision", 4000)}
 
 
 def test_a_judge_gains_the_cache_price_that_it_lacked(lab):

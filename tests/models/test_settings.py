@@ -3,7 +3,7 @@ import json
 import pytest
 from pydantic import ValidationError
 
-from plasticity.api.lineage import DiagnosisSpec
+from plasticity.api.diagnosis import DiagnosisSpec
 from plasticity.api.model import ModelSpec, Prices
 from plasticity.diagnosis.selection import settled_judge
 from plasticity.errors import BadInput

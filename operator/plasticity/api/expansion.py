@@ -7,8 +7,11 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from plasticity.api.lineage import GROUP, NAME_PATTERN, Budget, Lineage, LineageSpec, Metadata
+from plasticity.api.documents import merged
+from plasticity.api.funds import Budget
+from plasticity.api.lineage import GROUP, Lineage, LineageSpec
 from plasticity.api.manifest import read_part, read_resources
+from plasticity.api.resource import NAME_PATTERN, Metadata
 from plasticity.api.study import Study
 from plasticity.errors import BadInput
 
@@ -81,7 +84,7 @@ def _cells(study: Study) -> Iterator[tuple[str, LineageSpec]]:
     """For each environment and arm: the stem of its lineages' names, and the first replicate's spec."""
     spec = study.spec
     _refuse_study_fields("spec.template", spec.template)
-    base = _merged({"rounds": LEAN_ROUNDS} if spec.design == "lean" else {}, spec.template)
+    base = merged({"rounds": LEAN_ROUNDS} if spec.design == "lean" else {}, spec.template)
     environments = [(each.name, each.model_extra or {}) for each in spec.environments or ()] or [(None, {})]
     for label, environment in environments:
         controls = None
@@ -90,8 +93,8 @@ def _cells(study: Study) -> Iterator[tuple[str, LineageSpec]]:
             _refuse_study_fields(at, own)
             _refuse_inherited_prices(at, base, own)
             _refuse_inherited_prices(f"{at}.reflection", base.get("reflection"), own.get("reflection"))
-            shared = _merged(base, {"environment": environment} if environment else {})
-            document = _merged(shared, own) | spec.model_dump(include={"design", "budget", "suspend"})
+            shared = merged(base, {"environment": environment} if environment else {})
+            document = merged(shared, own) | spec.model_dump(include={"design", "budget", "suspend"})
             try:
                 first = read_part(LineageSpec, document, ("spec",))
             except BadInput as error:
@@ -114,19 +117,6 @@ def _cells(study: Study) -> Iterator[tuple[str, LineageSpec]]:
             }
             stem = "-".join([study.metadata.name, arm.name, *[played] * (len(environments) > 1)])
             yield stem, LineageSpec.model_validate(first.model_dump() | {"study": membership})
-
-
-def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    """Mappings are merged, anything else is replaced, and null takes a field away."""
-    merged = dict(under)
-    for name, value in over.items():
-        if isinstance(value, dict):
-            merged[name] = _merged(under[name] if isinstance(under.get(name), dict) else {}, value)
-        elif value is None:
-            merged.pop(name, None)
-        else:
-            merged[name] = value
-    return merged
 
 
 def _refuse_study_fields(at: str, part: Mapping[str, Any]) -> None:

@@ -1,6 +1,8 @@
 """What every part of a manifest has in common."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 
@@ -15,3 +17,15 @@ class Resource(BaseModel):
         allow_inf_nan=False,
         use_attribute_docstrings=True,
     )
+
+
+NAME_PATTERN = r"^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$"
+LABEL_PATTERN = r"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
+Label = Annotated[str, Field(pattern=LABEL_PATTERN, max_length=63)]
+
+
+class Metadata(Resource):
+    name: str = Field(pattern=NAME_PATTERN)
+    namespace: str | None = None
+    labels: dict[str, str] = Field(default={})
+    annotations: dict[str, str] = Field(default={})

@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, JsonValue, field_validator
 
-from plasticity.api.lineage import LABEL_PATTERN, MAX_REPLICATES, Budget, Metadata, Replicates, SettlementSpec
-from plasticity.api.resource import Resource
+from plasticity.api.funds import Budget, SettlementSpec
+from plasticity.api.membership import MAX_REPLICATES, Replicates
+from plasticity.api.resource import LABEL_PATTERN, Metadata, Resource
 
 
 class Arm(Resource):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from plasticity.api.lineage import Replicates
+from plasticity.api.membership import Replicates
 from plasticity.api.resource import Resource
 from plasticity.api.status import Condition, State
 

@@ -12,30 +12,34 @@ from plasticity.api.splits import SPLITS
 from plasticity.cli.options import format_option, open_lineage, writable_store_option
 from plasticity.cli.output import counted, plain, print_object
 from plasticity.cli.rates import print_rates
-from plasticity.errors import BadInput, Stalled
+from plasticity.errors import Stalled
 
 if TYPE_CHECKING:
-    from plasticity.api.lineage import DiagnosisSpec
+    from plasticity.api.diagnosis import DiagnosisSpec
 
 PAUSED = 3
-_OPTIONS = {
-    "judge.name": "--model",
-    "judge.baseUrl": "--base-url",
-    "judge.maxOutputTokens": "--max-output-tokens",
-    "judge.reasoningEffort": "--reasoning-effort",
-    "judge.prices.input": "--input-price",
-    "judge.prices.output": "--output-price",
-    "judge.prices.cacheRead": "--cache-read-price",
-    "judge.prices.cacheWrite": "--cache-write-price",
+_FIELDS = {
+    "provider": "judge.provider",
+    "model": "judge.name",
+    "base_url": "judge.baseUrl",
+    "max_output_tokens": "judge.maxOutputTokens",
+    "reasoning_effort": "judge.reasoningEffort",
+    "input_price": "judge.prices.input",
+    "output_price": "judge.prices.output",
+    "cache_read_price": "judge.prices.cacheRead",
+    "cache_write_price": "judge.prices.cacheWrite",
+    "max_usd": "budget.maxUsd",
+    "sample": "sample",
+    "split": "splits",
+    "checkpoint": "checkpoints",
+    "max_request_bytes": "maxRequestBytes",
+    "settle": "settlements",
+}
+"""What each option sets, under `spec.diagnosis`."""
+_OPTIONS = {field: f"--{name.replace('_', '-')}" for name, field in _FIELDS.items()} | {
     "judge.prices": "--input-price with --output-price",
+    "judge.": "--settings ",
     "judge": "the judge",
-    "budget.maxUsd": "--max-usd",
-    "sample": "--sample",
-    "settlements.through": "--settle",
-    "settlements.billedUsd": "--settle",
-    "settlements": "--settle",
-    "checkpoints": "--checkpoint",
-    "maxRequestBytes": "--max-request-bytes",
 }
 
 
@@ -59,6 +63,7 @@ _OPTIONS = {
 @click.option("--cache-write-price", type=float, help="The same for tokens written to it.")
 @click.option("--max-output-tokens", type=int, help="One call's limit. By default the model's maximum.")
 @click.option("--reasoning-effort", help="How hard the judge thinks. By default the provider's choice.")
+@click.option("--settings", help="Any other fields of a manifest's model, such as '{temperature: 0}'.")
 @click.option("--max-usd", type=float, help="The budget for all diagnosis of this lineage. It is required.")
 @click.option("--sample", type=int, help="Games per checkpoint and split. By default all.")
 @click.option(
@@ -103,7 +108,7 @@ def diagnose(
     name = lineage.keys.name
     with _naming_options(), naming_the_judge():
         # An estimate spends nothing, so any budget will do for it.
-        spec = _spec(**asked | ({"max_usd": 1.0} if estimate else {}))
+        spec = _spec(asked | ({"max_usd": 1.0} if estimate else {}))
         forecast, others = estimate_row(lineage, spec, retry_unlabelled)
         if others:
             click.echo(
@@ -145,34 +150,29 @@ def diagnose(
     return None
 
 
-def _spec(**asked: Any) -> "DiagnosisSpec":
-    from pydantic import ValidationError
-    from pydantic.alias_generators import to_camel
+def _spec(asked: dict[str, Any]) -> "DiagnosisSpec":
+    """It is read as a manifest's is. An option wins over the same field in `--settings`."""
+    from plasticity.api.diagnosis import DiagnosisSpec
+    from plasticity.api.documents import merged
+    from plasticity.api.manifest import read_mapping, read_part
 
-    from plasticity.api.lineage import DiagnosisSpec
-
-    def given(*names: str, suffix: str = "") -> dict[str, Any]:
-        return {to_camel(name): asked[name + suffix] for name in names if asked[name + suffix] is not None}
-
-    judge = given("provider", "base_url", "max_output_tokens", "reasoning_effort") | {"name": asked["model"]}
-    judge["prices"] = given("input", "output", "cache_read", "cache_write", suffix="_price") or None
-    fields = {"judge": judge, "budget": given("max_usd"), **given("sample", "max_request_bytes")}
-    fields |= {f"{name}s": sorted(set(asked[name])) for name in ("split", "checkpoint") if asked[name]}
+    asked |= {name: sorted(set(asked[name])) or None for name in ("split", "checkpoint")}
     if asked["settle"]:
-        fields["settlements"] = [dict(zip(("through", "billedUsd"), asked["settle"], strict=True))]
-    try:
-        return DiagnosisSpec.model_validate(fields)
-    except ValidationError as error:
-        fault = error.errors()[0]
-    path = ".".join(part for part in fault["loc"] if isinstance(part, str))
-    problem = "it is required" if fault["type"] == "missing" else fault["msg"].removeprefix("Value error, ")
-    raise BadInput("InvalidOption", f"spec.diagnosis.{path}: {problem.replace('baseUrl', '--base-url')}.")
+        asked["settle"] = [dict(zip(("through", "billedUsd"), asked["settle"], strict=True))]
+    fields = {"judge": read_mapping(asked.pop("settings") or "{}", "--settings"), "budget": {}}
+    for name, value in asked.items():
+        if value is not None:
+            for part in reversed(_FIELDS[name].split(".")):
+                value = {part: value}
+            fields = merged(fields, value)
+    return read_part(DiagnosisSpec, fields, ("spec", "diagnosis"))
 
 
 def _as_options(text: str) -> str:
     fields = "|".join(map(re.escape, _OPTIONS))
     text = re.sub(r", or spec\.diagnosis\.judge\.apiKeySecretRef on a cluster| Give \{input.*", "", text)
-    return re.sub(rf"spec\.diagnosis\.({fields})", lambda found: _OPTIONS[found[1]], text)
+    text = re.sub(rf"spec\.diagnosis\.({fields})(\[\d+][.\w]*)?", lambda found: _OPTIONS[found[1]], text)
+    return text.replace("baseUrl is", "--base-url is")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import json
 
-from plasticity.api.lineage import DiagnosisSpec
+from plasticity.api.diagnosis import DiagnosisSpec
 from plasticity.diagnosis.cases import artifact_records
 from plasticity.diagnosis.selection import chosen_games, due_games, reviewer_of, settled_judge
 from plasticity.diagnosis.stages import BATCH

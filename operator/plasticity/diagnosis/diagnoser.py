@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, contextmanager, suppress
 from decimal import Decimal
 from typing import Any
 
-from plasticity.api.lineage import DiagnosisSpec
+from plasticity.api.diagnosis import DiagnosisSpec
 from plasticity.diagnosis.bench import Bench
 from plasticity.diagnosis.selection import chosen_games, due_games, reviewer_of, settled_judge
 from plasticity.errors import Stalled, about_model

@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from plasticity.api.lineage import DiagnosisSpec, LineageSpec
+from plasticity.api.diagnosis import DiagnosisSpec
+from plasticity.api.lineage import LineageSpec
 from plasticity.diagnosis.requests import built_in_prompts
 from plasticity.errors import BadInput
 from plasticity.games.interface import Preset

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 
-from plasticity.api.lineage import SettlementSpec
+from plasticity.api.funds import SettlementSpec
 from plasticity.errors import BadInput
 from plasticity.models.ledger import committed_usd
 from plasticity.store.amendments import LostCall, Settlement, in_force

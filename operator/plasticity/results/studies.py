@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from plasticity.api.lineage import Membership
+from plasticity.api.membership import Membership
 from plasticity.errors import BadInput
 from plasticity.results.comparison import comparison_rows
 from plasticity.results.fits import refusing_bad_tables

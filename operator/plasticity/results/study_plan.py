@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from plasticity.api.expansion import replicates_of
-from plasticity.api.lineage import MAX_REPLICATES, Lineage
+from plasticity.api.lineage import Lineage
+from plasticity.api.membership import MAX_REPLICATES
 from plasticity.api.study import Study
 from plasticity.errors import BadInput
 from plasticity.results.plan import plan_of, true_scores

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from plasticity.api.lineage import DiagnosisSpec, Lineage, LineageSpec
+from plasticity.api.diagnosis import DiagnosisSpec
+from plasticity.api.lineage import Lineage, LineageSpec
 from plasticity.diagnosis.diagnoser import Diagnoser, naming_the_judge
 from plasticity.diagnosis.selection import reviewer_of, settled_judge
 from plasticity.models.ledger import FIELDS

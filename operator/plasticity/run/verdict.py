@@ -9,7 +9,7 @@ from plasticity_analysis.series import Unit
 from plasticity_analysis.verdicts import Contrast
 
 if TYPE_CHECKING:
-    from plasticity.api.lineage import Membership
+    from plasticity.api.membership import Membership
 
 
 class Entry(NamedTuple):

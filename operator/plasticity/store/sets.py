@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct, json, msgpack
 
-from plasticity.api.lineage import NAME_PATTERN
+from plasticity.api.resource import NAME_PATTERN
 from plasticity.errors import BadInput, Damaged
 from plasticity.files import File, Files, cache_folder
 from plasticity.store.interface import Conflict, Store

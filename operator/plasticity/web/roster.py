@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from plasticity.api.lineage import Membership
+from plasticity.api.membership import Membership
 from plasticity.errors import Stalled
 from plasticity.models.ledger import confirmed_usd
 from plasticity.protocol.progress import progress_of

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
-from plasticity.api.lineage import Membership
+from plasticity.api.membership import Membership
 from plasticity.api.status import State
 from plasticity.api.study_status import Comparison, Member, StudyStatus
 from plasticity.kube.operator.objects import Object, Problem, is_deleting

@@ -11,8 +11,9 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from plasticity.api.expansion import budget_for, replicates_of, with_share
-from plasticity.api.lineage import Lineage, Membership, Replicates
+from plasticity.api.lineage import Lineage
 from plasticity.api.manifest import read_part
+from plasticity.api.membership import Membership, Replicates
 from plasticity.api.status import LineageStatus
 from plasticity.api.study import Study
 from plasticity.api.study_status import StudyStatus

@@ -3,16 +3,9 @@
 from pydantic import BaseModel
 
 from plasticity.api.checkpoint import Checkpoint
-from plasticity.api.lineage import (
-    ADJUSTABLE,
-    GROUP,
-    NAME_PATTERN,
-    NO_BASELINE_BESIDE,
-    VERSION,
-    Lineage,
-    LineageSpec,
-)
+from plasticity.api.lineage import ADJUSTABLE, GROUP, NO_BASELINE_BESIDE, VERSION, Lineage, LineageSpec
 from plasticity.api.program import AGENT_PROVIDERS
+from plasticity.api.resource import NAME_PATTERN
 from plasticity.api.splits import SPLITS
 from plasticity.api.status import LineageStatus
 from plasticity.api.study import Study, StudySpec

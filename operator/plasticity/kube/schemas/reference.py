@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import BaseModel
 
-from plasticity.api import lineage
+from plasticity.api import diagnosis, funds, lineage, prompts, roles
 from plasticity.api.checkpoint import Checkpoint
 from plasticity.api.model import ModelSpec
 from plasticity.api.program import ProgramSpec
@@ -67,12 +67,12 @@ _LINEAGE: dict[str, type[BaseModel]] = {
     "Model": ModelSpec,
     "Environment": lineage.EnvironmentSpec,
     "Split": lineage.SplitSpec,
-    "Actor": lineage.ActorSpec,
-    "Reflection": lineage.ReflectionSpec,
+    "Actor": roles.ActorSpec,
+    "Reflection": roles.ReflectionSpec,
     "Program": ProgramSpec,
-    "Prompts": lineage.Prompts,
-    "Diagnosis": lineage.DiagnosisSpec,
-    "Settlement": lineage.SettlementSpec,
+    "Prompts": prompts.Prompts,
+    "Diagnosis": diagnosis.DiagnosisSpec,
+    "Settlement": funds.SettlementSpec,
 }
 _STUDY: dict[str, type[BaseModel]] = {"Study": StudySpec}
 _STATUS: dict[str, type[BaseModel]] = {
