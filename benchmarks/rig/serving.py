@@ -1,9 +1,13 @@
 """A model server that does as little as it can, in a process of its own. It speaks Anthropic's Messages API.
 
-A tool call's id names its episode and turn, so the server decodes only a request's last message.
+A tool call's id names its episode and turn, so the server decodes only a request's last message. It shares
+the cores with what is timed, so it reads HTTP itself: a web framework's copies took a tenth of the machine.
 """
 
+import asyncio
+import mmap
 import multiprocessing
+import re
 import socket
 import time
 from collections.abc import Awaitable, Callable, Iterator
@@ -14,12 +18,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 import uvloop
-from aiohttp import web
 
 from plasticity.models.history import NOTE_RULE
 
 MODEL = "claude-sonnet-4-5"
 KEY = "benchmark"
+_REQUEST_BYTES = 1 << 26
+_LENGTH = re.compile(rb"(?i)\ncontent-length: *(\d+)")
 
 
 class Asked(NamedTuple):
@@ -72,7 +77,11 @@ def _asked(request: _Request, episodes: Iterator[int]) -> Asked:
     return Asked(int(episode), int(turn) + 1, reflecting, text.partition(NOTE_RULE)[0])
 
 
-def _response(asked: Asked, said: Said, stream: bool) -> web.Response:
+def _http(body: bytes, kind: bytes = b"application/json") -> bytes:
+    return b"HTTP/1.1 200 OK\r\ncontent-type: %s\r\ncontent-length: %d\r\n\r\n%s" % (kind, len(body), body)
+
+
+def _response(asked: Asked, said: Said, stream: bool) -> bytes:
     if said.tool:
         block = {"type": "tool_use", "id": f"toolu_{asked.episode}_{asked.turn}", "name": said.tool}
         whole, empty, stop = {"input": said.arguments}, {"input": {}}, "tool_use"
@@ -84,8 +93,7 @@ def _response(asked: Asked, said: Said, stream: bool) -> web.Response:
     message = {"id": f"msg_{asked.episode}_{asked.turn}", "type": "message", "role": "assistant"}
     message |= {"model": MODEL, "usage": usage}
     if not stream:
-        body = msgspec.json.encode(message | {"content": [block | whole], "stop_reason": stop})
-        return web.Response(body=body, content_type="application/json")
+        return _http(msgspec.json.encode(message | {"content": [block | whole], "stop_reason": stop}))
     events = [
         {"type": "message_start", "message": message | {"content": []}},
         {"type": "content_block_start", "index": 0, "content_block": block | empty},
@@ -95,26 +103,41 @@ def _response(asked: Asked, said: Said, stream: bool) -> web.Response:
         {"type": "message_stop"},
     ]
     body = b"".join(b"event: %s\ndata: %s\n\n" % (e["type"].encode(), msgspec.json.encode(e)) for e in events)
-    return web.Response(body=body, content_type="text/event-stream")
+    return _http(body, b"text/event-stream")
 
 
 def _serve(policy: Policy, listener: socket.socket) -> None:
     episodes, notes = count(), []
 
-    async def answer(request: web.Request) -> web.Response:
-        body = msgspec.json.decode(await request.read(), type=_Request)
-        asked = _asked(body, episodes)
-        said = await policy(asked)
-        notes.append((time.monotonic(), said.note))
-        return _response(asked, said, body.stream)
+    class Connection(asyncio.BufferedProtocol):
+        """A client sends one request at a time, and gives its length."""
 
-    async def tell(_: web.Request) -> web.Response:
-        body, notes[:] = msgspec.json.encode(notes), []
-        return web.Response(body=body)
+        def connection_made(self, transport: Any) -> None:
+            self._transport, self._buffer, self._filled = transport, mmap.mmap(-1, _REQUEST_BYTES), 0
 
-    application = web.Application(client_max_size=1 << 26)
-    application.add_routes([web.post("/v1/messages", answer), web.get("/notes", tell)])
-    web.run_app(application, sock=listener, print=None, access_log=None, loop=uvloop.new_event_loop())
+        def get_buffer(self, _: int) -> memoryview:
+            return memoryview(self._buffer)[self._filled :]
+
+        def buffer_updated(self, size: int) -> None:
+            self._filled += size
+            if (head := self._buffer.find(b"\r\n\r\n", 0, self._filled)) < 0:
+                return
+            if not (length := _LENGTH.search(self._buffer[:head])):
+                self._transport.write(_http(msgspec.json.encode(notes)))
+                self._filled, notes[:] = 0, []
+            elif self._filled >= head + 4 + int(length[1]):
+                body = msgspec.json.decode(memoryview(self._buffer)[head + 4 : self._filled], type=_Request)
+                self._filled = 0
+                self._answering = asyncio.create_task(self._answer(_asked(body, episodes), body.stream))
+
+        async def _answer(self, asked: Asked, stream: bool) -> None:
+            said = await policy(asked)
+            notes.append((time.monotonic(), said.note))
+            self._transport.write(_response(asked, said, stream))
+
+    loop = uvloop.new_event_loop()
+    loop.run_until_complete(loop.create_server(Connection, sock=listener, backlog=1024))
+    loop.run_forever()
 
 
 @contextmanager
