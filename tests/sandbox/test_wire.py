@@ -1,8 +1,12 @@
 """The engine's end, against a scripted guest that breaks the rules."""
 
 import asyncio
+import json
 import socket
+import subprocess
+import sys
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -10,6 +14,7 @@ from hypothesis import strategies as st
 
 from plasticity.sandbox import connection, guest_replies
 from plasticity.sandbox.client import GuestSandbox
+from plasticity.sandbox.guest.bare import from_json, to_json
 from plasticity.sandbox.guest.output import Output
 from plasticity.sandbox.guest.wire import LENGTHS, Channel, pack
 from plasticity.sandbox.interface import SandboxLost, SandboxWrecked
@@ -165,3 +170,28 @@ def test_output_does_not_depend_on_how_it_arrives(sizes):
         collected.add(chunk)
     gap = f"\n[{len(whole) - 30_000:,} bytes of output left out]\n"
     assert collected.text() == (whole if len(whole) <= 30_000 else whole[:15_000] + gap + whole[-15_000:])
+
+
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(st.characters())
+VALUES = st.recursive(
+    SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=8
+)
+
+
+@quick
+@given(VALUES)
+def test_the_guests_json_is_the_standard_librarys(value):
+    assert to_json(value) == json.dumps(value, separators=(",", ":")).encode()
+    assert from_json(to_json(value)) == json.loads(to_json(value))
+
+
+def test_a_guest_starts_without_the_slow_modules_and_still_refuses_bad_json():
+    code = f"""import sys; sys.path.append({str(Path(connection.__file__).parent)!r})
+import guest.main, guest.server
+for text in (b"", b"{{", b"[1,]", b'"a', b"1 2", b"\\xff"):
+    try:
+        print(guest.bare.from_json(text))
+    except ValueError:
+        pass
+print(sys.modules.keys() & {{"json", "re", "enum", "typing", "collections"}})"""
+    assert subprocess.check_output([sys.executable, "-PS", "-c", code], text=True) == "set()\n"

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-import signal
 import time
 
+from .bare import signal
 from .call import TICK_SECONDS, Call, output_pipe
 from .clock import AWAKE
 from .limits import MOVE_CHARACTERS, START

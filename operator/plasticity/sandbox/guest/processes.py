@@ -2,8 +2,9 @@
 
 import os
 import resource
-import signal
 import time
+
+from .bare import signal
 
 ENVIRONMENT = {
     "PATH": "/usr/bin",

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import signal
 import sys
 from _thread import get_native_id
 
+from .bare import signal
 from .board import AnalysisBoard
 from .limits import MOVE_CHARACTERS
 from .namespace import Namespace, is_ours

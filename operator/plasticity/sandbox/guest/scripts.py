@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from .folders import read_file
 from .limits import INVENTORY
@@ -40,6 +39,8 @@ def _modules(text: str, imported: set[str] | None) -> set[str]:
     """Earlier commands count, since one may write a program that a later one runs."""
     if imported is None:
         return set()
+    import re
+
     imported.update(f"{name}.py" for names in re.findall(_IMPORT, text) for name in re.findall(r"\w+", names))
     return imported
 

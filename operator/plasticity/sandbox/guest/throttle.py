@@ -2,9 +2,9 @@
 
 import os
 import resource
-import signal
 import time
 
+from .bare import signal
 from .processes import others, send_signal, status_fields
 
 _BURST_SECONDS = 0.2

@@ -6,10 +6,11 @@ so either end may ask while it is being asked.
 
 from __future__ import annotations
 
-import json
 import os
 import select
 import struct
+
+from .bare import from_json, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class Disconnected(Exception):
 
 
 def pack(message: Message, data: bytes = b"") -> bytes:
-    head = json.dumps(message).encode()
+    head = to_json(message)
     return b"".join((LENGTHS.pack(len(head), len(data)), head, data))
 
 
@@ -82,7 +83,7 @@ class Channel:
         if len(self._buffer) < end:
             return None
         try:
-            message = json.loads(self._buffer[LENGTHS.size : middle])
+            message = from_json(self._buffer[LENGTHS.size : middle])
         except (ValueError, RecursionError):
             raise Disconnected(self) from None
         if not isinstance(message, dict):
