@@ -1,5 +1,6 @@
 import asyncio
 import json
+from functools import partial
 
 import pytest
 from aiohttp import web
@@ -70,7 +71,7 @@ def test_events_survive_any_split_into_chunks(texts, end, size):
             yield sent[start : start + size]
 
     taken = []
-    asyncio.run(_read_events(chunks(), taken.append))
+    asyncio.run(_read_events(partial(anext, chunks(), b""), taken.append))
     assert list(filter(None, taken)) == written
 
 

@@ -4,12 +4,12 @@ import json
 from collections import Counter
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import repeat
 from random import Random
 from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
-from tenacity import wait_none
 
 from plasticity.errors import Stalled
 from plasticity.models import failures
@@ -52,7 +52,7 @@ class Books:
 @pytest.fixture
 def paid(start, monkeypatch):
     """An episode whose calls go through a `Caller`, which does not wait between tries."""
-    monkeypatch.setattr(callers, "wait_random_exponential", lambda *_, **__: wait_none())
+    monkeypatch.setattr(callers, "pauses", lambda *_: repeat(0))
 
     def paid(provider=CHAT, limit=4000):
         episode = start(provider, maxOutputTokens=limit)

@@ -3,8 +3,9 @@
 import re
 import socket
 import sys
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from io import BytesIO
 from urllib.request import getproxies, proxy_bypass
 
@@ -27,6 +28,8 @@ KEPT_WAITING_SECONDS = 3600
 CLOSE_SECONDS = 2
 MAX_ERROR_BYTES = 65_536
 MAX_EVENT_BYTES = 32 << 20
+WHOLE_BODY_BYTES = 1 << 20
+"""aiohttp wants a longer body as a stream, which it copies twice more."""
 PING = re.compile(r'\{\s*"type":\s*"(ping|keep_?alive)"')
 NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 
@@ -58,23 +61,21 @@ class Transport:
                 deadline = awake.seconds() + (CLOSE_SECONDS if data == "[DONE]" else longest_wait)
             take(data)
 
-        async def chunks() -> AsyncIterator[bytes]:
-            while True:
-                async with awake.timeout(min(self._stall_seconds, deadline - awake.seconds())):
-                    chunk = await response.content.readany()
-                if not chunk:
-                    return
-                yield chunk
+        async def next_chunk(patience: awake.timeout) -> bytes:
+            patience.renew(min(self._stall_seconds, deadline - awake.seconds()))
+            return await response.content.readany()
 
+        data = content if len(content) <= WHOLE_BODY_BYTES else BytesIO(content)
         try:
-            async with awake.timeout(CONNECT_SECONDS + WRITE_SECONDS + self._stall_seconds):
+            async with awake.timeout(CONNECT_SECONDS + WRITE_SECONDS + self._stall_seconds) as patience:
                 response = await self._opened().post(
-                    self._url, data=BytesIO(content), headers=headers, allow_redirects=False
+                    self._url, data=data, headers=headers, allow_redirects=False
                 )
-            async with response:
                 if response.status < 300:
-                    return await _read_events(chunks(), taken)
-                body = await _error_body(chunks())
+                    async with response:
+                        return await _read_events(partial(next_chunk, patience), taken)
+            async with response:
+                body = await _error_body(next_chunk, self._stall_seconds)
             failure = http_failure(
                 response.status, response.headers, body, self._key, awake.seconds() - began
             )
@@ -115,9 +116,9 @@ def _parsed(url: str, source: str) -> URL:
     raise BadInput("BadUrl", f"{source} is not an http or https URL with a valid host and port.")
 
 
-async def _read_events(chunks: AsyncIterator[bytes], take: Callable[[str], None]) -> None:
+async def _read_events(next_chunk: Callable[[], Awaitable[bytes]], take: Callable[[str], None]) -> None:
     unfinished, data, stray, size, streamed = bytearray(), [], "", 0, False
-    async for chunk in chunks:
+    while chunk := await next_chunk():
         size += len(chunk)
         whole, newline, rest = chunk.rpartition(b"\n")
         if newline:
@@ -143,12 +144,13 @@ async def _read_events(chunks: AsyncIterator[bytes], take: Callable[[str], None]
         take(stray)
 
 
-async def _error_body(chunks: AsyncIterator[bytes]) -> str:
+async def _error_body(next_chunk: Callable[[awake.timeout], Awaitable[bytes]], seconds: float) -> str:
     body = b""
     # The status has already said what happened.
     with suppress(aiohttp.ClientError, OSError):
-        while len(body) < MAX_ERROR_BYTES and (chunk := await anext(chunks, b"")):
-            body += chunk
+        async with awake.timeout(seconds) as patience:
+            while len(body) < MAX_ERROR_BYTES and (chunk := await next_chunk(patience)):
+                body += chunk
     return body[:MAX_ERROR_BYTES].decode(errors="replace")
 
 

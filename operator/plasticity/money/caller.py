@@ -10,8 +10,8 @@ from typing import NamedTuple, Protocol
 
 from msgspec import json
 from msgspec.structs import replace
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
 
+from plasticity.backoff import pauses
 from plasticity.errors import BadInput, Stalled, about_model
 from plasticity.models.interface import (
     CallFailed,
@@ -142,18 +142,18 @@ class Caller:
 
     async def _pay(self, key: EpisodeKey, prompt: Asked, bounds: Bounds, send: Send) -> Replied:
         patience = Patience(with_refusals=prompt.insist)
-        async for attempt in AsyncRetrying(
-            retry=retry_if_exception_type(CallFailed),
-            wait=wait_random_exponential(0.5, max=60),
-            before_sleep=lambda state: self._note_failure(state, patience),
-        ):
-            with attempt:
+        for pause in pauses(0.5, 60):
+            try:
                 async with self._pace.slot():
                     worst, allowed = await self._reserve(key, bounds)
                     sending = asyncio.create_task(self._send(key, prompt, bounds, worst, allowed, send))
                     self._in_flight[sending] = key
                     sending.add_done_callback(self._in_flight.pop)
                     replied = await asyncio.shield(sending)
+                break
+            except CallFailed as failure:
+                self._note_failure(failure, patience)
+            await asyncio.sleep(pause)
         self.trouble = self._failing_since = None
         if self._is_foreign(replied.reply):
             part = SERVED_MODEL.get(self._role)
@@ -230,9 +230,7 @@ class Caller:
         await recorder.flush()
         return replied
 
-    def _note_failure(self, state: RetryCallState, patience: Patience) -> None:
-        failure = state.outcome.exception() if state.outcome else None
-        assert isinstance(failure, CallFailed)
+    def _note_failure(self, failure: CallFailed, patience: Patience) -> None:
         self.errors[failure.cause] += 1
         self.trouble = f"Waiting for the provider: {failure}"
         answered = self._recorder.served_model is not None

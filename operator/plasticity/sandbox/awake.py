@@ -7,9 +7,8 @@ import asyncio
 import os
 import threading
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from functools import cache
+from typing import Any, Self
 
 from plasticity.sandbox.guest.steps import LONGEST_STEP_SECONDS, SteppedClock
 
@@ -17,12 +16,7 @@ from plasticity.sandbox.guest.steps import LONGEST_STEP_SECONDS, SteppedClock
 class _WatchedClock(SteppedClock):
     def __init__(self) -> None:
         super().__init__()
-        self._lock = threading.Lock()
         threading.Thread(target=self._watch, name="awake", daemon=True).start()
-
-    def seconds(self) -> float:
-        with self._lock:
-            return super().seconds()
 
     def _watch(self) -> None:
         while True:
@@ -44,21 +38,33 @@ def stopped_seconds() -> float:
     return _clock().stopped_seconds
 
 
-@asynccontextmanager
-async def timeout(limit: float) -> AsyncIterator[None]:
-    loop, deadline = asyncio.get_running_loop(), seconds() + limit
-    timer: asyncio.TimerHandle
+class timeout:
+    def __init__(self, limit: float) -> None:
+        self._limit, self._scope = limit, asyncio.Timeout(None)
 
-    def check() -> None:
-        nonlocal timer
-        if (left := deadline - seconds()) > 0:
-            timer = loop.call_later(left, check)
-        else:
-            scope.reschedule(0)
+    async def __aenter__(self) -> Self:
+        await self._scope.__aenter__()
+        self._deadline = seconds() + self._limit
+        self._check_in(self._limit)
+        return self
 
-    async with asyncio.timeout(None) as scope:
-        timer = loop.call_later(limit, check)
-        try:
-            yield
-        finally:
-            timer.cancel()
+    async def __aexit__(self, *raised: Any) -> None:
+        self._timer.cancel()
+        await self._scope.__aexit__(*raised)
+
+    def renew(self, limit: float) -> None:
+        """From now. A later deadline needs no new timer, so a stream can renew it for each of its pieces."""
+        self._deadline = seconds() + limit
+        if self._deadline < self._next_check:
+            self._timer.cancel()
+            self._check_in(limit)
+
+    def _check_in(self, wait: float) -> None:
+        self._next_check = self._deadline
+        self._timer = asyncio.get_running_loop().call_later(wait, self._check)
+
+    def _check(self) -> None:
+        if (left := self._deadline - seconds()) > 0:
+            self._check_in(left)
+        elif not self._scope.expired():
+            self._scope.reschedule(0)

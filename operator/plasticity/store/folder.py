@@ -141,10 +141,14 @@ def _staged(folder: str, data: bytes) -> Iterator[str]:
     """A hidden, durable copy of `data` in `folder`."""
     path = f"{folder}/.{secrets.token_hex(12)}.tmp"
     try:
-        with open(_open_new(path), "wb") as file:
-            file.write(data)
-            file.flush()
-            _flush(file.fileno())
+        # Not a file object: its three more system calls would each take the interpreter from the event loop.
+        descriptor, rest = _open_new(path), memoryview(data)
+        try:
+            while rest:
+                rest = rest[os.write(descriptor, rest) :]
+            _flush(descriptor)
+        finally:
+            os.close(descriptor)
         yield path
     finally:
         with suppress(OSError):

@@ -9,10 +9,16 @@ class SteppedClock:
     """Its owner looks several times a second, so a longer gap between two looks was a stop."""
 
     def __init__(self) -> None:
-        self._looked = time.monotonic()
-        self.stopped_seconds = 0.0
+        self._last = (time.monotonic(), 0.0)
+        """The last look, and the stops before it. They are one value, so threads need no lock."""
+
+    @property
+    def stopped_seconds(self) -> float:
+        return self._last[1]
 
     def seconds(self) -> float:
-        before, self._looked = self._looked, time.monotonic()
-        self.stopped_seconds += max(0, self._looked - before - LONGEST_STEP_SECONDS)
-        return self._looked - self.stopped_seconds
+        (looked, stopped), now = self._last, time.monotonic()
+        if now - looked > LONGEST_STEP_SECONDS:
+            stopped += now - looked - LONGEST_STEP_SECONDS
+        self._last = (now, stopped)
+        return now - stopped
