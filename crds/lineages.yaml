@@ -1759,7 +1759,7 @@ spec:
                     description: A hash of the `spec.diagnosis` that it finished.
                   neededUsd:
                     type: number
-                    description: 'At the tenant''s ceiling: what the next call could cost.'
+                    description: 'At the budget or the tenant''s ceiling: what the next call could cost.'
                   tries:
                     default: 1
                     description: How many engines in a row have stalled.

@@ -118,6 +118,7 @@ class Scene:
             "startedAt": "2030-01-01T00:00:00Z",
             "accountsUsd": {"train": spent},
             "curve": curve,
+            "lastExit": {"neededUsd": worst + 1} if state == "BudgetReached" else {},
         }
         self.cache.put(LINEAGES, self._set(LINEAGES, name, "status", status))
 

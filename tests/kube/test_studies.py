@@ -234,6 +234,22 @@ async def test_lineages_that_each_hold_less_than_a_calls_worst_case_take_turns()
     assert (scene.status["state"], scene.billed) == ("BudgetReached", 12)
 
 
+async def test_no_engine_is_started_for_a_share_that_cannot_pay_for_its_next_call():
+    scene = await begun(replicates=1, budget={"maxUsd": 30})
+    await finish(scene, usd=50, worst=12)
+    assert (scene.status["state"], scene.billed) == ("BudgetReached", 18)
+    assert [each["shareUsd"] for each in scene.status["lineages"]] == [27, 3]
+    assert scene.budgets == {"s-old-1": 27, "s-new-1": 15}
+
+    scene.edit(STUDIES, "s", budget={"maxUsd": 30.5})
+    await finish(scene, usd=50, worst=12)
+    assert (scene.status["state"], scene.budgets) == ("BudgetReached", {"s-old-1": 27, "s-new-1": 15})
+
+    scene.edit(STUDIES, "s", budget={"maxUsd": 200})
+    await finish(scene, usd=50, worst=12)
+    assert (scene.status["state"], scene.billed) == ("Complete", 100)
+
+
 async def test_applied_again_it_counts_what_its_later_replicates_had_spent():
     scene = await begun()
     await finish(scene, usd=20)

@@ -116,7 +116,7 @@ class EngineExit(Resource):
     diagnosed: str | None = None
     """A hash of the `spec.diagnosis` that it finished."""
     needed_usd: float | None = None
-    """At the tenant's ceiling: what the next call could cost."""
+    """At the budget or the tenant's ceiling: what the next call could cost."""
     tries: int = 1
     """How many engines in a row have stalled."""
     retry: bool = True

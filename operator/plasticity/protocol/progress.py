@@ -58,6 +58,8 @@ class Progress(Struct, frozen=True):
     """Added by an engine, once its first fit is done."""
     diagnosis: DiagnosisProgress | None = None
     """Once the last checkpoint is finished, if the manifest asks for one."""
+    unaffordable_usd: Decimal | None = None
+    """The worst case of a call that the budget has refused."""
     more_games: dict[int, dict[Split, int]] = {}
 
     def planned(self, checkpoint: int, split: Split) -> int:

@@ -130,7 +130,8 @@ class Runner:
         scheduler, callers = self._working
         progress = progress_of(self._recorder.head, self._recorder.accounts(), len(scheduler.running))
         errors = sum((caller.errors for caller in callers), Counter())
-        return replace(progress, provider_errors=dict(errors), notice=self.notice())
+        refused = scheduler.unaffordable
+        return replace(progress, provider_errors=dict(errors), notice=self.notice(), unaffordable_usd=refused)
 
     async def _prepare(
         self, stack: AsyncExitStack, lacks: Lacks = None

@@ -156,8 +156,14 @@ class Engine:
             if progress := self._runner.progress():
                 await self._gauge.catch_up(progress)
             message = (progress and progress.notice) or ""
+            needed = progress.unaffordable_usd if progress and ending == "budget" else None
             self._farewell = Farewell(
-                generation, ending, message=message, diagnosed=self._runner.diagnosed, curve=curve
+                generation,
+                ending,
+                message=message,
+                needed_usd=float(needed) if needed else None,
+                diagnosed=self._runner.diagnosed,
+                curve=curve,
             )
         if self._farewell.outcome == "suspended" and self.purse.shortfall:
             self._farewell = Farewell(

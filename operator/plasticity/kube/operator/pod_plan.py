@@ -152,11 +152,11 @@ def is_at_budget(view: View, last: EngineExit | None) -> bool:
 
 
 def is_at_ceiling(view: View, last: EngineExit | None) -> bool:
-    if last is None or last.needed_usd is None or last.generation != view.generation:
+    if last is None or last.outcome != "ceiling" or last.generation != view.generation:
         return False
     # A new engine that has begun is left to find out for itself.
     waiting = view.engine is None or uid_of(view.engine) == last.pod_uid
-    return waiting and view.room_usd < last.needed_usd
+    return waiting and view.room_usd < (last.needed_usd or 0)
 
 
 def seconds_to_retry(view: View, last: EngineExit | None) -> float:

@@ -60,6 +60,15 @@ def standing_of(member: Object) -> Standing:
     return Standing(status["state"], status["conditions"][0]["reason"], status["conditions"][0]["message"])
 
 
+def stays_stopped(member: Object, share: float | None) -> bool:
+    """Whether an engine that was started for this share would only stop again, at the same call."""
+    if standing_of(member).state != "BudgetReached":
+        return False
+    needed = member["status"].get("lastExit", {}).get("neededUsd")
+    most = max(share_of(share), share_of(budget_of(member)))
+    return needed is not None and most < share_of(spend_of(member["status"])) + share_of(needed)
+
+
 def study_status(view: StudyView) -> tuple[StudyStatus, Standing]:
     entries, erased = _entries(view)
     states = {name: _state(view, entry) for name, entry in entries.items()}
@@ -133,7 +142,8 @@ def _held(entry: Member) -> Decimal:
 def _state(view: StudyView, entry: Member) -> Standing:
     if member := view.members.get(entry.name):
         found = standing_of(member)
-        unanswered = share_of(budget_of(member)) < share_of(entry.share_usd)
+        raised = share_of(budget_of(member)) < share_of(entry.share_usd)
+        unanswered = raised and not stays_stopped(member, entry.share_usd)
         return _AWAITED if found.state == "BudgetReached" and unanswered else found
     obstacle = view.obstacles.get(entry.name)
     return Standing("Stalled", obstacle.reason, obstacle.message) if obstacle else _AWAITED

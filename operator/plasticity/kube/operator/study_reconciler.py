@@ -37,7 +37,13 @@ from plasticity.kube.operator.study_members import (
     study_uid,
     template_digest,
 )
-from plasticity.kube.operator.study_plan import StudyView, only_spend_moved, standing_of, study_status
+from plasticity.kube.operator.study_plan import (
+    StudyView,
+    only_spend_moved,
+    standing_of,
+    stays_stopped,
+    study_status,
+)
 from plasticity.run.verdict import Entry, check_places, contrasts_of
 from plasticity_analysis.errors import AnalysisError
 from plasticity_analysis.verdicts import Contrast
@@ -243,5 +249,6 @@ class StudyReconciler:
         if member["spec"].get("suspend", False) != suspend:
             await self._api.replace(LINEAGES, member, "spec/suspend", suspend)
         budget = budget_for(share_of(share))
-        if member["spec"].get("budget") != (written := budget and budget.model_dump()):
+        written = budget and budget.model_dump()
+        if member["spec"].get("budget") != written and not stays_stopped(member, share):
             await self._api.replace(LINEAGES, member, "spec/budget", written)
