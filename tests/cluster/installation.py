@@ -12,7 +12,7 @@ from pathlib import Path
 import boto3
 import yaml
 
-from tests.cluster.kubectl import OPERATOR_NAMESPACE, Namespace, run
+from tests.cluster.kubectl import HANG_SECONDS, OPERATOR_NAMESPACE, Namespace, run
 from tests.support.lab_proxy import DOMAIN
 from tests.support.model_server.server import MODELS
 from tests.support.s3_server import client_environment
@@ -51,14 +51,14 @@ def _chart(settings, tenants, chart=CHART, **files):
 
 
 def helm(verb, *settings, tenants=(), **files):
-    run("helm", verb, *_chart(settings, tenants, **files), "--wait", "--timeout", "4m")
+    run("helm", verb, *_chart(settings, tenants, **files), "--wait", "--timeout", f"{HANG_SECONDS}s")
 
 
 def apply_template(*settings, tenants=()):
     """As Argo CD does it, with no Helm release. Returns what kubectl says."""
     objects = run("helm", "template", *_chart(settings, tenants))
     said = run("kubectl", "apply", "-f", "-", stdin=objects)
-    admin.kubectl("rollout", "status", "deployments,statefulsets", "--timeout=4m")
+    admin.kubectl("rollout", "status", "deployments,statefulsets", f"--timeout={HANG_SECONDS}s")
     return said
 
 

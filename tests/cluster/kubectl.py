@@ -7,6 +7,8 @@ import time
 from prometheus_client.parser import text_string_to_metric_families
 
 OPERATOR_NAMESPACE = "plasticity"
+HANG_SECONDS = 420
+"""A wait ends only a hang. On a crowded machine one engine can take most of a minute to start."""
 
 _PROBE = """
 import socket, sys
@@ -25,13 +27,15 @@ class Failed(AssertionError):
 
 
 def run(*command, stdin=None, env=None):
-    done = subprocess.run(command, input=stdin, env=env, text=True, capture_output=True, timeout=300)
+    done = subprocess.run(
+        command, input=stdin, env=env, text=True, capture_output=True, timeout=HANG_SECONDS + 60
+    )
     if done.returncode:
         raise Failed(f"{' '.join(map(str, command))}\n{done.stdout}{done.stderr}")
     return done.stdout
 
 
-def until(check, seconds=120):
+def until(check, seconds=HANG_SECONDS):
     """Returns the first true result. Until the time is up, a failed assertion counts as false."""
     deadline = time.monotonic() + seconds
     while True:
@@ -104,9 +108,9 @@ class Lineage:
         )
 
     def delete(self):
-        self.namespace.kubectl("delete", "lineage", self.name, "--timeout=90s")
+        self.namespace.kubectl("delete", "lineage", self.name, f"--timeout={HANG_SECONDS}s")
 
-    def wait(self, condition, seconds=180):
+    def wait(self, condition, seconds=HANG_SECONDS):
         """Returns that condition, once it holds."""
         try:
             self.namespace.kubectl(
@@ -120,12 +124,12 @@ class Lineage:
         """Returns its message, once both the condition and a warning Event give it."""
 
         def stalled():
-            condition = self.wait("Stalled", 60)
+            condition = self.wait("Stalled")
             assert condition["reason"] == reason, condition
             assert ("Warning", reason) in self.events()
             return condition["message"]
 
-        return until(stalled, 90)
+        return until(stalled)
 
     def wait_for_reason(self, reason):
         """Returns the message that goes with it."""
@@ -154,7 +158,7 @@ class Lineage:
         return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
     def wait_for_no_pods(self):
-        until(lambda: not self.pods(), 30)
+        until(lambda: not self.pods(), 120)  # Less than an engine's grace period.
 
     def metrics(self):
         """This lineage's samples, by name and by their own label if they have one."""

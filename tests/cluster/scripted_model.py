@@ -78,9 +78,9 @@ def reflect(_, call):
 
 
 class ScriptedModel(ModelServer):
-    def __init__(self, host, actor=play, **options):
+    def __init__(self, host, actor=play, reflection=reflect, **options):
         super().__init__(self._answer, host=host, **options)
-        self._scripts = {"actor": actor, "reflection": reflect}
+        self._scripts = {"actor": actor, "reflection": reflection}
         self._holding = None
         self._held = set()
 

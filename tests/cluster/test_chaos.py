@@ -23,7 +23,7 @@ def uids(lineage, role):
 def wait_for_only(lineage, actors):
     """A pod that the new engine started, such as its trial sandbox, takes a moment to go."""
     assert uids(lineage, "actor") >= actors
-    until(lambda: uids(lineage, "actor") == actors, 30)
+    until(lambda: uids(lineage, "actor") == actors)
 
 
 def start(name, model):

@@ -23,7 +23,7 @@ def test_it_plays_reflects_and_inherits(agent, store):
         sandbox = {"cpu": 0.5, "memory": "1Gi"}
         lineage = namespace.lineage(agent, model, environment, agent=agent, rounds=1, sandbox=sandbox)
 
-        lineage.wait("Complete", 280)
+        lineage.wait("Complete")
 
     assert lineage.status["images"]["sandbox"] == VALUES["sandbox"]["agentsImage"]
     assert [(game["forfeit"], len(game["moves"])) for game in store.command("games", lineage)] == [

@@ -27,7 +27,7 @@ def test_a_finished_lineage_is_diagnosed_within_a_budget_of_its_own(store):
         assert not server.requests
 
         lineage.patch(diagnosis={"budget": {"maxUsd": 1}})
-        until(lambda: lineage.status["state"] == "Complete", 180)
+        until(lambda: lineage.status["state"] == "Complete")
 
     diagnosis = lineage.status["diagnosis"]
     assert (diagnosis["games"], diagnosis["labelled"], diagnosis["unlabelled"]) == (1, 1, 0)

@@ -21,7 +21,7 @@ def test_two_rounds_complete_and_replay(preset, store):
     )
     lineage = namespace.lineage(preset, model, environment, rounds=2, sandbox={"cpu": 0.5, "memory": "200Mi"})
 
-    lineage.wait("Complete", 280)
+    lineage.wait("Complete")
 
     games, audit = store.command("games", lineage), store.command("verify", lineage)
     assert {(game["checkpoint"], game["forfeit"]) for game in games} == {(0, None), (1, None), (2, None)}

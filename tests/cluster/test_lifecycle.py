@@ -91,7 +91,7 @@ def test_another_egress_rule_stops_a_lineage_and_deleting_it_removes_its_pods(se
     assert lineage.status["state"] != "Stalled"
 
     opened.kubectl("delete", "lineage", lineage.name)
-    until(lambda: all("deletionTimestamp" in pod["metadata"] for pod in lineage.pods().values()), 10)
+    until(lambda: all("deletionTimestamp" in pod["metadata"] for pod in lineage.pods().values()))
     sent = len(model.requests)
     model.release()
     lineage.wait_for_no_pods()
@@ -110,7 +110,7 @@ def test_a_lineage_waits_for_room_and_can_be_suspended_meanwhile():
     until(lambda: lineage.checkpoints() and lineage.wait("Reconciling")["reason"] == "WaitingForRoom")
     assert "quota one-pod is full (pods=1)" in lineage.wait("Reconciling")["message"]
     lineage.patch(suspend=True)
-    lineage.wait("Paused", 30)
+    lineage.wait("Paused", 120)  # Less than an engine would wait for its first sandbox.
     lineage.wait_for_no_pods()
 
     namespace.kubectl("delete", "resourcequota", "one-pod")

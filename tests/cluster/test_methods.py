@@ -33,7 +33,7 @@ def test_gepa_learns_on_the_ledger_and_finds_no_marker(store, researcher, tmp_pa
         lineage = namespace.lineage(
             "gepa", model, environment, rounds=1, parallelism=1, reflection=reflection
         )
-        lineage.wait("Complete", 280)
+        lineage.wait("Complete")
     transcript = command("transcript", "gepa", "checkpoint_000_reflection_001")
     gepa_arm.check(lambda verb: store.command(verb, lineage), transcript, server)
     lineage.wait_for_no_pods()

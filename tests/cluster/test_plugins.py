@@ -23,6 +23,6 @@ def test_an_allowed_plugin_runs_with_frozen_options_and_another_stalls(store):
     with pytest.raises(Failed, match="immutable"):
         allowed.patch(environment={"options": {"checker": "text"}})
 
-    allowed.wait("Complete", 200)
+    allowed.wait("Complete")
     assert allowed.status["images"]["engine"] == VALUES["engine"]["plugins"]["example.problems"]
     assert [row["score"] for row in store.command("results", allowed) if row["split"] == "id"] == [0, 100]

@@ -56,7 +56,7 @@ def test_spend_moves_within_a_checkpoint_and_ends_equal_to_the_ledger(run, prome
         assert found == [pytest.approx(ledger[account])]
     for real in "lineage_spend_usd", "lineage_committed_usd_total", "tenant_spend_usd":
         query = f'sum(plasticity_{real}{{namespace="monitored"}})'
-        until(lambda query=query: prometheus.values(query) == [pytest.approx(ledger["total"])], 15)
+        until(lambda query=query: prometheus.values(query) == [pytest.approx(ledger["total"])])
     assert float(spend_of("monitored")["spentUsd"]) == pytest.approx(ledger["total"])
     nominal = prometheus.values('sum(plasticity_lineage_nominal_spend_usd{namespace="monitored"})')
     assert nominal == [pytest.approx(store.command("costs", run.free)["total"])]

@@ -36,6 +36,6 @@ def test_mini_swe_agent_learns_on_the_ledger_and_finds_no_marker(store, research
         model = namespace.key("mini", server.key, server.model("openai-compatible"))
         sandbox = {"cpu": 0.5, "memory": "500Mi"}
         lineage = namespace.lineage("mini", model, environment, rounds=1, sandbox=sandbox, **mini.spec())
-        lineage.wait("Complete", 400)
+        lineage.wait("Complete")
     mini.check(lambda verb: store.command(verb, lineage), server)
     lineage.wait_for_no_pods()

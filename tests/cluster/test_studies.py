@@ -10,12 +10,14 @@ import pytest
 import yaml
 
 from tests.cluster.installation import ROOT, UNSERVED, admin
-from tests.cluster.kubectl import Failed, Namespace, manifest, run, until
+from tests.cluster.kubectl import HANG_SECONDS, Failed, Namespace, manifest, run, until
 from tests.cluster.scraper import dashboards, scraping
+from tests.cluster.scripted_model import bash, reflect
 
 pytestmark = pytest.mark.cluster
 
 TOO_LITTLE, ENOUGH = Decimal("0.024"), Decimal(4)
+IDLE_CALLS = 40
 STUDY = """\
 apiVersion: plasticity.dev/v1alpha1
 kind: Study
@@ -58,10 +60,17 @@ class Study:
 
     def wait(self, condition):
         try:
-            self.lab.kubectl("wait", f"--for=condition={condition}", "--timeout=180s", "study/tiny")
+            self.lab.kubectl(
+                "wait", f"--for=condition={condition}", f"--timeout={HANG_SECONDS}s", "study/tiny"
+            )
         except Failed as failure:
             raise Failed(f"{failure}\n{self.lab.kubectl('get', 'plasticity', '-o', 'wide')}") from None
         return next(found for found in self.status["conditions"] if found["type"] == condition)
+
+
+def reflect_at_length(conversation, call):
+    """So that no lineage can finish on TOO_LITTLE. Each that did would start the others again."""
+    return bash("true") if call < IDLE_CALLS else reflect(conversation, call - IDLE_CALLS)
 
 
 def kill_the_operator():
@@ -70,7 +79,7 @@ def kill_the_operator():
 
 @pytest.fixture(scope="module")
 def study(serve_model, researcher):
-    return Study(researcher("studies"), serve_model())
+    return Study(researcher("studies"), serve_model(reflection=reflect_at_length))
 
 
 def test_an_operator_without_the_crd_runs_lineages_and_takes_it_up_when_it_comes(study):
@@ -151,7 +160,7 @@ def test_compare_gives_the_verdict_of_its_status(study):
 def test_every_query_of_its_dashboard_returns_data(study, tmp_path):
     board = dashboards()["plasticity-study"]
     with scraping(tmp_path) as prometheus:
-        until(lambda: prometheus.empty_queries(board, namespace="studies", study="tiny") == [], 60)
+        until(lambda: prometheus.empty_queries(board, namespace="studies", study="tiny") == [])
 
 
 def test_an_arm_cannot_change_between_replicates(study):

@@ -85,7 +85,7 @@ def plain(lab):
 
 
 def test_a_killed_engine_finds_its_task_alive_and_proves_nothing_again(small, plain):
-    until(lambda: small.held.reached, 240)
+    until(lambda: small.held.reached)
     strict = "pod-security.kubernetes.io/enforce=restricted"
     said = run("sh", "-c", f"kubectl label --dry-run=server --overwrite namespace tasks {strict} 2>&1")
     assert "actor-" in said and "engine" not in said
@@ -96,7 +96,7 @@ def test_a_killed_engine_finds_its_task_alive_and_proves_nothing_again(small, pl
 
 
 def test_a_task_of_one_numbered_user_needs_no_root_and_one_place_is_enough(lab, plain):
-    plain.wait("Complete", 200)
+    plain.wait("Complete")
     assert [(row["task"], row["score"]) for row in lab.command(rootless, "games", "plain")] == [("apart", 1)]
     labels = rootless.get("namespace", "rootless")["metadata"]["labels"]
     assert labels["pod-security.kubernetes.io/enforce"] == "restricted"
@@ -126,7 +126,7 @@ def test_a_pushed_file_of_problems_is_checked_as_mathematics(lab, tmp_path):
 
 
 def test_two_rounds_on_the_small_set_leak_nothing(lab, small):
-    small.lineage.wait("Complete", 280)
+    small.lineage.wait("Complete")
     small_set.check(lambda verb: lab.command(rooted, verb, "small"), small.model, lab.listed, lab.other)
     assert not any(game["inexact_resumes"] for game in lab.command(rooted, "games", "small"))
     assert small.lineage.status["images"]["sandbox"] == VALUES["sandbox"]["image"]

@@ -28,7 +28,7 @@ def test_each_model_has_its_own_key_way_out_and_price():
         with pytest.raises(Failed, match="immutable"):
             lineage.patch(reflection={"model": {"temperature": 1}})
         lineage.patch(reflection={"model": {"apiKeySecretRef": teaching["apiKeySecretRef"]}})
-        until(lambda: lineage.status["state"] == "Complete", 240)
+        until(lambda: lineage.status["state"] == "Complete")
 
     assert {request.body["temperature"] for request in teacher.requests} == {0.5}
     assert lineage.status["spendUsd"] == pytest.approx(float(player.bill), abs=1e-4)
