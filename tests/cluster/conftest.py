@@ -38,7 +38,7 @@ def turn(request, run_folder):
             installed.unlink(missing_ok=True)
         else:
             fcntl.flock(installing, fcntl.LOCK_EX)
-            if not installed.exists():
+            if not (installed.exists() or os.environ.get("KEEP_INSTALLATION")):
                 clear(Path(tempfile.mkdtemp(dir=run_folder)))
                 helm("install")
                 installed.touch()

@@ -37,7 +37,7 @@ def run(*command, stdin=None, env=None):
 
 def until(check, seconds=HANG_SECONDS):
     """Returns the first true result. Until the time is up, a failed assertion counts as false."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.25
     while True:
         try:
             result = check()
@@ -46,7 +46,8 @@ def until(check, seconds=HANG_SECONDS):
         except AssertionError:
             if time.monotonic() > deadline:
                 raise
-        time.sleep(0.5)
+        # Each kubectl takes a tenth of a second of CPU from the work that is awaited.
+        time.sleep(pause := min(pause * 1.5, 2))
 
 
 class Namespace:

@@ -28,7 +28,7 @@ from tests.cluster.installation import (
     helm,
     spend_of,
 )
-from tests.cluster.kubectl import Failed, Namespace, run, until
+from tests.cluster.kubectl import HANG_SECONDS, Failed, Namespace, run, until
 from tests.cluster.scripted_model import hex_games
 from tests.support.lab_proxy import DOMAIN, LOGIN, LabProxy
 from tests.support.reader import KEY, Reader, page
@@ -141,7 +141,7 @@ def test_the_guide_leads_from_a_tenant_to_a_researchers_verdict(old, serve_model
         "tenants:\n": f"tenants:\n  - name: {namespace.name}\n",
         "-f lab.yaml": f"{shlex.join(chart_options())} -f lab.yaml",
         "endpoint=anthropic": f"endpoint={model.model('anthropic')['baseUrl']}",
-        r"--timeout=\d+h": "--timeout=4m",
+        r"--timeout=\d+h": f"--timeout={HANG_SECONDS}s",
     }
     said = Reader(tmp_path, model, replicates=1).follow(LAB_GUIDE, stand_ins)
 
