@@ -90,12 +90,17 @@ class TaskProcesses(Processes):
         return True
 
 
-def listeners() -> set[bytes]:
-    found = set()
+def any_listens() -> bool:
+    """Apart from the guest, which does in a pod."""
+    found: set[int] = set()
     for name, (state, inode) in _LISTENING.items():
         with suppress(OSError), open(f"/proc/net/{name}", "rb") as table:
-            found |= {row[inode] for row in map(bytes.split, table) if len(row) > inode and row[3] == state}
-    return found
+            rows = map(bytes.split, table)
+            found |= {int(row[inode]) for row in rows if len(row) > inode and row[3] == state}
+    for descriptor in os.listdir("/proc/self/fd"):
+        with suppress(OSError):  # That of the listing has been closed.
+            found.discard(os.fstat(int(descriptor)).st_ino)
+    return bool(found)
 
 
 def discard(pipe: int) -> None:

@@ -17,7 +17,7 @@ from .rewards import Rewards
 from .server import Server
 from .shell import bash_arguments, conclude, supervise
 from .snapshots import Snapshots
-from .task_processes import Account, TaskProcesses, discard, listeners
+from .task_processes import Account, TaskProcesses, any_listens, discard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class TaskServer(Server):
         if self._reflects:
             os.makedirs(INVENTORY, exist_ok=True)
         self._shared_cores = request["confinement"]["shared_cores"]
-        self._snapshots, self._own_listeners = Snapshots(()), listeners()
+        self._snapshots = Snapshots(())
         self._begin(request["name"], witnessed=not self._reflects)
         return _DONE
 
@@ -98,7 +98,7 @@ class TaskServer(Server):
 
     def _on_company(self, request: Message, _: bytes) -> Frame:
         keep = request["keep"]
-        if keep == "never" or (keep == "if-listening" and listeners() <= self._own_listeners):
+        if keep == "never" or (keep == "if-listening" and not any_listens()):
             self._processes.settle(None)
         return {"kind": "company", "alive": self._processes.any_left()}, b""
 
