@@ -69,8 +69,8 @@ async def test_an_inventory_comes_without_a_bind_mount_and_goes_with_its_sandbox
     sandbox = await DockerSandboxes(SandboxSpec()).open(request(inventory=KEPT))
     output = await bash(sandbox, f"cd {INVENTORY}; cat notes.md; tools/*.sh; touch new")
     assert output.text.startswith("kept\nran\n") and "Read-only file system" in output.text
-    (container,) = await containers_of(engine, os.getpid())
-    (volume,) = await volumes_of([container])
+    (volume,) = await volumes_of(containers := await containers_of(engine, os.getpid()))
+    (container,) = [each for each in containers if each["State"] == "running"]
     assert container["HostConfig"]["LogConfig"]["Type"] == "none"
 
     async def refuse_once(*_, **__):  # As Podman does.
@@ -81,6 +81,24 @@ async def test_an_inventory_comes_without_a_bind_mount_and_goes_with_its_sandbox
     await sandbox.close()
     assert not await containers_of(engine, os.getpid())
     assert volume not in await all_volumes(engine)
+
+
+async def test_a_volume_is_used_again_by_one_sandbox_at_a_time_and_for_the_same_inventory(engine):
+    async def volumes(count):
+        assert len(found := await volumes_of(await containers_of(engine, os.getpid()))) == count
+        return found
+
+    sandboxes = DockerSandboxes(SandboxSpec())
+    first, second = await asyncio.gather(*(sandboxes.open(request(inventory=KEPT)) for _ in range(2)))
+    two = await volumes(2)
+    await first.close()
+    other = await sandboxes.open(request(inventory=KEPT | {"notes.md": File(b"other\n")}))
+    third = await sandboxes.open(request(inventory=dict(KEPT)))
+    assert two < (three := await volumes(3))
+    notes = [(await bash(each, f"cat {INVENTORY}/notes.md")).text for each in (other, third)]
+    await asyncio.gather(second.close(), third.close(), other.close())
+    assert notes == ["other\n", "kept\n"]
+    assert not await containers_of(engine, os.getpid()) and not three & await all_volumes(engine)
 
 
 async def test_every_byte_passes_both_ways():
@@ -108,7 +126,7 @@ async def test_the_next_runner_removes_what_a_killed_one_left_and_no_more(engine
             assert runner.stdout.readline() == b"ready\n"
             await DockerSandboxes(SandboxSpec()).prepare()
             left = await containers_of(engine, runner.pid)
-            assert len(left) == len(volumes := await volumes_of(left)) == 2
+            assert (len(left), len(volumes := await volumes_of(left))) == (3, 2)
         finally:
             runner.kill()
     assert await DockerSandboxes(SandboxSpec()).prepare() == {"sandbox": "docker", "sandbox-python": "3.11"}
@@ -130,7 +148,7 @@ async def test_a_guest_that_the_kernel_kills_for_memory_is_no_fault_of_the_agent
     container, limit = Container(), 16 << 20
     settings = {"Image": "debian:bookworm-slim", "Cmd": ["python3", "-c", "b'x' * (64 << 20)"]}
     try:
-        await container.start(settings | {"HostConfig": {"Memory": limit, "MemorySwap": limit}}, {}, "")
+        await container.start(settings | {"HostConfig": {"Memory": limit, "MemorySwap": limit}})
         for _ in range(20):  # Each look waits a while for its end.
             if lost := await container.explain():
                 break

@@ -8,6 +8,7 @@ import tarfile
 import time
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -53,12 +54,13 @@ async def remove_abandoned(engine: Docker) -> None:
                 await _remove(container)
 
 
-async def _remove(container: DockerContainer) -> None:
+async def _remove(container: DockerContainer) -> bool:
     """Podman refuses if the container ends meanwhile. What a second try leaves is for the next runner."""
     for _ in range(2):
         with suppress(*ENGINE_FAILURES):
             await container.delete(force=True, v=True)
-            break
+            return True
+    return False
 
 
 def archive(files: Files) -> bytes:
@@ -77,33 +79,41 @@ def archive(files: Files) -> bytes:
         return written.getvalue()
 
 
+@dataclass(eq=False)
+class Inventory:
+    """Its volumes, which go with its last user. One serves a sandbox at a time, or they would mix evidence.
+
+    The engine fills only a writable mount, so each belongs to a container that never runs: its holder.
+    Making one costs over half as much as a sandbox does.
+    """
+
+    files: Files
+    plain_image: str
+    """One that declares no volumes."""
+    users: int = 0
+    idle: dict[str, float] = field(default_factory=dict)
+    """Holders, with the time until which no other runner takes each for abandoned."""
+
+
 class Container:
     """Call `end` whether or not `start` succeeds."""
 
     def __init__(self) -> None:
         self._held = AsyncExitStack()
-        self._errors = b""
+        self._errors, self._removed = b"", False
         self.spared = False
         """Then `end` only hangs up."""
 
     async def start(
-        self, settings: dict[str, Any], inventory: Files, plain_image: str, first_words: bytes = b""
+        self, settings: dict[str, Any], inventory: Inventory | None = None, first_words: bytes = b""
     ) -> socket.socket:
-        """`inventory` is mounted read-only. `plain_image` is one that declares no volumes."""
+        """`inventory` is mounted read-only."""
         self._engine = await self._held.enter_async_context(connect())
-        async with AsyncExitStack() as filling:
-            if inventory:
-                # The engine fills only a writable mount, so the volume is first that of one which never runs.
-                holder = await self._create(
-                    {"Image": plain_image, "Cmd": ["never"], "Volumes": {INVENTORY: {}}}
-                )
-                filling.push_async_callback(_remove, holder)
-                packed = await asyncio.to_thread(archive, inventory)
-                await holder.put_archive(INVENTORY, packed)  # type: ignore[no-untyped-call]
-                host = settings["HostConfig"] | {"VolumesFrom": [f"{holder.id}:ro"]}
-                settings = settings | {"HostConfig": host}
-            self._container = await self._create(settings)
-            self._held.push_async_callback(self._remove)
+        if inventory:
+            host = settings["HostConfig"] | {"VolumesFrom": [f"{await self._borrow(inventory)}:ro"]}
+            settings = settings | {"HostConfig": host}
+        self._container = await self._create(settings)
+        self._held.push_async_callback(self._remove)
         stream = await self._attach(first_words)
         await self._container.start()
         return await self._carried(stream)
@@ -121,8 +131,39 @@ class Container:
         self._held.callback(asyncio.create_task(work).cancel)
 
     async def _remove(self) -> None:
-        if not self.spared:
-            await _remove(self._container)
+        self._removed = not self.spared and await _remove(self._container)
+
+    async def _borrow(self, inventory: Inventory) -> str:
+        """The id of a holder."""
+
+        async def leave() -> None:
+            inventory.users -= 1
+            while inventory.idle and not inventory.users:
+                await _remove(self._engine.containers.container(inventory.idle.popitem()[0]))
+
+        async def give_back() -> None:
+            if self._removed:
+                inventory.idle[holder.id] = until
+            else:
+                await _remove(holder)
+
+        inventory.users += 1
+        self._held.push_async_callback(leave)
+        while inventory.idle:
+            name, until = inventory.idle.popitem()
+            holder = self._engine.containers.container(name)
+            if time.time() < until:
+                self._held.push_async_callback(give_back)
+                return name
+            await _remove(holder)
+        until = time.time() + _PATIENCE_SECONDS
+        holder = await self._create(
+            {"Image": inventory.plain_image, "Cmd": ["never"], "Volumes": {INVENTORY: {}}}
+        )
+        self._held.push_async_callback(give_back)
+        packed = await asyncio.to_thread(archive, inventory.files)
+        await holder.put_archive(INVENTORY, packed)  # type: ignore[no-untyped-call]
+        return holder.id
 
     async def _attach(self, first_words: bytes) -> Stream:
         stream = self._container.attach(stdin=True, stdout=True, stderr=True)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
+from weakref import WeakSet
 
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from plasticity.local.docker.container import (
     ENGINE_FAILURES,
     SANDBOX_LABEL,
     Container,
+    Inventory,
     connect,
     remove_abandoned,
 )
@@ -65,6 +67,7 @@ class DockerSandboxes:
         self._inspecting = asyncio.Lock()
         self._guest_volumes: list[str] = []
         self._images: dict[str, Image] = {}
+        self._inventories = WeakSet[Inventory]()
 
     async def prepare(self) -> dict[str, str]:
         return await try_out(self, "docker")
@@ -88,6 +91,15 @@ class DockerSandboxes:
             self._engine = self._engine or await _inspect_engine(self._agents)
         return self._engine
 
+    def _inventory(self, request: SandboxRequest, image: str) -> Inventory | None:
+        if request.role != "actor" or not request.inventory:
+            return None
+        for each in self._inventories:
+            if each.files == request.inventory:
+                return each
+        self._inventories.add(inventory := Inventory(request.inventory, image))
+        return inventory
+
     async def open(self, request: SandboxRequest) -> GuestSandbox:
         image, controllers, cores, architecture = await self._inspected()
         container, settings = Container(), container_settings(image, self._spec, request, controllers)
@@ -103,9 +115,7 @@ class DockerSandboxes:
             settings["Labels"] = {SANDBOX_LABEL: request.name}
         # Never cancelled: the engine would go on to make a container that we know nothing of.
         starting = asyncio.create_task(
-            container.start(
-                settings, request.inventory if request.role == "actor" else {}, image, first_words
-            )
+            container.start(settings, self._inventory(request, image), first_words)
         )
 
         async def end() -> None:
