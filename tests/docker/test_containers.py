@@ -70,7 +70,7 @@ async def test_an_inventory_comes_without_a_bind_mount_and_goes_with_its_sandbox
     output = await bash(sandbox, f"cd {INVENTORY}; cat notes.md; tools/*.sh; touch new")
     assert output.text.startswith("kept\nran\n") and "Read-only file system" in output.text
     (volume,) = await volumes_of(containers := await containers_of(engine, os.getpid()))
-    (container,) = [each for each in containers if each["State"] == "running"]
+    (container,) = [each for each in containers if each["State"]["Running"]]
     assert container["HostConfig"]["LogConfig"]["Type"] == "none"
 
     async def refuse_once(*_, **__):  # As Podman does.
@@ -85,7 +85,8 @@ async def test_an_inventory_comes_without_a_bind_mount_and_goes_with_its_sandbox
 
 async def test_a_volume_is_used_again_by_one_sandbox_at_a_time_and_for_the_same_inventory(engine):
     async def volumes(count):
-        assert len(found := await volumes_of(await containers_of(engine, os.getpid()))) == count
+        found = await volumes_of(await containers_of(engine, os.getpid()))
+        assert len(found) == count
         return found
 
     sandboxes = DockerSandboxes(SandboxSpec())

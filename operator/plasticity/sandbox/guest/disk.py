@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import signal
 import stat
 import time
 from _thread import allocate_lock, start_new_thread
 
+from .bare import signal
 from .folders import FILE_CLOCK, walk
 from .processes import send_signal
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import resource
-import signal
 from _thread import start_new_thread
 from contextlib import suppress
 
+from .bare import signal
 from .folders import Unsafe, read_file
 from .processes import MAY_BE_IGNORED, Processes, is_zombie, others
 

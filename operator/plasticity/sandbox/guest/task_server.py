@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import signal
 import stat
 import time
 from contextlib import suppress
 
 from . import folders
+from .bare import signal
 from .call import Call, output_pipe
 from .disk import Disk
 from .limits import INVENTORY, REWARDS
