@@ -11,6 +11,10 @@ class File(Struct, frozen=True, omit_defaults=True):
     data: bytes
     executable: bool = False
 
+    @property
+    def mode(self) -> int:
+        return 0o755 if self.executable else 0o644
+
 
 Files = Mapping[str, File]
 """Regular files by normalised POSIX path."""
@@ -39,6 +43,12 @@ class FileChanges(Struct, frozen=True, omit_defaults=True):
     """Applied last, to files of earlier changes. Only a sandbox whose files are followed reports these."""
     parts: list[Part] = []
     """Applied in order, before all the rest."""
+
+
+def write_file(path: Path, file: File) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(file.data)
+    path.chmod(file.mode)
 
 
 def cache_folder() -> Path:

@@ -85,6 +85,7 @@ def diff(name: str, before: int, after: int, store: str) -> None:
 @store_option
 def export(name: str, folder: Path, checkpoint: int | None, store: str) -> None:
     """Write an inventory's files into a new or empty FOLDER. A model wrote them: read before you run."""
+    from plasticity.files import write_file
     from plasticity.protocol.history import history_files
 
     lineage = open_lineage(store, name)
@@ -93,9 +94,7 @@ def export(name: str, folder: Path, checkpoint: int | None, store: str) -> None:
         if folder.exists() and any(folder.iterdir()):
             raise BadInput("FolderNotEmpty", f"{folder} is not empty. Name a new folder.")
         for path, file in files.items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_bytes(file.data)
-            (folder / path).chmod(0o755 if file.executable else 0o644)
+            write_file(folder / path, file)
     except OSError as error:
         raise BadInput("CannotWrite", f"{error.filename}: {error.strerror}") from error
     click.echo(f"Wrote {len(files)} files to {folder}.", err=True)

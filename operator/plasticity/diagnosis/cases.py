@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePosixPath
 from typing import Any
 
 from msgspec import to_builtins
@@ -13,7 +12,6 @@ from plasticity.episodes.preload import preloaded_texts
 from plasticity.files import Files
 from plasticity.games.reviewer import MoveReview
 from plasticity.inventory.tracking import read_artifacts
-from plasticity.inventory.validate_tracking import relative
 from plasticity.store.decisions import Decision, decisions_of
 from plasticity.store.events import Event
 from plasticity.store.reader import StoredLineage
@@ -28,10 +26,8 @@ def artifact_records(inventory: Files) -> Records:
     artifacts: list[Records] = []
     for artifact in read_artifacts(inventory):
         if artifact.status == "active":
-            places = set(map(relative, artifact.paths))
-            paths = [path for path in inventory if places & {path, *map(str, PurePosixPath(path).parents)}]
             facts = {name: getattr(artifact, name) for name in ("id", "description", "kind", "entrypoints")}
-            artifacts.append(facts | {"files": sorted(paths)})
+            artifacts.append(facts | {"files": sorted(artifact.among(inventory))})
     listed = sorted({path for artifact in artifacts for path in artifact["files"]})
     return {
         "artifacts": artifacts,

@@ -44,7 +44,7 @@ def digest(files: Files) -> str:
     """Stored records and published results cite this, so its definition must never change."""
     hashed = hashlib.sha256()
     for path, file in sorted(files.items()):
-        hashed.update(b"%o %d %s\0" % (_mode(file), len(file.data), path.encode(errors="surrogatepass")))
+        hashed.update(b"%o %d %s\0" % (file.mode, len(file.data), path.encode(errors="surrogatepass")))
         hashed.update(file.data)
     return hashed.hexdigest()
 
@@ -55,7 +55,7 @@ def pack(files: Files) -> bytes:
     with tarfile.open(fileobj=buffer, mode="w", format=tarfile.PAX_FORMAT, encoding="utf-8") as archive:
         for path, file in sorted(files.items()):
             member = tarfile.TarInfo(path)
-            member.size, member.mode = len(file.data), _mode(file)
+            member.size, member.mode = len(file.data), file.mode
             archive.addfile(member, io.BytesIO(file.data))
     return buffer.getvalue()
 
@@ -81,7 +81,3 @@ def unpack(data: bytes) -> Files:
     if fault := next(path_errors(files), None):
         raise ValueError(f"The inventory's archive is damaged: {fault}")
     return files
-
-
-def _mode(file: File) -> int:
-    return 0o755 if file.executable else 0o644

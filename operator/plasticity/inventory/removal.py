@@ -8,16 +8,16 @@ from msgspec.structs import replace
 
 from plasticity.files import File, Files
 from plasticity.inventory.tracking import Artifact, listed_artifacts, read_artifacts
-from plasticity.inventory.validate_tracking import ARTIFACTS, names_a_file, relative
+from plasticity.inventory.validate_tracking import ARTIFACTS, names_a_file
 
 
 def files_by_artifact(files: Files) -> dict[str, set[str]]:
-    """Of the active artifacts. A path in tracking may name a folder."""
+    """Of the active artifacts."""
     kept = [path for path in files if not path.startswith("tracking/")]
     return {
-        artifact.id: {path for path in kept if f"{path}/".startswith(prefixes)}
+        artifact.id: set(artifact.among(kept))
         for artifact in read_artifacts(files)
-        if artifact.status == "active" and (prefixes := tuple(f"{relative(p)}/" for p in artifact.paths))
+        if artifact.status == "active" and artifact.paths
     }
 
 

@@ -1,6 +1,7 @@
 """What a valid inventory's tracking files say."""
 
 import hashlib
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct, convert
@@ -27,6 +28,11 @@ class Artifact(Struct, frozen=True):
     entrypoints: list[str]
     failure_mode_ids: list[str]
     status: Literal["active", "retired"]
+
+    def among(self, files: Iterable[str]) -> list[str]:
+        """Those of these that are its own. A path in tracking may name a folder."""
+        places = tuple(f"{relative(path)}/" for path in self.paths)
+        return [path for path in files if f"{path}/".startswith(places)]
 
 
 def read_failure_modes(files: Files) -> list[FailureMode]:

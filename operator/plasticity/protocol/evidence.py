@@ -7,9 +7,16 @@ from typing import Any
 from plasticity.files import File, Files
 from plasticity.protocol.session_files import session_files
 from plasticity.sandbox.interface import Shelf
-from plasticity.store.events import Ended, Event
+from plasticity.store.events import Event
 from plasticity.store.records import EpisodeKey, Experiment, GameResult, ReflectionResult
-from plasticity.store.transcript import Transcript, annotations_in, printed_in, transcript_of, turn_row
+from plasticity.store.transcript import (
+    Transcript,
+    annotations_in,
+    printed_in,
+    result_in,
+    transcript_of,
+    turn_row,
+)
 
 EVIDENCE_BYTES = 64 << 20
 """Shared equally among the games' traces and session files, so that one game cannot crowd out the rest."""
@@ -25,17 +32,11 @@ def episodes_shown(experiment: Experiment, key: EpisodeKey) -> tuple[list[Episod
     )
 
 
-def result_of(events: Sequence[Event]) -> GameResult | ReflectionResult:
-    ended = events[-1]
-    assert isinstance(ended, Ended)
-    return ended.result
-
-
 async def game_evidence(
     game_id: str, events: Sequence[Event], shelf: Shelf, games: int
 ) -> tuple[dict[str, Any], dict[str, File]]:
     """A training game's row of the summary, and its files."""
-    result = result_of(events)
+    result = result_in(events)
     if not isinstance(result, GameResult) or result.setup.split != "train":
         raise ValueError(f"{game_id} is not a training game")
     setup, transcript, share = result.setup, transcript_of(events), EVIDENCE_BYTES // games
@@ -84,7 +85,7 @@ async def earlier_inventories(
 
 
 def error_of(events: Sequence[Event]) -> str:
-    result = result_of(events)
+    result = result_in(events)
     assert isinstance(result, ReflectionResult)
     return result.error or ""
 

@@ -11,7 +11,7 @@ from msgspec import Struct, json, msgpack
 
 from plasticity.api.resource import NAME_PATTERN
 from plasticity.errors import BadInput, Damaged
-from plasticity.files import File, Files, cache_folder
+from plasticity.files import File, Files, cache_folder, write_file
 from plasticity.store.interface import Conflict, Store
 from plasticity.store.layout import packed
 from plasticity.store.objects import decoding, unsealed
@@ -74,17 +74,11 @@ def unpack_set(store: Store, name: object) -> tuple[Form, Path]:
             for digest in index.parts:
                 with decoding(folder + digest):
                     files = msgpack.decode(unsealed(store, folder + digest, digest), type=dict[str, File])
-                _write(Path(scratch, "set"), files, key)
+                for path, file in files.items():
+                    write_file(_below(Path(scratch, "set"), path, key), file)
             with suppress(OSError):  # Another run has just unpacked it.
                 Path(scratch, "set").rename(home)
     return index.form, _below(home, index.form.entry, key)
-
-
-def _write(root: Path, files: Files, key: str) -> None:
-    for name, file in files.items():
-        (path := _below(root, name, key)).parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(file.data)
-        path.chmod(0o755 if file.executable else 0o644)
 
 
 def _below(root: Path, name: str, key: str) -> Path:

@@ -31,7 +31,7 @@ from plasticity.store.events import (
     Tried,
 )
 from plasticity.store.layout import Head
-from plasticity.store.records import EpisodeKey, EpisodeRecord, TrialGame
+from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult, ReflectionResult, TrialGame
 
 T = TypeVar("T")
 
@@ -122,6 +122,10 @@ def printed_in(events: Sequence[Event]) -> list[tuple[str, str]]:
 
 def annotations_in(events: Sequence[Event]) -> list[dict[str, Any]] | None:
     return next((event.rows for event in reversed(events) if isinstance(event, Annotated)), None)
+
+
+def result_in(events: Sequence[Event]) -> GameResult | ReflectionResult | None:
+    return next((event.result for event in reversed(events) if isinstance(event, Ended)), None)
 
 
 def turn_row(number: int, turn: Turn) -> dict[str, Any]:

@@ -73,7 +73,7 @@ def archive(files: Files) -> bytes:
                 tar.addfile(entry)
             for path, file in paths.items():
                 entry = tarfile.TarInfo(str(path))
-                entry.size, entry.mode = len(file.data), 0o755 if file.executable else 0o644
+                entry.size, entry.mode = len(file.data), file.mode
                 entry.mtime = int(time.time())
                 tar.addfile(entry, io.BytesIO(file.data))
         return written.getvalue()

@@ -15,13 +15,13 @@ from plasticity.results.report.calls import arguments_of, call_rows, mishaps, ou
 from plasticity.results.report.detail import Detail
 from plasticity.results.report.inventories import runs_tool
 from plasticity.results.report.labels import ReviewedMarks
-from plasticity.results.report.listing import episode_row, result_in
+from plasticity.results.report.listing import episode_row
 from plasticity.results.tables import Row
-from plasticity.store.events import Annotated, Event
+from plasticity.store.events import Event
 from plasticity.store.layout import Head
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeKey, GameResult
-from plasticity.store.transcript import Transcript, standing, transcript_of
+from plasticity.store.transcript import Transcript, annotations_in, result_in, standing, transcript_of
 from plasticity_analysis.report import pack
 
 LEAST_STOPS, MOST_STOPS = 20, 400
@@ -116,7 +116,7 @@ def pack_episode(
 def _marks(
     key: EpisodeKey, events: Sequence[Event], display: Display, reviewed: ReviewedMarks
 ) -> list[tuple[int, Mark]] | None:
-    feedback = next((event.rows for event in reversed(events) if isinstance(event, Annotated)), None)
+    feedback = annotations_in(events)
     if feedback is None:
         return reviewed(key)
     return [(row["ply"], mark) for row in feedback if (mark := display.mark(row))]

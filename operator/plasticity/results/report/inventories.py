@@ -8,7 +8,6 @@ from plasticity.excerpts import fair_length, shortened
 from plasticity.files import Files
 from plasticity.inventory.difference import unified_diff
 from plasticity.inventory.tracking import Artifact, FailureMode, read_artifacts, read_failure_modes
-from plasticity.inventory.validate_tracking import relative
 from plasticity.results.report.evidence import Evidence
 from plasticity.results.tables import Row
 
@@ -61,7 +60,7 @@ def changes(before: Files, after: Files, room: int, evidence: Evidence) -> Row:
     paths.sort(key=lambda path: (path.startswith("tracking/"), path))
     diffs = {path: unified_diff(_only(before, path), _only(after, path)) for path in paths[:MOST_FILES]}
     artifacts = read_artifacts(after)
-    holders = {path: [each for each in artifacts if _holds(each, path)][:MOST_ENTRIES] for path in diffs}
+    holders = {path: [each for each in artifacts if each.among([path])][:MOST_ENTRIES] for path in diffs}
     shown = {artifact.id: artifact for each in holders.values() for artifact in each}
     addressed = {name for artifact in shown.values() for name in artifact.failure_mode_ids[-MOST_ENTRIES:]}
     modes = {mode.id: mode for mode in read_failure_modes(after) if mode.id in addressed}
@@ -85,10 +84,6 @@ def _entry(tracked: Artifact | FailureMode, links: Sequence[object], length: int
         "links": links[-MOST_ENTRIES:],
         "more_links": len(links[MOST_ENTRIES:]),
     }
-
-
-def _holds(artifact: Artifact, path: str) -> bool:
-    return any(path == own or path.startswith(f"{own}/") for own in map(relative, artifact.paths))
 
 
 def _only(files: Files, path: str) -> Files:

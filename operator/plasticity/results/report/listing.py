@@ -7,11 +7,11 @@ from plasticity.excerpts import shortened
 from plasticity.models.ledger import LedgerLine
 from plasticity.results.report.rows import REASON_CHARACTERS, rejection_of
 from plasticity.results.tables import Row, in_order
-from plasticity.store.events import Ended, Event
+from plasticity.store.events import Event
 from plasticity.store.layout import Head
 from plasticity.store.recorder import BATCH_RECORDS
 from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult, ReflectionResult
-from plasticity.store.transcript import landed_calls
+from plasticity.store.transcript import landed_calls, result_in
 
 Unfinished = Mapping[EpisodeKey, Sequence[Event]]
 
@@ -38,10 +38,6 @@ def episode_rows(head: Head, records: Iterable[EpisodeRecord], unfinished: Unfin
 
 def episode_row(head: Head, key: EpisodeKey, events: Sequence[Event]) -> Row:
     return _row(head, key, result_in(events), landed_calls(events))
-
-
-def result_in(events: Sequence[Event]) -> GameResult | ReflectionResult | None:
-    return next((event.result for event in reversed(events) if isinstance(event, Ended)), None)
 
 
 def _row(
