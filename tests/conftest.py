@@ -1,4 +1,6 @@
+import gc
 import os
+import sys
 
 import pytest
 
@@ -8,6 +10,14 @@ from tests.support.lab import Lab
 
 def pytest_configure():
     os.environ["DOCKER_HOST"] = disposable.HOST  # No test may come upon the machine's own engine.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin.
+    # Many containers set this, and then each process that a test starts compiles the source again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full search for garbage passes through every module that any test imports.
 
 
 def pytest_sessionfinish(session):

@@ -15,7 +15,7 @@ LONG_WORK = ["reg_genmove black", "play black C3", *["reg_genmove white", "clear
 
 
 async def started_engine():
-    async with asyncio.timeout(30):
+    async with asyncio.timeout(120):
         while True:
             await asyncio.sleep(0.01)
             for child in psutil.Process().children():

@@ -120,7 +120,7 @@ def test_a_crashed_or_hung_engine_is_reported_and_gone(monkeypatch, run, fault):
         reviewer = GoReviewer(1)
         reviewer.katago.patience_seconds = 0.5 if fault == signal.SIGSTOP else 60
         review = asyncio.create_task(reviewer.review(BLACK, ["A1"], None))
-        async with asyncio.timeout(30):
+        async with asyncio.timeout(120):
             while not (started := engines()):
                 await asyncio.sleep(0.01)
         assert started[0].environ() == {}

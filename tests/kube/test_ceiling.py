@@ -3,6 +3,7 @@
 import asyncio
 from datetime import UTC, datetime
 from decimal import Decimal
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -68,7 +69,7 @@ class Tenant:
 
 
 ACTIONS = ["call", "land", "report", "book", "order"] * 4 + ["vanish", "restart_operator"]
-STEPS = st.tuples(st.sampled_from(ACTIONS), st.integers(0, 1), st.integers(1, 9))
+STEPS = st.sampled_from(list(product(ACTIONS, range(2), range(1, 10))))
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

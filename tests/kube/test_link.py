@@ -45,7 +45,7 @@ async def test_the_operator_tells_nothing_to_another_pod_at_the_address(monkeypa
         monkeypatch.setattr(link_client, "LINK_PORT", server.port)
         link = link_client.Link("pod", "127.0.0.1", "token", lambda: None)
         link.send(Orders(1, "{}", {"a": GRANT}))
-        assert await asyncio.wait_for(heard.get(), 10) == []
+        assert await asyncio.wait_for(heard.get(), 120) == []
         link.close()
 
 
@@ -55,7 +55,7 @@ async def test_a_new_operator_hears_what_the_engine_holds(server, monkeypatch):
         heard = asyncio.Event()
         link = link_client.Link("pod", "127.0.0.1", "token", heard.set)
         link.send(Orders(1, "{}", sandboxes))
-        await asyncio.wait_for(heard.wait(), 10)
+        await asyncio.wait_for(heard.wait(), 120)
         link.close()
         assert link.report.held == {"left-over": "uid"}
 

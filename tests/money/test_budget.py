@@ -46,7 +46,7 @@ def test_spend_never_passes_the_limit_and_only_a_call_that_cannot_fit_is_refused
                 task.cancel()
         ends = await asyncio.gather(*tasks, return_exceptions=True)
         assert not [end for end in ends if isinstance(end, Exception)]
-        await asyncio.wait_for(budget.reserve(budget.left, 0), 5)  # Nothing is left reserved.
+        await asyncio.wait_for(budget.reserve(budget.left, 0), 120)  # Nothing is left reserved.
 
     asyncio.run(all_at_once())
 

@@ -6,9 +6,7 @@ from click.testing import CliRunner
 
 from plasticity.cli.main import main
 from tests.support.coding_agents import PROVIDERS
-from tests.support.lab import Lab
-
-CACHE = "/tmp/plasticity-test-cache"
+from tests.support.lab import CACHE, Lab
 
 
 @pytest.fixture(params=PROVIDERS)

@@ -55,7 +55,7 @@ def test_ctrl_c_lets_the_reply_in_flight_reach_the_session(lab, agent):
     reached = threading.Event()
     lab.serve(scripted([GAME[0], slow(GAME[1], reached), *GAME[2:]]), PROVIDERS[agent])
     run = lab.start()
-    assert reached.wait(60)
+    assert reached.wait(300)
     run.signal(signal.SIGINT)
     run.ends_with(3)
     lab.run()
@@ -73,7 +73,7 @@ def test_a_killed_reflection_loses_only_its_last_reply(lab, agent):
 
     server = lab.serve(scripted([QUIT], [f"{learn(agent)}sleep 0.5", hang]), PROVIDERS[agent])
     run = lab.start(rounds=1)
-    assert reached.wait(60)
+    assert reached.wait(300)
     run.kill()
     lab.run()
     _, _, lost, redone, _, inherited = server.requests

@@ -35,7 +35,7 @@ def test_the_gate_turns_away_a_planted_regression_and_is_learning_cost(lab):
         )
         return bash(f"{edit}; ls feedback/games")
 
-    tool = presets()["hex"].environment().baseline_tool(3)
+    tool = presets()["hex"].environment().baseline_tool(2)
     lab.games(train=1, id=1)
     lab.serve(scripted([python("load_python('/workspace/inventory/tool.py')\nplay(1)")], [revise]))
     lab.run(rounds=1, startFrom={"files": {"tool.py": tool}}, reflection={"gate": {"games": 8}})
@@ -88,7 +88,7 @@ def test_games_added_later_leave_learning_cost_as_it_was(lab):
 
 
 def test_a_saturated_lineage_stops_and_can_go_on(lab):
-    tool = keep("tool.py", presets()["hex"].environment().baseline_tool(3), entrypoint="play")
+    tool = keep("tool.py", presets()["hex"].environment().baseline_tool(2), entrypoint="play")
     play = python("load_python('/workspace/inventory/tool.py')\nplay(1)")
     lab.games(train=6, level=1)
     lab.serve(scripted([play], [bash(tool)]))

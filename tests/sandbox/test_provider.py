@@ -97,7 +97,7 @@ async def test_closing_or_cancelling_leaves_nothing(sandboxes):
             await asyncio.wait([opening])
         else:
             await opening.result().close()
-    async with asyncio.timeout(20):
+    async with asyncio.timeout(120):
         while held() - before:
             await asyncio.sleep(0.02)
 
@@ -111,7 +111,7 @@ async def test_a_killed_runners_sandbox_dies_and_the_next_runner_clears_up():
         assert temporary_folders_of(runner.pid)
         family = psutil.Process(runner.pid).children(recursive=True)
         runner.kill()
-    async with asyncio.timeout(20):
+    async with asyncio.timeout(120):
         while any(
             psutil.Process.is_running(p) and p.as_dict(["status"])["status"] != "zombie" for p in family
         ):

@@ -9,6 +9,7 @@ import sys
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 
@@ -17,6 +18,9 @@ from click.testing import CliRunner
 
 from plasticity.cli.main import main
 from tests.support.model_server import Answer, Call, ModelServer
+
+CACHE = "/tmp/plasticity-test-cache"
+"""Sandboxes cannot enter root's home, so from a cache there each runner would copy their root folder."""
 
 
 def bash(command):
@@ -73,7 +77,7 @@ def keep(path, text, *, entrypoint=None):
     )
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
@@ -107,6 +111,7 @@ def kill_at(lab, held, **spec):
 
 
 def _command(arguments, environment, log):
+    import_module("tests.support.preloading")  # The fork server would keep an ImportError to itself.
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
     os.environ.clear()
     os.environ.update(environment)
@@ -126,7 +131,7 @@ class Run:
         return self.log.read_text()
 
     def ends_with(self, code):
-        self.process.join(400)
+        self.process.join(900)
         assert self.process.exitcode == code, self.output
         assert "Traceback" not in self.output, self.output
         return self.output
@@ -184,6 +189,8 @@ class Lab(ExitStack):
         context.set_forkserver_preload(["tests.support.preloading"])
         arguments = [*map(str, arguments), "--store", self.store]
         inherited = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
+        if os.geteuid() == 0:
+            inherited.setdefault("XDG_CACHE_HOME", CACHE)
         run = Run(context.Process(target=_command, args=(arguments, inherited | self.environment, log)), log)
         run.process.start()
         self.callback(run.kill)

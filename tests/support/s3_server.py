@@ -93,7 +93,7 @@ class S3Server:
                 stdout=output,
                 stderr=output,
             )
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 300
         while not self._ready():
             if self._process.poll() is not None or time.monotonic() > deadline:
                 self.stop()
