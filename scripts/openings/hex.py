@@ -13,7 +13,7 @@ from numba.extending import register_jitable
 from plasticity.api.splits import SPLITS
 from plasticity.games.hex.generate_openings import PROOF_NODES, TOO_SHALLOW, shape
 from plasticity.games.hex.openings import PLIES, bank
-from plasticity.games.hex.rules import BOARD, CELLS, EDGES, Position, reach
+from plasticity.games.hex.rules import BOARD, CELLS, EDGES, Position, reach, spread, surround
 from plasticity.games.hex.search import search
 
 PER_SIDE = 2400
@@ -22,7 +22,8 @@ SAMPLES = 24
 SLOTS = 1 << 15
 NODES, DICE, PLANS = range(3)
 
-register_jitable(reach)
+for rule in (reach, spread, surround):
+    register_jitable(rule)
 
 
 @numba.njit("i8(i8, i8)")

@@ -50,8 +50,9 @@ def calm(turn, serve_model):
 
 
 def test_a_new_engine_compiles_nothing(stormy):
-    assert namespace.kubectl("exec", "stormy-engine", "--", "find", "/opt/numba-cache", "-name", "*.nbc")
-    namespace.kubectl("exec", "stormy-engine", "--", "diff", "-r", "/opt/numba-cache", "/tmp/numba-cache")
+    assert namespace.kubectl("exec", "stormy-engine", "--", "find", "/opt/cache", "-type", "f")
+    folders = [f"{cache}/plasticity/machine-code" for cache in ("/opt/cache", "/tmp/.cache")]
+    namespace.kubectl("exec", "stormy-engine", "--", "diff", "-r", *folders)
 
 
 def test_a_deleted_engine_lands_its_calls_and_hands_over_its_sandboxes(stormy):

@@ -1,14 +1,18 @@
 import os
 import random
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
+from plasticity.files import cache_folder
 from plasticity.games.hex.openings import bank
 from plasticity.games.hex.rules import CELLS, Position
-from plasticity.games.hex.search import search
+from plasticity.games.hex.search import _negamax, search
 from tests.games.hex_solver import mover_wins, read
 
 
@@ -63,14 +67,27 @@ def test_more_nodes_win_more_games():
     assert converted(100, 100_000) < converted(10_000, 100_000) < converted(1_000_000, 100_000)
 
 
-def test_it_compiles_where_no_cache_can_be_written():
-    # Root can write anywhere, so leave numba only a kind of cache folder that does not apply here.
-    environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
+def searched_apart(cache):
+    """Its result, and whether it needed numba."""
     script = (
-        "from plasticity.games.hex import search as s;"
-        "print(s.search(s.Position(), 500).nodes, s._negamax.stats.cache_path)"
+        "import sys; from plasticity.games.hex.search import *;"
+        "print(search(Position(), 5000), 'numba' in sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", script], env=environment).split() == [
-        b"500",
-        b"None",
-    ]
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
+    return subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).strip()
+
+
+def test_a_compiled_search_runs_without_numba():
+    result = search(Position(), 5000)
+    assert searched_apart(cache_folder().parent) == f"{result} False"
+
+
+def test_it_compiles_anew_if_what_was_kept_is_damaged_and_cannot_be_replaced(tmp_path, monkeypatch):
+    result, code = search(Position(), 5000), tmp_path / "plasticity/machine-code"
+    for kept in shutil.copytree(cache_folder() / "machine-code", code).iterdir():
+        kept.write_bytes(kept.read_bytes()[:-100])
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(Path, "write_bytes", Mock(side_effect=PermissionError))
+    _negamax.cache_clear()
+    assert search(Position(), 5000) == result
+    Path.write_bytes.assert_called_once()

@@ -2,11 +2,9 @@
 
 import asyncio
 import hashlib
-import sysconfig
 from collections.abc import Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from plasticity.api.splits import Split
@@ -22,7 +20,6 @@ from plasticity.games.stone_game import StoneEnvironment, StoneGame
 # Raise this whenever a change to the rules or the search could alter a move: a lineage freezes it.
 ENGINE_VERSION = "1"
 MOST_THREADS = 8
-_PYTHON = sysconfig.get_config_var("py_version_nodot")
 
 _LADDER = [
     {"SAMPLES": samples, "PROOF_NODES": nodes}
@@ -31,7 +28,7 @@ _LADDER = [
 
 
 def _choose(position: Position, nodes: int) -> str:
-    # Imported here, on a search thread: numba takes a second or more to start, and a replay never needs it.
+    # Imported here, as a replay never needs it.
     from plasticity.games.hex.search import search
 
     return search(position, nodes).move
@@ -61,9 +58,8 @@ class HexEnvironment(StoneEnvironment):
         self._threads = ThreadPoolExecutor(usable_cores(MOST_THREADS), "hex-search")
 
     async def prepare(self, splits: Mapping[Split, SplitPlan]) -> dict[str, str]:
-        # A broken numba must show before any money is spent. One that has compiled here loads in play.
-        if not any(Path(__file__).parent.glob(f"__pycache__/search.*.py{_PYTHON}.*.nbc")):
-            await asyncio.get_running_loop().run_in_executor(self._threads, _choose, Position(), 1)
+        # A search that cannot be compiled must show before any money is spent.
+        await asyncio.get_running_loop().run_in_executor(self._threads, _choose, Position(), 1)
         return {
             "hex-engine": ENGINE_VERSION,
             "hex-openings": hashlib.sha256(BANKS.read_bytes()).hexdigest()[:12],

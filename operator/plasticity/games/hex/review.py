@@ -12,7 +12,7 @@ from plasticity.games.reviewer import MoveReview, Reviewer
 
 
 def _adjudicate(moves: Sequence[str], ply: int, refuted: bool) -> MoveReview:
-    # Imported on a search thread, since numba takes a second or more to start.
+    # Imported here, as a replay never needs the search.
     from plasticity.games.hex.adjudication import adjudicate
 
     return adjudicate(Position(moves[:ply]), moves[ply], refuted)

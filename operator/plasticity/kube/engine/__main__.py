@@ -9,6 +9,7 @@ from pathlib import Path
 
 import uvloop
 
+from plasticity.files import cache_folder
 from plasticity.kube.engine.assignment import Engine
 from plasticity.kube.engine.link_server import link_application, serve
 from plasticity.kube.engine.terms import Key
@@ -16,7 +17,7 @@ from plasticity.kube.link import CANARY_PORT, KEY_VARIABLES, LINK_PORT
 from plasticity.kube.logs import log_as_json
 from plasticity.sandbox.remote import TOKEN_VARIABLE
 
-WARM_CACHE = Path("/opt/numba-cache")
+WARM_CACHE = Path("/opt/cache/plasticity")
 LAST_REPORT_SECONDS = 0.2
 CLEARING_SECONDS = 300
 """How long it waits for an absent operator to take its money back."""
@@ -43,6 +44,5 @@ async def main() -> None:
 
 if __name__ == "__main__":
     log_as_json(tenant=os.environ["PLASTICITY_TENANT"], lineage=os.environ["PLASTICITY_LINEAGE"])
-    # Numba reads only a cache that it can write, and the root file system is read-only.
-    shutil.copytree(WARM_CACHE, os.environ["NUMBA_CACHE_DIR"])
+    shutil.copytree(WARM_CACHE, cache_folder())  # The root file system is read-only.
     uvloop.run(main())
