@@ -15,7 +15,6 @@ class Resource(BaseModel):
         frozen=True,
         defer_build=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
     )
 
 

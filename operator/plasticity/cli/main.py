@@ -84,3 +84,4 @@ def main() -> None:
     atexit.register(gc.freeze)  # Or Python spends a tenth of a second taking its modules apart.
     gc.set_threshold(20_000)  # At the default, 700, it searches for garbage all through their loading.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Our matrices are tiny, and its idle threads spin.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # It would search every installed package.

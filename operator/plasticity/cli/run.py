@@ -1,5 +1,6 @@
 """`plasticity run`."""
 
+import gc
 import resource
 import shlex
 from pathlib import Path
@@ -45,6 +46,7 @@ def run(file: Path, store: str, form: str, parallelism: int | None, sandbox: str
     Ctrl-C pauses once the calls in flight have ended. Exits with 0 when done, 1 on a failure, 2 on bad
     input, and 3 when paused.
     """
+    gc.disable()  # What is loaded here stays to the end, so no search for garbage need ever pass through it.
     import uvloop
 
     from plasticity.api.manifest import read_resources
@@ -53,6 +55,8 @@ def run(file: Path, store: str, form: str, parallelism: int | None, sandbox: str
     from plasticity.local.signals import run_pausably
     from plasticity.store.locations import open_store
 
+    gc.freeze()
+    gc.enable()
     local = LocalRun(read_resources(file), open_store(store), parallelism, sandbox)
     _allow_more_files()
     with watching(list(local.lineages)) as watchers:

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import subprocess
 import tempfile
 import weakref
 from collections.abc import Sequence
@@ -81,8 +82,12 @@ class SandboxFolders:
         """Under root, bubblewrap runs as `NOBODY`, who cannot enter root's home."""
         if os.geteuid() != 0 or _open_to_all(folder):
             return folder
-        copy = os.link if folder.stat().st_dev == self._scratch.stat().st_dev else shutil.copy
-        return shutil.copytree(folder, self._scratch / folder.name, True, copy_function=copy)
+        # In Python its thousands of files would hold up the start of a run.
+        link = ["-l"] if folder.stat().st_dev == self._scratch.stat().st_dev else []
+        copy = subprocess.run(["cp", "-a", *link, folder, self._scratch], capture_output=True, check=False)
+        if copy.returncode:
+            raise OSError(copy.stderr.decode(errors="replace").partition("\n")[0])
+        return self._scratch / folder.name
 
     def place_inventory(self, files: Files) -> Path:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import AsyncExitStack, suppress
 from functools import partial
+from importlib import import_module
 
 from msgspec.structs import replace
 
@@ -20,6 +21,7 @@ from plasticity.files import Files
 from plasticity.learning.catalog import method_for
 from plasticity.models.interface import Model
 from plasticity.models.ledger import FIELDS, Role, committed_usd
+from plasticity.models.prices import freeze_prices
 from plasticity.models.providers import checked_key, connect
 from plasticity.money.budget import UNLIMITED, Allowance, Budget
 from plasticity.money.caller import Caller
@@ -52,6 +54,14 @@ def _model(spec: LineageSpec, agent: Agent, terms: Terms, key: str | None) -> Mo
     with about_model(FIELDS[terms.role]):
         reach = agent.model if terms.role == "actor" else partial(connect, spec.model_of(terms.role))
         return reach(key, terms.max_output_tokens)
+
+
+def _warm_up(spec: LineageSpec) -> None:
+    """Loads the price list and the HTTP client while the opponent starts. Any fault shows again later."""
+    with suppress(Exception):
+        for model in spec.paid_models.values():
+            import_module("plasticity.models.provider_model")
+            freeze_prices(model)
 
 
 class Runner:
@@ -151,6 +161,7 @@ class Runner:
         if trial := asyncio.create_task(self._sandboxes.prepare()) if lacks is None else None:
             stack.push_async_callback(lambda: asyncio.gather(trial, return_exceptions=True))
             stack.callback(trial.cancel)
+        asyncio.get_running_loop().run_in_executor(None, _warm_up, spec)
         with noting(lacks):
             versions |= await episodes.environment.prepare(largest_splits(spec, preset))
         if trial:

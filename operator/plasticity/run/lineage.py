@@ -2,13 +2,12 @@
 
 import asyncio
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from plasticity.api.diagnosis import DiagnosisSpec
 from plasticity.api.lineage import Lineage, LineageSpec
-from plasticity.diagnosis.diagnoser import Diagnoser, naming_the_judge
-from plasticity.diagnosis.selection import reviewer_of, settled_judge
 from plasticity.models.ledger import FIELDS
 from plasticity.models.providers import connect, output_limit
 from plasticity.money.budget import UNLIMITED, Allowance
@@ -18,6 +17,9 @@ from plasticity.protocol.progress import Ending, Progress
 from plasticity.protocol.runner import Runner
 from plasticity.sandbox.interface import Sandboxes
 from plasticity.store.interface import Store
+
+if TYPE_CHECKING:
+    from plasticity.diagnosis.diagnoser import Diagnoser
 
 
 class DiagnosingRunner:
@@ -51,6 +53,8 @@ class DiagnosingRunner:
         ending = await self._runner.run()
         if ending != "complete" or self._asked is None:
             return ending
+        from plasticity.diagnosis.diagnoser import Diagnoser
+
         self._diagnoser = Diagnoser(
             self._name,
             self._asked,
@@ -86,7 +90,7 @@ class DiagnosingRunner:
             return replace(progress, diagnosis=self._diagnoser.progress(), notice=self.notice())
         return progress
 
-    def _pass_on(self, diagnoser: Diagnoser) -> None:
+    def _pass_on(self, diagnoser: "Diagnoser") -> None:
         """Only a new budget is taken on. Another judge may need another key, and so another runner."""
         wanted = self._spec.diagnosis
         if wanted and self._asked and wanted == self._asked.model_copy(update={"budget": wanted.budget}):
@@ -97,6 +101,9 @@ class DiagnosingRunner:
 
     async def _check(self, spec: DiagnosisSpec, lacks: Lacks = None) -> None:
         """A mistake in the diagnosis should show now, and not after the last checkpoint."""
+        from plasticity.diagnosis.diagnoser import naming_the_judge
+        from plasticity.diagnosis.selection import reviewer_of, settled_judge
+
         name, options = self._spec.environment.preset, self._spec.environment.options
         reviewer = reviewer_of(self._spec, await asyncio.to_thread(preset_in, self._store, name, options))
         try:

@@ -91,7 +91,6 @@ class ChessEnvironment(FolderEnvironment):
 
     async def prepare(self, splits: Mapping[Split, SplitPlan]) -> dict[str, str]:
         with STOCKFISH.on_trial():
-            await self._pool.choose(chess.Board(), skill=0)
             return {"stockfish": await self._pool.version(), "python-chess": chess.__version__}
 
     def new_game(self, setup: GameSetup) -> Game:

@@ -27,7 +27,6 @@ class ChessReviewer(Reviewer):
 
     async def prepare(self) -> dict[str, str]:
         with STOCKFISH.on_trial():
-            await self._pool.evaluate(chess.Board())
             return {"stockfish": await self._pool.version()}
 
     async def review(

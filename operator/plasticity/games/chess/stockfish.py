@@ -31,6 +31,8 @@ class StockfishPool:
         self._feedback_turns = asyncio.Semaphore(size)
 
     async def version(self) -> str:
+        """After a short search, as an engine may start and yet be unable to play."""
+        await self._search(chess.Board(), skill=0, nodes=NODES // 20)
         async with self._engine() as engine:
             return engine.id.get("name", "unnamed")
 
@@ -48,12 +50,12 @@ class StockfishPool:
         await asyncio.gather(*map(self._stop, list(self._running)))
 
     async def _search(
-        self, board: chess.Board, skill: int, only: chess.Move | None = None
+        self, board: chess.Board, skill: int, only: chess.Move | None = None, nodes: int = NODES
     ) -> tuple[chess.Move, Score]:
         async with self._engine() as engine:
             result: PlayResult = await engine.play(
                 board,
-                Limit(nodes=NODES),
+                Limit(nodes=nodes),
                 game=object(),  # a new game each time, which clears all that the engine has learned
                 info=INFO_SCORE,
                 root_moves=[only] if only else None,

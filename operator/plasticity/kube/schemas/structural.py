@@ -1,8 +1,13 @@
 """Turns a pydantic model into the structural OpenAPI schema that a CRD needs."""
 
+import ast
+import inspect
+from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core.core_schema import ModelSchema
 
 Schema = dict[str, Any]
 
@@ -10,8 +15,22 @@ _ANYTHING = {"x-kubernetes-preserve-unknown-fields": True}
 """For what a structural schema cannot say, such as a number or a mapping. The operator checks it."""
 
 
+class _Described(GenerateJsonSchema):
+    """Adds the fields' docstrings. Pydantic would read them at every import, which delays each run."""
+
+    def model_schema(self, schema: ModelSchema) -> Schema:
+        described, model = super().model_schema(schema), schema["cls"]
+        for ancestor in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
+            for pair in pairwise(ast.iter_child_nodes(ast.parse(inspect.getsource(ancestor)).body[0])):
+                match pair:
+                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                        field = described["properties"][model.model_fields[name].alias]
+                        field["description"] = inspect.cleandoc(text)
+        return described
+
+
 def structural_schema(model: type[BaseModel]) -> Schema:
-    schema = model.model_json_schema()
+    schema = model.model_json_schema(schema_generator=_Described)
     return _convert(schema, schema.pop("$defs", {}))
 
 
