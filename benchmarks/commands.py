@@ -1,6 +1,7 @@
 """Every command, on 840 chess games and on 10,080. Then `results` on a real MinIO.
 
 A Study has 4 and 48 lineages of 200 games, and a file of problems as many rows as there are games.
+`diagnose` has Stockfish review two games. `diagnose-whole` labels 42 and 504 whose feedback is recorded.
 The made-up stores are written once, into the cache folder. Delete them there after a change of format.
 """
 
@@ -13,10 +14,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import Random
 
+import chess
+
 from benchmarks import view
 from benchmarks.rig.lineages import cached, scratch, splits
 from benchmarks.rig.made_up_labels import label_all
 from benchmarks.rig.timing import PLASTICITY, Timing, print_heading, print_row, timed, typical
+from plasticity.files import Files
 from tests.support.judge import judging
 from tests.support.made_up import MadeUpGame, Said, inventory_of, priced_model, random_chess, record_lineage
 from tests.support.model_server import Answer, Call, ModelServer
@@ -25,7 +29,7 @@ from tests.support.s3_server import S3Server
 ROUNDS, PLIES, CALLS = 20, 80, 4
 GAMES = {"train": 16, "id": 12, "ood": 12}
 KNOWN = {"provider": "anthropic", "name": "claude-sonnet-4-5"}
-JUDGE = "diagnose made-up --provider anthropic --model claude-sonnet-4-5 --max-usd 100"
+JUDGE = "diagnose made-up --provider anthropic --model claude-sonnet-4-5 --max-usd 10000"
 COMMANDS = {
     "help": "--help",
     "list": "list",
@@ -50,6 +54,7 @@ COMMANDS = {
     "check": "check {folder}/listed.yaml",
     "estimate": f"{JUDGE} --estimate",
     "diagnose": f"{JUDGE} --base-url {{judge}} --sample 1 --checkpoint 20",
+    "diagnose-whole": f"{JUDGE} --base-url {{judge}}",
     "rates": "rates other",
     "labels": "labels other",
     "verify": "verify made-up",
@@ -61,8 +66,10 @@ COMMANDS = {
     "export": "export made-up {folder}/copy",
     "report": "report made-up --out {folder}/report",
     "python": "import plasticity; plasticity.open('{store}').lineage('made-up').games()",
+    "python-study": "import plasticity; plasticity.open('{store}').study('study').compare()",
+    "python-run": "import asyncio, plasticity as p; asyncio.run(p.run('{folder}/priced.yaml', '{store}'))",
 }
-WRITERS = {"diagnose", "resume", "repair", "delete", "push", "problems"}
+WRITERS = {"diagnose", "diagnose-whole", "python-run", "resume", "repair", "delete", "push", "problems"}
 # Made-up scores are not what the rules give. `verify` says so once it has replayed each game to its end.
 EXITS = {"verify": 1}
 # Run in the command's process. Every try at a request passes through `send`.
@@ -81,6 +88,10 @@ def games_at(scale: int) -> int:
     return scale * sum(GAMES.values()) * (ROUNDS + 1)
 
 
+def reflect(checkpoint: int) -> list[Files]:
+    return [inventory_of({"tools/engine.py": f"DEPTH = {checkpoint}\n" * 1000})]
+
+
 async def write_store(store: Path, scale: int) -> None:
     random, each = Random(0), PLIES // CALLS
     played = [random_chess(random, PLIES) for _ in range(20)]
@@ -93,14 +104,29 @@ async def write_store(store: Path, scale: int) -> None:
         said = [Said(moves[at : at + each]) for at in range(0, PLIES, each)]
         return MadeUpGame(said, float(won), feedback=[] if key.part == "train" else None)
 
-    def reflect(checkpoint):
-        return [inventory_of({"tools/engine.py": f"DEPTH = {checkpoint}\n" * 1000})]
-
     games = {split: count * scale for split, count in GAMES.items()}
     for name in "made-up", "other":
         await record_lineage(store, name, "chess-hard", games, play, reflect, rounds=ROUNDS)
     await label_all(store, "other", KNOWN, random)
     await view.write_store(store, replicates=2 * scale, in_study=5, in_long=1)
+
+
+async def write_reviewed(store: Path, scale: int) -> None:
+    moves, board, reviews = random_chess(random := Random(0), PLIES), chess.Board(), []
+    for move in moves:
+        label = random.choice(["ok", "ok", "ok", "blunder"])
+        reviews.append(
+            {"ply": board.ply(), "move": move, "label": label, "fen": board.fen(), "best_move": move}
+        )
+        board.push_san(move)
+
+    async def play(_, setup):
+        return MadeUpGame(
+            [Said(moves[at : at + 2]) for at in range(0, PLIES, 2)],
+            feedback=reviews[setup.side == "black" :: 2],
+        )
+
+    await record_lineage(store, "made-up", "chess-hard", {"train": 2 * scale}, play, reflect, rounds=ROUNDS)
 
 
 def store_at(scale: int) -> Path:
@@ -139,6 +165,8 @@ def once(command: str, scale: int) -> Timing:
     with scratch() as name, ModelServer(obedient) as model, ModelServer(judging()) as judge:
         folder, store = Path(name), store_at(scale)
         write_inputs(folder, scale, model.model("anthropic")["baseUrl"])
+        if command == "diagnose-whole":
+            store = cached(f"reviewed-{scale}", lambda store: asyncio.run(write_reviewed(store, scale)))
         if command in WRITERS:
             # A store replaces its files and never edits one, so links are as good as copies.
             store = shutil.copytree(store / "made-up", folder / "store/made-up", copy_function=os.link).parent
@@ -146,7 +174,7 @@ def once(command: str, scale: int) -> Timing:
             (store / "made-up/lineage.json").unlink()
         places = {"folder": folder, "store": store, "judge": judge.model("anthropic")["baseUrl"]}
         words = [PLASTICITY, *(word.format(**places) for word in COMMANDS[command].split())]
-        if command == "python":
+        if command.startswith("python"):
             words = [PLASTICITY.with_name("python"), "-c", COMMANDS[command].format(**places)]
         variables = {"PLASTICITY_STORE": str(store), "PLASTICITY_API_KEY": model.key}
         return timed(words, variables, EXITS.get(command, 0))

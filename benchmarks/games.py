@@ -8,6 +8,7 @@ import argparse
 
 from benchmarks.rig.lineages import NAME, ran
 from benchmarks.rig.timing import PLASTICITY, print_heading, print_row, timed
+from plasticity.games.catalog import find_preset
 
 PRESETS = ["chess-hard", "go", "hex", "nethack"]
 
@@ -16,11 +17,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--preset", choices=PRESETS, nargs="+", default=PRESETS)
     parser.add_argument("--checkpoints", type=int, nargs="+", default=[1, 10])
+    parser.add_argument(
+        "--games", type=int, help="in each split that has any, in place of the paper's number"
+    )
     options = parser.parse_args()
     print_heading("preset", "checkpoints", "games", "moves", "`run` (CPU)", "`verify` (CPU)", "load")
     for checkpoints in options.checkpoints:
         for preset in options.preset:
-            spec = {"model": {"provider": "baseline", "name": "random"}, "environment": {"preset": preset}}
+            played = [split for split, plan in find_preset(preset).splits.items() if plan.games]
+            environment = {"preset": preset} | {split: {"games": options.games} for split in played}
+            spec = {"model": {"provider": "baseline", "name": "random"}, "environment": environment}
             with ran(spec | {"rounds": checkpoints - 1}) as run:
                 games, audit = run.read("games"), timed([PLASTICITY, "verify", NAME, "--store", run.store])
             sizes = [checkpoints, f"{len(games):,}", f"{sum(len(game['moves']) for game in games):,}"]

@@ -165,7 +165,15 @@ def memory(options: argparse.Namespace) -> None:
         print_row([count, f"{timing.peak_bytes / 1e6:.0f} MB", f"{timing.wall:.0f} s"])
 
 
-PARTS = {"harbor": against_harbor, "call": tool_call, "memory": memory}
+def check(options: argparse.Namespace) -> None:
+    print_heading("tasks", "`tasks check` (CPU)")
+    for count in options.tasks:
+        with task_folder(count) as folder:
+            command = [PLASTICITY, "tasks", "check", folder / "tasks"]
+            print_row([count, timed(command, DOCKER | {"XDG_CACHE_HOME": str(OWN_CACHE)})])
+
+
+PARTS = {"harbor": against_harbor, "check": check, "call": tool_call, "memory": memory}
 
 
 def main() -> None:
