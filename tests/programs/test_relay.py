@@ -276,3 +276,22 @@ def test_the_manifests_effort_holds_unless_the_program_names_its_own(form):
     for fields, effort in (({}, b'"low"'), (own, b'"high"')):
         content = relay.content(relay.check(path, json.dumps(body(form, **fields)).encode(), {}), 500).lower()
         assert [said for said in (b'"low"', b'"high"') if said in content] == [effort]
+
+
+def test_codex_asks_the_same_whatever_its_ids_and_clock_but_not_whatever_its_output():
+    def digest(digit, output):
+        uuid = f"{digit * 8}-0000-7000-8000-{digit * 12}"
+        ran = (
+            f"Chunk ID: {digit}a\nWall time: 0.{digit} seconds\nProcess exited with code 0\nOutput:\n{output}"
+        )
+        items = [
+            {
+                "role": "user",
+                "id": f"msg_{uuid}",
+                "content": f"<current_date>2027-01-0{digit}</current_date>",
+            },
+            {"type": "function_call_output", "id": f"fco_{uuid}", "call_id": "call_1", "output": ran},
+        ]
+        return check("responses", input=items, prompt_cache_key=uuid).digest
+
+    assert digest("1", "yes") == digest("2", "yes") != digest("1", "no")

@@ -53,6 +53,7 @@ class Relay:
             asked = msgspec.json.encode([api.TARGET, request.limit, request.body], order="sorted")
         except (*MISSHAPEN, RecursionError, OverflowError) as error:
             raise Refused(f"The request is malformed: {type(error).__name__} {error!s:.200}") from None
+        asked = request.volatile.sub(b"", asked) if request.volatile else asked
         request.digest = hashlib.sha256(asked).hexdigest()[:32]
         return request
 

@@ -1,6 +1,7 @@
 """A relayed call, in terms that are the same for every format."""
 
 import hashlib
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -32,6 +33,8 @@ class Checked:
     """In a stream of chat completions, as a last event with no choice."""
     digest: str = ""
     """The same whenever the program asks this again."""
+    volatile: re.Pattern[bytes] | None = None
+    """What the digest leaves out of its JSON."""
     headers: dict[str, str] = field(default_factory=dict)
     system: str = ""
     results: dict[str | int, str] = field(default_factory=dict)

@@ -1,5 +1,6 @@
 """OpenAI's Responses API. What is not listed is refused."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from plasticity.models.relay import chat
@@ -19,10 +20,15 @@ _LEFT_OUT = ("store", "metadata", "client_metadata", "user", "safety_identifier"
 _REASONING = "reasoning.encrypted_content"
 _AT_FIRST: dict[str, Json] = {"message": {"content": []}, "function_call": {"arguments": ""}}
 _HEADERS = ("x-openai-internal-codex-responses-lite",)
+_VOLATILE = re.compile(
+    rb'"(id|prompt_cache_key)":"[a-z_]*[0-9a-f-]{36}"|<current_date>[0-9-]+'
+    rb"|Chunk ID: \w+\\n|Wall time:? [0-9.]+ seconds\\n"
+)
+"""Codex's random ids, and its readings of the clock."""
 
 
 def check(request: Checked, headers: Mapping[str, str]) -> None:
-    body = request.body
+    body, request.volatile = request.body, _VOLATILE
     request.lower_limit(body.pop("max_output_tokens", None))
     only("service tier", [body.pop("service_tier", "default")], ["auto", "default"])
     wants_reasoning = _REASONING in body.pop("include", ())
