@@ -5,6 +5,7 @@ A segment is created only if its number is free, so of two runners only one can 
 
 import asyncio
 import secrets
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -24,6 +25,11 @@ from plasticity.store.records import EpisodeKey
 from plasticity.store.stored_journal import StoredJournal, read_index, segment_numbers
 from plasticity.store.transcript import attributed, is_in_flight, ledger_of
 
+PAUSE_SECONDS_PER_EPISODE, LONGEST_PAUSE_SECONDS = 0.002, 0.03
+"""Between two writes, so that more episodes share the second. A write costs half as much CPU as a call."""
+ENOUGH_COMPANY = 2 / 3
+"""The pause ends once this share of the open episodes has something to write."""
+
 
 class Journal:
     def __init__(self, store: PatientStore, keys: Keys, payer: Callable[[EpisodeKey], Payer]) -> None:
@@ -37,6 +43,7 @@ class Journal:
         self._unwritten: list[tuple[EpisodeKey, Event]] = []
         self._appended = self._durable = 0
         self._writing: asyncio.Task[None] | None = None
+        self._has_company, self._last_write = asyncio.Event(), 0.0
         self._written: Counter[EpisodeKey] = Counter()
         self._index, self._indexing = Index(), asyncio.Lock()
         self._indexed: dict[EpisodeKey, OpenEpisode] = {}
@@ -53,6 +60,8 @@ class Journal:
         """Returns once all that was noted is durable. Callers that wait together share one write."""
         target = self._appended
         while self._durable < target:
+            if len(dict(self._unwritten)) >= ENOUGH_COMPANY * len(self.unfinished):
+                self._has_company.set()
             self._writing = self._writing or asyncio.create_task(self._commit())
             await asyncio.shield(self._writing)
 
@@ -146,7 +155,17 @@ class Journal:
             with suppress(Conflict):
                 await self._store.do(lambda: overwrite(self._store.store, key, data))
 
+    async def _wait_for_company(self) -> None:
+        pause = min(PAUSE_SECONDS_PER_EPISODE * len(self.unfinished), LONGEST_PAUSE_SECONDS)
+        if (left := self._last_write + pause - time.monotonic()) > 0:
+            timer = asyncio.get_running_loop().call_later(left, self._has_company.set)
+            await self._has_company.wait()
+            timer.cancel()
+        self._has_company.clear()
+        self._last_write = time.monotonic()
+
     async def _commit(self) -> None:
+        await self._wait_for_company()
         entries, self._unwritten = self._unwritten, []
         try:
             await self._write(entries)
