@@ -1,7 +1,7 @@
 """Every command, on 840 chess games and on 10,080. Then `results` on a real MinIO.
 
 A Study has 4 and 48 lineages of 200 games, and a file of problems as many rows as there are games.
-`diagnose` has Stockfish review two games. `diagnose-whole` labels 42 and 504 whose feedback is recorded.
+`diagnose` labels two games, one of them with Stockfish. `diagnose-whole` labels 42 and 504 training games.
 The made-up stores are written once, into the cache folder. Delete them there after a change of format.
 """
 
@@ -54,7 +54,7 @@ COMMANDS = {
     "check": "check {folder}/listed.yaml",
     "estimate": f"{JUDGE} --estimate",
     "diagnose": f"{JUDGE} --base-url {{judge}} --sample 1 --checkpoint 20",
-    "diagnose-whole": f"{JUDGE} --base-url {{judge}}",
+    "diagnose-whole": f"{JUDGE} --base-url {{judge}} --split train",
     "rates": "rates other",
     "labels": "labels other",
     "verify": "verify made-up",
@@ -120,13 +120,16 @@ async def write_reviewed(store: Path, scale: int) -> None:
         )
         board.push_san(move)
 
-    async def play(_, setup):
+    async def play(key, setup):
+        first = int(setup.side == "black")
+        said = [Said(moves[at : at + 2], answered=True) for at in range(first, PLIES, 2)]
         return MadeUpGame(
-            [Said(moves[at : at + 2]) for at in range(0, PLIES, 2)],
-            feedback=reviews[setup.side == "black" :: 2],
+            said, feedback=reviews[first::2] if key.part == "train" else None, opening=moves[:first]
         )
 
-    await record_lineage(store, "made-up", "chess-hard", {"train": 2 * scale}, play, reflect, rounds=ROUNDS)
+    await record_lineage(
+        store, "made-up", "chess-hard", {"train": 2 * scale, "id": 1}, play, reflect, rounds=ROUNDS
+    )
 
 
 def store_at(scale: int) -> Path:
@@ -165,7 +168,7 @@ def once(command: str, scale: int) -> Timing:
     with scratch() as name, ModelServer(obedient) as model, ModelServer(judging()) as judge:
         folder, store = Path(name), store_at(scale)
         write_inputs(folder, scale, model.model("anthropic")["baseUrl"])
-        if command == "diagnose-whole":
+        if command.startswith("diagnose"):
             store = cached(f"reviewed-{scale}", lambda store: asyncio.run(write_reviewed(store, scale)))
         if command in WRITERS:
             # A store replaces its files and never edits one, so links are as good as copies.
@@ -177,7 +180,10 @@ def once(command: str, scale: int) -> Timing:
         if command.startswith("python"):
             words = [PLASTICITY.with_name("python"), "-c", COMMANDS[command].format(**places)]
         variables = {"PLASTICITY_STORE": str(store), "PLASTICITY_API_KEY": model.key}
-        return timed(words, variables, EXITS.get(command, 0))
+        timing = timed(words, variables, EXITS.get(command, 0))
+        if command.startswith("diagnose") and not judge.requests:
+            raise SystemExit("The judge was never asked.")
+        return timing
 
 
 def on_s3(scale: int, repeats: int) -> str:

@@ -38,6 +38,8 @@ class Said:
     text: str = ""
     fingerprints: list[str] | None = None
     reasoning: str = ""
+    answered: bool = False
+    """Its first move alone is the actor's."""
 
 
 @dataclass
@@ -172,6 +174,7 @@ def _note_call(recorder, key, said):
     reply = Reply(experiment.spec.model.name, USAGE, said.text, calls=(call,), reasoning=said.reasoning)
     recorder.note(key, CallSent(0, Decimal(1)))
     recorder.note(key, Replied("Your move.", reply, experiment.prices.cost(USAGE)))
-    for move, fingerprint in zip(said.moves, said.fingerprints or [""] * len(said.moves), strict=True):
-        recorder.note(key, Moved([move], fingerprint))
+    submitted = [said.moves] if said.answered else [[move] for move in said.moves]
+    for moves, fingerprint in zip(submitted, said.fingerprints or [""] * len(submitted), strict=True):
+        recorder.note(key, Moved(moves, fingerprint))
     recorder.note(key, ToolRan(ToolOutput(said.output)))
