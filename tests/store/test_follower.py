@@ -12,7 +12,7 @@ from plasticity.store.summary import CheckpointSummary, Tally
 
 def follower_of(keys, sizes):
     """Also the batches that it reads. Whatever the sizes leave over is recent."""
-    records, batches, read = [SimpleNamespace(key=key) for key in keys], [], []
+    records, batches, read = [SimpleNamespace(key=key, transcript=[key]) for key in keys], [], []
     for size in sizes:
         batches.append(records[:size])
         del records[:size]
@@ -26,6 +26,7 @@ def follower_of(keys, sizes):
     lineage = SimpleNamespace(
         head=head, recent=lambda: records, batch=lambda at: read.append(at) or batches[at]
     )
+    lineage.events = lambda _, transcript: transcript
     return Follower(lineage), read
 
 
@@ -42,6 +43,9 @@ def test_late_games_uncounted_games_and_uneven_batches_lose_none(seed):
     for checkpoint in range(-1, 8):
         found = [record.key for record in follower.records_at(checkpoint)]
         assert found == [key for key in keys if key.checkpoint == checkpoint]
+    for key in random.sample(keys, 10):
+        assert follower.events_of(key.id) == [key]
+    assert follower.events_of(EpisodeKey(3, "ood", 999).id) is None
 
 
 def test_one_checkpoint_of_a_hundred_takes_a_few_batches_once():
@@ -49,3 +53,10 @@ def test_one_checkpoint_of_a_hundred_takes_a_few_batches_once():
     follower, read = follower_of(keys, [32] * 124)
     assert len(follower.records_at(57)) == len(follower.records_at(57)) == 40
     assert len(read) <= 4
+
+
+def test_one_game_of_a_thousand_at_a_checkpoint_takes_a_few_batches():
+    keys = [EpisodeKey(at, part, game) for at in range(3) for part in ("train", "id") for game in range(500)]
+    follower, read = follower_of(keys, [32] * 93)
+    assert follower.events_of("checkpoint_001_id_321") == [EpisodeKey(1, "id", 321)]
+    assert len(read) <= 3
