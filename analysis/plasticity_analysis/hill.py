@@ -117,33 +117,36 @@ class _Search:
 
     def _polish(self, observed: Floats, points: Floats) -> tuple[Floats, Floats]:
         losses, damping = self._loss(observed, points), np.full(len(points), 1e-2)
-        moving = np.arange(len(points))
+        moving, (gradient, curvature) = np.arange(len(points)), self._slopes(observed, points)
         for _ in range(_STEPS):
-            scores = observed[moving]
-            trial = self._step(scores, points[moving], damping[moving])
-            gain = losses[moving] - self._loss(scores, trial)
+            trial = self._step(points[moving], gradient[moving], curvature[moving], damping[moving])
+            gain = losses[moving] - self._loss(observed[moving], trial)
             better = gain > 0
             points[moving[better]] = trial[better]
             losses[moving[better]] -= gain[better]
             settled = (np.abs(gain) < _TOLERANCE) & (damping[moving] < 1) | (damping[moving] > 1e6)
             damping[moving] = (damping[moving] * np.where(better, 0.3, 6)).clip(1e-9)
+            moved = moving[better & ~settled]
             if not len(moving := moving[~settled]):
                 break
+            gradient[moved], curvature[moved] = self._slopes(observed[moved], points[moved])
         return points, losses
 
-    def _step(self, observed: Floats, points: Floats, damping: Floats) -> Floats:
-        gradient, curvature = self._slopes(observed, points)
-        diagonal = np.arange(PARAMETERS)
-        curvature[:, diagonal, diagonal] += damping[:, None] * (curvature[:, diagonal, diagonal] + 1e-3)
+    def _step(self, points: Floats, gradient: Floats, curvature: Floats, damping: Floats) -> Floats:
+        """It adds the damping to `curvature` itself."""
+        diagonal = np.einsum("nii->ni", curvature)
+        diagonal += damping[:, None] * (diagonal + 1e-3)
         held = (points <= self.low) & (gradient > 0) | (points >= self.high) & (gradient < 0)
         aim = points + _newton_step(gradient, curvature, held)
         # A parameter that would cross its bound stops there, and the others are solved for again.
         inside = aim.clip(self.low, self.high)
-        stopped = inside != aim
-        forced = np.where(stopped, inside - points, 0)
-        gradient += (curvature @ forced[:, :, None])[:, :, 0]
-        step = _newton_step(gradient, curvature, held | stopped)
-        return np.where(stopped, inside, points + step).clip(self.low, self.high)
+        if len(again := np.flatnonzero((inside != aim).any(axis=1))):
+            stopped, start, curvature = inside[again] != aim[again], points[again], curvature[again]
+            forced = np.where(stopped, inside[again] - start, 0)
+            gradient = gradient[again] + (curvature @ forced[:, :, None])[:, :, 0]
+            step = _newton_step(gradient, curvature, held[again] | stopped)
+            inside[again] = np.where(stopped, inside[again], start + step).clip(self.low, self.high)
+        return inside
 
     def _slopes(self, observed: Floats, points: Floats) -> tuple[Floats, Floats]:
         s0, rise, log_c50, log_h = points.T[:, :, None]

@@ -43,10 +43,8 @@ class Row:
 
     def text(self, column: str) -> str:
         """Empty where the cell is missing in any of Python's or pandas' ways."""
-        value = self.cells.get(column)
-        if not isinstance(value, str) and str(value) in ("None", "nan", "<NA>"):
-            return ""
-        return str(value).strip()
+        text = str(value := self.cells.get(column))
+        return "" if text in ("None", "nan", "<NA>") and not isinstance(value, str) else text.strip()
 
     @property
     def ungraded(self) -> bool:
@@ -94,6 +92,7 @@ def rows_of(table: Table) -> Iterator[Row]:
             raise AnalysisError(f"the table has more than {MAX_ROWS:,} rows")
         if not isinstance(record, Mapping):
             raise AnalysisError(f"row {count} is a {type(record).__name__}, not a mapping of column to value")
-        names.update((heading, column_name(heading)) for heading in record if heading not in names)
+        if not record.keys() <= names.keys():
+            names |= {heading: column_name(heading) for heading in record}
         place = f"line {record.number}" if isinstance(record, Line) else f"row {count}"
         yield Row(place, {names[heading]: value for heading, value in record.items()})
