@@ -10,6 +10,7 @@ from typing import Any
 
 import matplotlib
 from markupsafe import Markup, escape
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from plasticity_analysis.report.blocks import Chart, Section, Widget
@@ -42,12 +43,22 @@ def draw(
 
 def _pictures(sections: Sequence[Section], folder: Path | None) -> dict[str, Markup]:
     charts = [block for section in sections for block in section.blocks if isinstance(block, Chart)]
+    for each in charts:
+        _lay_out(each.figure)
     return {
         each.name: _inline(
             each.figure, _save(each.figure, folder, _file_stem(each.name)) if folder else _svg(each.figure)
         )
         for each in charts
     }
+
+
+def _lay_out(figure: Figure) -> None:
+    """Once. Left to itself, matplotlib would lay a figure out twice, and draw it twice, for each file."""
+    if engine := figure.get_layout_engine():
+        FigureCanvasAgg(figure)
+        engine.execute(figure)
+        figure.set_layout_engine(None)
 
 
 def _file_stem(name: str) -> str:
@@ -57,9 +68,8 @@ def _file_stem(name: str) -> str:
 
 
 def _save(figure: Figure, folder: Path, name: str) -> str:
-    """Returns the SVG. The layout is worked out for the first file alone."""
+    """Returns the SVG."""
     figure.savefig(folder / f"{name}.png", dpi=200)
-    figure.set_layout_engine(None)
     figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
     (folder / f"{name}.svg").write_text(svg := _svg(figure), encoding="utf-8")
     return svg

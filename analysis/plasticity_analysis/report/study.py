@@ -3,6 +3,7 @@
 import base64
 import json
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -32,16 +33,24 @@ class Study:
     combined_fits: Sequence[Fit] = ()
     contrasts: Mapping[str, Sequence[Contrast]] = field(default_factory=dict)
     """Of each Study resource that is shown whole and has rounds, by its name. One arm alone has none."""
+    _indexes: dict[tuple[str, str], Mapping[object, list[Row]]] = field(default_factory=dict, init=False)
 
     @property
     def lineages(self) -> Sequence[Row]:
         return self.tables["lineages"]
 
     def rows(self, table: str, **where: object) -> list[Row]:
-        rows = list(self.tables.get(table, ()))
-        for name, value in where.items():
-            rows = [row for row in rows if row[name] == value]
-        return rows
+        """The first condition is looked up, since each lineage of a large Study asks for its own."""
+        if not where:
+            return list(self.tables.get(table, ()))
+        (column, value), *others = where.items()
+        if (table, column) not in self._indexes:
+            index = defaultdict(list)
+            for row in self.tables.get(table, ()):
+                index[row[column]].append(row)
+            self._indexes[table, column] = index
+        found = self._indexes[table, column].get(value, ())
+        return [row for row in found if all(row[name] == wanted for name, wanted in others)]
 
     def lineage(self, name: str) -> Row:
         return self.rows("lineages", lineage=name)[0]
