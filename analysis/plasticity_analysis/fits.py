@@ -1,5 +1,7 @@
 """A curve's plasticity, with its interval."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
@@ -117,6 +119,15 @@ def ends_of(found: float, tested: Floats, untested: Floats) -> tuple[float, floa
     """A rise that fails the test counts as 0 at the low end, and in full at the high end."""
     low, high = np.percentile(tested, PERCENTILES[0]), np.percentile(untested, PERCENTILES[1])
     return min(found, float(low)), max(found, float(high))
+
+
+def shared_notes(notes: Iterable[tuple[str, str]]) -> list[tuple[str, list[str]]]:
+    """From lineages with their notes. One that holds for several is given once, with all their names."""
+    alike: dict[str, dict[str, str]] = {}
+    for name, note in notes:
+        named = rf"(?<=, and ){re.escape(name)}(?= has )|(?<=cost of ){re.escape(name)}(?= is 0)"
+        alike.setdefault(re.sub(named, "each", note), {})[name] = note
+    return [(said if len(own) > 1 else "".join(own.values()), list(own)) for said, own in alike.items()]
 
 
 def _point(curve: Curve) -> Estimates:

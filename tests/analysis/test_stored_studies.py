@@ -6,14 +6,18 @@ import json
 import pandas as pd
 import pytest
 import yaml
+from msgspec.structs import replace
 
 import plasticity
 from plasticity.errors import BadInput
+from plasticity.results.together import Together
 from plasticity.run.study_curves import curve_among, curve_of_member
 from plasticity.store.locations import open_store
-from plasticity.store.studies import members
+from plasticity.store.records import Terms
+from plasticity.store.studies import lineages_named, members
 from plasticity_analysis import compare_arms
 from tests.analysis.test_studies import copy, rows_of
+from tests.report.studies import write_studies
 from tests.support.lab import Lab
 from tests.support.made_up import MadeUpGame, Said, inventory_of, priced_model, record_lineage
 
@@ -120,6 +124,23 @@ def test_added_unfinished_and_unlike_replicates_are_allowed_for_and_named(lab):
     assert "added to the 2 that were first planned" in notes
     assert "Left out, as unfinished: trial-raised-new-5" in notes
     assert notes.count("Not like for like: versions.made-up differs") == 1
+
+
+def test_what_holds_for_every_lineage_is_said_once(tmp_path):
+    with Lab(tmp_path) as lab:
+        asyncio.run(write_studies(lab.store))
+        said = lab.command("fit", "trial", ends_with=2).stderr
+    assert said.count("A fit needs") == 2
+    assert "trial-new-3, trial-old-4: A fit needs 4 finished checkpoints, and each has 3." in said
+    assert "and trial-new-4 has 2." in said
+
+
+def test_a_price_list_that_serves_in_several_roles_is_named_once(lab):
+    [lineage, other] = lineages_named(open_store(lab.store), "flat", "slow")
+    own = other.head.experiment
+    reflector = Terms("reflection", "wiser", replace(own.prices, source="dearer"), 1000)
+    other.head.experiment = replace(own, reflector=reflector)
+    assert Together([lineage, other], "billed").price_lists == "manifest; dearer"
 
 
 def test_two_lineages_are_not_taken_for_two_models(lab):

@@ -1,6 +1,7 @@
 """A Study's Report page costs what it shows."""
 
 import asyncio
+import threading
 
 import pytest
 
@@ -10,9 +11,10 @@ from plasticity.results.report.assembly import gather
 from plasticity.results.together import Together
 from plasticity.store.locations import open_store
 from plasticity.store.studies import lineages_named
-from plasticity.web.reports import Reports
+from plasticity.web import reports
 from plasticity.web.site import Site
 from tests.report.studies import record_member, write_studies
+from tests.support.lab import wait_until
 
 
 @pytest.fixture
@@ -54,8 +56,22 @@ def test_only_what_has_changed_is_fitted_again_and_only_what_is_shown_is_resampl
     assert [row["ci_high"] for row in gathered((), for_files=False)] == [row["ci_high"] for row in whole]
 
 
-def test_the_verdict_is_shown_while_the_rest_is_drawn(tmp_path, monkeypatch):
+def test_the_verdict_and_then_its_figure_are_shown_while_the_rest_is_fitted(tmp_path, monkeypatch):
+    def page():
+        return site.report("trial").body.decode()
+
+    def fit(*_, **__):
+        released.wait()
+        raise plasticity_analysis.Unfittable("Too short.")
+
     asyncio.run(write_studies(tmp_path))
-    monkeypatch.setattr(Reports, "of", lambda *_: None)
-    page = Site(open_store(str(tmp_path)), None, ()).report("trial").body.decode()
-    assert page.index("new learns more than old") < page.index("Fitting the curves")
+    site, released = Site(open_store(str(tmp_path)), None, ()), threading.Event()
+    monkeypatch.setattr(reports, "SHOWN_WHOLE", 7)
+    monkeypatch.setattr(plasticity_analysis, "fit", fit)
+    with site._reports._drawing:
+        assert page().index("new learns more than old") < page().index("Fitting the curves")
+    wait_until(lambda: reports.MORE_TO_COME in page())
+    assert 'data-name="arms-trial-hex"' in page() and 'id="money"' not in page()
+    released.set()
+    wait_until(lambda: 'id="money"' in page())
+    assert reports.MORE_TO_COME not in page()

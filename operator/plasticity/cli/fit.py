@@ -91,7 +91,7 @@ def fit(
     """
     from plasticity.results import fits
 
-    options, pooled = fits.FitOptions(**asked), []
+    options, price_lists = fits.FitOptions(**asked), ""
     if any(map(is_file, sources)):
         _refuse(len(sources) > 1, "give one file, or names of lineages. Files can be joined end to end")
         _refuse(prices or combine, "--prices and --combine need stored lineages, not a file")
@@ -105,6 +105,7 @@ def fit(
         _refuse(scale or games, f"--{scale or 'games'} is for a file, not for stored lineages")
         together = open_together(store, sources, prices)
         groups = together.by_model(allow_differences) if combine else []
+        price_lists = together.price_lists if options.unit == "usd" else ""
         for difference in together.differences:
             if combine:
                 note(f"Not like for like: {difference}")
@@ -118,7 +119,7 @@ def fit(
         "--replicates: no two of these can be fitted and differ only in name, seed and when they stopped"
         ". In a file they need the same arm",
     )
-    _print([each.row for each in fitted], pooled, replicates, form)
+    _print([each.row for each in fitted], pooled, replicates, price_lists, form)
 
 
 def _refuse(condition: object, message: str) -> None:
@@ -126,11 +127,13 @@ def _refuse(condition: object, message: str) -> None:
         raise BadInput("InvalidArguments", message)
 
 
-def _print(rows: Sequence[Row], pooled: Sequence[Row], only_pooled: bool, form: str) -> None:
+def _print(
+    rows: Sequence[Row], pooled: Sequence[Row], only_pooled: bool, price_lists: str, form: str
+) -> None:
     from plasticity_analysis.replicates import POOLING
 
     if not any(row["status"] for row in rows):
-        raise BadInput("TooLittleToFit", " ".join(row["note"] for row in rows[:10]))
+        raise BadInput("TooLittleToFit", " ".join(_notes(rows)[:10]))
     print_rows(pooled if only_pooled else rows, form, hidden=_WIDE)
     if form in ("table", "latex"):
         aside = form == "latex"
@@ -140,11 +143,17 @@ def _print(rows: Sequence[Row], pooled: Sequence[Row], only_pooled: bool, form: 
         if pooled:
             click.echo(f"\n{textwrap.fill(POOLING, 100)}", err=aside)
         click.echo(f"\nPlasticity is in points per {_PER[rows[0]['unit']]}.", err=aside)
-        for source in dict.fromkeys(row["prices"] for row in rows if row["prices"]):
-            click.echo(plain(f"Prices: {source}"), err=aside)
-    for row in rows:
-        if row["note"]:
-            note(f"{row['lineage']}: {row['note']}")
+        if price_lists:
+            click.echo(plain(f"Prices: {price_lists}"), err=aside)
+    for said in _notes(rows):
+        note(said)
+
+
+def _notes(rows: Sequence[Row]) -> list[str]:
+    from plasticity_analysis.fits import shared_notes
+
+    owners = shared_notes((row["lineage"], row["note"]) for row in rows if row["note"])
+    return [f"{textwrap.shorten(', '.join(names), 300)}: {said}" for said, names in owners]
 
 
 def plasticity_in_words(lineage: "StoredLineage") -> str:

@@ -91,7 +91,7 @@ def results(names: Sequence[str], store: str, form: str, prices: str) -> None:
     together = Together(found, prices if asked else None)
     print_stacked(together.rows(), form, False, [*MEMBERSHIP, "learning_tokens"])
     for group in grouped(together.lineages, lambda each: each.experiment.model_label):
-        arms = (place.arm if (place := each.experiment.spec.study) else each.name for each in group)
+        arms = (place.arm if (place := each.experiment.place) else each.name for each in group)
         note(f"{group[0].experiment.model_label} plays in {', '.join(dict.fromkeys(arms))}.")
     note(f"Prices: {together.price_lists}")
 

@@ -103,7 +103,7 @@ def fit_lineage(priced: Priced, options: FitOptions) -> Fitted:
     curve = replace(curve, notes=tuple(filter(None, (origin_in_words(experiment), *notes))))
     if options.interval == "games":
         curve = analysis.with_games(curve, game_rows(priced.lineage))
-    about = {"prices": priced.source, "arm": (place := experiment.spec.study) and place.arm}
+    about = {"prices": priced.source, "arm": (place := experiment.place) and place.arm}
     return _fitted(curve, about | origin_row(experiment) | identity(experiment), options)
 
 

@@ -86,7 +86,7 @@ def differing_settings(lineages: Sequence[StoredLineage]) -> list[tuple[str, dic
     found: dict[tuple[str, object], dict[str, list[str]]] = {}
     for lineage in lineages:
         experiment = lineage.head.experiment
-        within = one_study and (place := experiment.spec.study) and place.environment
+        within = one_study and (place := experiment.place) and place.environment
         for path, value in sorted(protocol_of(lineage)):
             model, task = path.startswith(_OF_A_MODEL), path.startswith(_OF_A_TASK)
             scope = model and model_of(experiment), task and experiment.task, within

@@ -17,7 +17,7 @@ from plasticity_analysis.verdicts import Contrast
 
 
 def place_of(priced: Priced) -> Membership:
-    place = priced.experiment.spec.study
+    place = priced.experiment.place
     assert place
     return place
 

@@ -86,7 +86,7 @@ def result_rows(lineage: StoredLineage, prices: Pricing | None = None) -> list[R
     repeated, origin = repeats(checkpoints, experiment.origin), experiment.origin
     spreads, owner = score_spreads(checkpoints), identity(experiment)
     ungraded = ungraded_games(checkpoints)
-    if experiment.stored_spec.get("study") and (place := experiment.spec.study):
+    if place := experiment.place:
         owner |= membership_columns(place) | {"complete": lineage.head.state == "complete"}
     return [
         {
@@ -100,7 +100,7 @@ def result_rows(lineage: StoredLineage, prices: Pricing | None = None) -> list[R
             "learning_tokens": cost.usage.total,
             "forfeits": sum(tally.forfeits.values()),
             "repeats": repeated.get((checkpoint.index, split)),
-            "model": experiment.model_label,
+            "model": owner["model"],
         }
         | ({"inherited_cost_usd": origin.inherited and origin.inherited.usd} if origin else {})
         | ({"median": float(median(tally.raw)), "maximum": float(max(tally.raw))} if tally.raw else {})
@@ -130,13 +130,15 @@ def in_order(key: EpisodeKey) -> tuple[int, int, int]:
     return key.checkpoint, (*SPLITS, "reflection", "trial", "gate").index(key.part), key.number
 
 
-def game_rows(lineage: StoredLineage, prices: Pricing | None = None) -> list[Row]:
-    """`seed` is the game's own."""
+def game_rows(
+    lineage: StoredLineage, prices: Pricing | None = None, records: Sequence[EpisodeRecord] = ()
+) -> list[Row]:
+    """`seed` is the game's own. `records` are the lineage's, if they have been read already."""
     owner = identity(lineage.head.experiment)
     owner["lineage_seed"] = owner.pop("seed")
     rows = {
         in_order(record.key): _game_row(record, record.result, prices) | owner
-        for record in lineage.records()
+        for record in records or lineage.records()
         if isinstance(record.result, GameResult)
     }
     return [rows[place] for place in sorted(rows)]

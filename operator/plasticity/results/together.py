@@ -17,8 +17,12 @@ class Priced(NamedTuple):
     lineage: StoredLineage
     prices: Pricing | None
     """For the functions of `tables`. None where the bill is already right."""
-    source: str
-    """The name of its price list."""
+    chosen: Pricing
+
+    @property
+    def source(self) -> str:
+        """The name of its price list."""
+        return self.chosen.source
 
     @property
     def experiment(self) -> Experiment:
@@ -37,7 +41,7 @@ def priced_at(lineage: StoredLineage, choice: str | None, beside: Sequence[Store
         chosen = shared.uncached() if choice else shared
     else:
         chosen = chosen_prices(lineage, choice) or billed
-    return Priced(lineage, None if chosen.rates == billed.rates else chosen, chosen.source)
+    return Priced(lineage, None if chosen.rates == billed.rates else chosen, chosen)
 
 
 def grouped(lineages: Iterable[Priced], key: Callable[[Priced], Hashable]) -> list[list[Priced]]:
@@ -49,9 +53,9 @@ def grouped(lineages: Iterable[Priced], key: Callable[[Priced], Hashable]) -> li
 
 def _repeated(priced: Priced) -> Hashable:
     """Replicates share their protocol, prices and starting inventory, and in a Study their arm."""
-    arm = (place := priced.experiment.spec.study) and (place.name, place.arm)
+    arm = (place := priced.experiment.place) and (place.name, place.arm)
     start = priced.lineage.head.checkpoints[0].inventory, *origin_row(priced.experiment).values()
-    return protocol_of(priced.lineage), arm, start, (priced.prices or billed_prices(priced.experiment)).rates
+    return protocol_of(priced.lineage), arm, start, priced.chosen.rates
 
 
 class Together:
@@ -59,7 +63,8 @@ class Together:
         if len(lineages) > MAX_LINEAGES:
             raise BadInput("TooManyLineages", f"at most {MAX_LINEAGES:,} lineages can be shown together")
         self.lineages = [priced_at(lineage, prices, lineages) for lineage in lineages]
-        self.price_lists = "; ".join(dict.fromkeys(priced.source for priced in self.lineages))
+        sources = (own.source for priced in self.lineages for own in priced.chosen.lists.values())
+        self.price_lists = "; ".join(dict.fromkeys(sources))
 
     @cached_property
     def differences(self) -> list[str]:

@@ -57,7 +57,7 @@ class StudyRun:
 
     def to_check(self) -> list[str]:
         """The first replicate stands for those that have not begun. It blocks."""
-        begun = {each.keys.name: each.head.experiment.spec.study for each in members(self._store, self.name)}
+        begun = {each.keys.name: each.head.experiment.place for each in members(self._store, self.name)}
         check_places({name: place for name, place in begun.items() if place}, self._places)
         return [name for name in self.lineages if name in begun or name in self._names[0]]
 
@@ -70,7 +70,7 @@ class StudyRun:
             [
                 Entry(each.keys.name, place, curve_among(each, found), each.head.state == "complete")
                 for each in found
-                if (place := each.head.experiment.spec.study)
+                if (place := each.head.experiment.place)
             ]
         )
 

@@ -165,4 +165,6 @@ class StoredLineage:
         return journal.episodes(lambda key, _: key not in finished, self.head.payer)
 
     def _attributed(self, record: EpisodeRecord) -> EpisodeRecord:
+        if all(line.model for line in record.ledger):
+            return record
         return replace(record, ledger=attributed(record.ledger, self.head.payer(record.key)))

@@ -14,7 +14,7 @@ from plasticity.models.ledger import LedgerLine, Phase, Role, Spend
 from plasticity.models.prices import PriceList
 
 if TYPE_CHECKING:
-    from plasticity.api.lineage import LineageSpec
+    from plasticity.api.lineage import LineageSpec, Membership
 
 Forfeit = Literal[
     "calls-exhausted",
@@ -105,13 +105,22 @@ class Experiment(Struct, frozen=True):
 
     @property
     def spec(self) -> "LineageSpec":
-        """Fields newer than the lineage take their defaults. The properties below do without pydantic."""
+        """Fields newer than the lineage take their defaults. Those after `place` do without pydantic."""
         from plasticity.api.lineage import LineageSpec  # It would double the time that `results` takes.
 
         environment = self.stored_spec["environment"]
         if self.preset in presets() and presets()[self.preset].bank:
             environment = {"openings": "paper"} | environment  # Once there was no other way.
         return LineageSpec.model_validate(self.stored_spec | {"environment": environment})
+
+    @property
+    def place(self) -> "Membership | None":
+        """The same as `spec.study`, at a small part of the cost."""
+        if not (stored := self.stored_spec.get("study")):
+            return None
+        from plasticity.api.lineage import Membership
+
+        return Membership.model_validate(stored)
 
     @property
     def fresh_openings(self) -> bool:

@@ -64,7 +64,7 @@ def matching(store: Store, glob: str) -> Heads:
 
 def _members(store: Store, study: str) -> Heads:
     def order(name: str) -> tuple[int, str, bool]:
-        place = isinstance(head := found[name], Head) and head.experiment.spec.study
+        place = isinstance(head := found[name], Head) and head.experiment.place
         return (place.replicate, place.environment, place.arm != place.arms[0]) if place else (0, "", False)
 
     found = matching(store, f"{study}-*")

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from plasticity.results.together import Together
@@ -14,11 +14,14 @@ from plasticity_analysis.report import Study
 from plasticity_analysis.report.blocks import Section
 
 KEPT_REPORTS = 4
+SHOWN_WHOLE = 12
+"""The first report of more lineages than this takes long enough that its verdict is shown ahead of it."""
 RETRY_SECONDS = 30
 REST = 2
 """Times as long as a drawing took, so that a large Study leaves the machine to its games."""
 FRESH_SECONDS = 600
 """After this a report is drawn again in any case, as a diagnosis may have been added."""
+MORE_TO_COME = "The curves are still being fitted. The other sections will appear here."
 
 
 class Drawn(NamedTuple):
@@ -67,13 +70,20 @@ class Reports:
     def _draw(self, name: str, own: Sequence[Standing], job: _Job) -> None:
         from plasticity.results.report.assembly import gather
         from plasticity_analysis.report.figures import draw
+        from plasticity_analysis.report.sections import differences, verdict
+
+        def meanwhile(study: Study) -> None:
+            if not job.drawn and len(own) > SHOWN_WHOLE:
+                early = replace(study, cautions=[*study.cautions, MORE_TO_COME])
+                sections = verdict.verdict, differences.differences
+                job.drawn, job.problem = Drawn(early, *draw(early, None, sections)), None
 
         began = time.monotonic()
         try:
             with self._drawing:  # The settings of matplotlib are global.
                 together = Together([copy(each.lineage) for each in own], self._prices)
                 studies = [] if own[0].name == name else [name]
-                study, _ = gather(together, (), self._judges, studies, for_files=False)
+                study, _ = gather(together, (), self._judges, studies, for_files=False, meanwhile=meanwhile)
                 job.drawn, job.problem = Drawn(study, *draw(study)), None
         except Exception as problem:
             job.problem = problem

@@ -45,7 +45,7 @@ class Standing:
         tallies = [tally for checkpoint in head.checkpoints for tally in checkpoint.splits.values()]
         return cls(
             lineage,
-            experiment.spec.study,
+            experiment.place,
             head.state,
             played=progress.played,
             planned=progress.all_planned,

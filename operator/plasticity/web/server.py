@@ -4,6 +4,7 @@ import asyncio
 import re
 import secrets
 import socket
+import threading
 from collections.abc import Callable
 
 from aiohttp import web
@@ -33,10 +34,12 @@ def serve(site: Site, port: int, announce: Callable[[str], None]) -> None:
         raise BadInput("CannotListen", f"--port: {port}: {error.strerror}") from error
     secret = secrets.token_urlsafe(24)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}/{secret}/"
-    application = _application(site, secret)
-    web.run_app(
-        application, sock=listener, print=lambda _: announce(address), access_log=None, shutdown_timeout=1
-    )
+
+    def ready(_: str) -> None:
+        announce(address)
+        threading.Thread(target=site.prepare, daemon=True).start()
+
+    web.run_app(_application(site, secret), sock=listener, print=ready, access_log=None, shutdown_timeout=1)
 
 
 def _is_own(request: web.Request, secret: str) -> bool:

@@ -1,6 +1,8 @@
 """The view's pages, and the data that their widgets ask for. Each method may be called from any thread."""
 
+import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,7 +10,7 @@ from plasticity.errors import BadInput, Stalled
 from plasticity.games.interface import Display
 from plasticity.results.report.episodes import Episodes
 from plasticity.results.report.games import display_of
-from plasticity.store.interface import Store
+from plasticity.store.interface import Store, StoreUnavailable
 from plasticity.store.reader import StoredLineage, unknown_lineage
 from plasticity.store.studies import belongs
 from plasticity.web.cards import Cards, chart
@@ -31,8 +33,18 @@ class Site:
         self._cards, self._reports = Cards(prices), Reports(prices, judges)
         self._episodes = lru_cache(FOLLOWED_LINEAGES)(lambda name: Episodes(StoredLineage.open(store, name)))
         self._displays: dict[str, tuple[Display, str | None]] = {}
+        self._listing = threading.Lock()
+
+    def prepare(self) -> None:
+        """Reads for the first page while the user is still opening its address."""
+        with suppress(Stalled, StoreUnavailable):  # The page will say so.
+            self.overview()
 
     def overview(self) -> Served:
+        with self._listing:  # One that waits finds it all read.
+            return self._overview()
+
+    def _overview(self) -> Served:
         standings, unread = self._roster.read()
         studies = dict.fromkeys(each.place.name for each in standings if each.place)
         cards = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from plasticity_analysis.fits import shared_notes
 from plasticity_analysis.report.blocks import (
     LINEAGE,
     Answer,
@@ -60,13 +61,14 @@ def plasticity(study: Study) -> Section:
         inherited = origin_columns(rows)[1:]
         columns = [*_COLUMNS, *inherited, _MODEL]
         blocks.append(Table(rows, columns, _CAPTION + _FORKS * bool(inherited)))
-    notes: dict[str, list[Row]] = {}
+    notes = []
     for lineage in study.lineages:
         note = lineage["rounds"] and study.rows("fits", lineage=lineage["lineage"])[0]["note"]
         state = lineage["state"] != "complete" and f"Unfinished ({lineage['state']})."
         if said := " ".join(filter(None, (state, note))):
-            notes.setdefault(said, []).append(lineage)
-    blocks += [Text(f"{', '.join(study.names(own))}: {note}") for note, own in notes.items()]
+            notes.append((lineage["lineage"], said))
+    for note, names in shared_notes(notes):
+        blocks.append(Text(f"{', '.join(study.names(map(study.lineage, names)))}: {note}"))
     return Section("plasticity", "Plasticity", blocks)
 
 

@@ -1,10 +1,10 @@
 """Reads lineages into a study. Each transcript is read once, and only its packed form is kept."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from plasticity.errors import BadInput
@@ -27,7 +27,7 @@ from plasticity.store.diagnoses.stored import chosen_diagnosis, read_diagnoses
 from plasticity.store.objects import READERS
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeRecord
-from plasticity_analysis import Contrast, Fit, Unit
+from plasticity_analysis import Contrast
 from plasticity_analysis.report import Study, pack
 
 DIFF_CHARACTERS = 16_000_000
@@ -58,11 +58,13 @@ def gather(
     studies: Sequence[str] = (),
     *,
     for_files: bool = True,
+    meanwhile: Callable[[Study], object] | None = None,
 ) -> tuple[Study, dict[str, str]]:
     """The study, and the text of each file of exported games by its name.
 
     `studies` names those Study resources whose lineages are all among these. Unless it is `for_files`, no
     transcript is read, so no command is counted, and an interval that only a CSV file would have is left out.
+    `meanwhile` is shown the study before any curve is fitted, which takes most of the time.
     """
     parts, lineages = _Parts(), [priced.lineage for priced in together.lineages]
     for priced in together.lineages:
@@ -90,14 +92,15 @@ def gather(
     scripts = {
         each.head.experiment.task: script for each in lineages if (script := displays[each.keys.name].script)
     }
-    fits, across_games = _add_fits(parts, together, for_files)
     contrasts, uncompared = _add_verdicts(parts, together, studies)
     parts.tables["differences"] = difference_rows(lineages, parts.tables["results"], parts.tables["games"])
     judged = [row for row in parts.tables["prices"] if row["role"] == "judge"]
     lists = dict.fromkeys(f"The judge {row['model']}, as billed: {row['source']}." for row in judged)
     pricing, cautions = " ".join([f"Price list: {together.price_lists}.", *lists]), [*missing, *uncompared]
-    study = Study(dict(parts.tables), parts.packs, scripts, pricing, cautions, fits, across_games, contrasts)
-    return study, parts.exports
+    study = Study(dict(parts.tables), parts.packs, scripts, pricing, cautions, contrasts=contrasts)
+    if meanwhile:
+        meanwhile(study)
+    return _with_fits(study, together, for_files), parts.exports
 
 
 def _add_verdicts(
@@ -122,12 +125,9 @@ def _add_verdicts(
     return contrasts, cautions
 
 
-def _add_fits(
-    parts: _Parts, together: Together, for_files: bool
-) -> tuple[dict[tuple[str, Unit], Fit], list[Fit]]:
-    """Returns those that could be made: by lineage and unit of cost, and of the combined curves."""
+def _with_fits(study: Study, together: Together, for_files: bool) -> Study:
     own = []
-    for each, row in zip(together.lineages, parts.tables["lineages"], strict=True):
+    for each, row in zip(together.lineages, study.lineages, strict=True):
         # The page shows the resamples by tokens only as a band, and an arm's replicates have none.
         by_tokens = FitOptions(unit="tokens")
         if row["arm"] and not for_files:
@@ -138,22 +138,26 @@ def _add_fits(
     for group in together.combinable():
         with suppress(BadInput):  # Such as curves of different splits, which nobody asked to combine.
             across.append(combined(group, in_usd, FitOptions()))
-    parts.tables["fits"] = [each.row for each in own + across]
-    parts.tables["replicates"] = pooled(together, in_usd)
-    fits = {(each.curve.lineage, each.curve.unit): each.fit for each in own if each.fit}
-    return fits, [each.fit for each in across if each.fit]
+    tables = {"fits": [each.row for each in own + across], "replicates": pooled(together, in_usd)}
+    return replace(
+        study,
+        tables={**study.tables, **tables},
+        fits={(each.curve.lineage, each.curve.unit): each.fit for each in own if each.fit},
+        combined_fits=[each.fit for each in across if each.fit],
+    )
 
 
 def _add_summaries(parts: _Parts, priced: Priced, studies: Sequence[str]) -> None:
     lineage, prices = priced.lineage, priced.prices
     # First, because it renews the head of a running lineage, which all the rest must share.
     parts.add("costs", lineage, [costs_row(lineage, prices)])
-    experiment, games = lineage.head.experiment, game_rows(lineage, prices)
+    experiment, records = lineage.head.experiment, list(lineage.records())
+    games = game_rows(lineage, prices, records)
     parts.add("lineages", lineage, [rows.lineage_row(lineage) | place_row(priced, studies)])
     parts.add("results", lineage, result_rows(lineage, prices))
     parts.add("games", lineage, [game | {"moves": len(game["moves"])} for game in games])
     parts.add("forfeits", lineage, rows.forfeit_rows(games))
-    reflections = [record for record in lineage.records() if record.key.part == "reflection"]
+    reflections = [record for record in records if record.key.part == "reflection"]
     parts.reflections += [{"lineage": experiment.name, "id": record.key.id} for record in reflections]
     parts.add("rejections", lineage, rows.rejection_rows(lineage, reflections, prices))
     for role, own in (prices or billed_prices(experiment)).lists.items():

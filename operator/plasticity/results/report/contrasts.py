@@ -13,7 +13,7 @@ _PLACE = ("study", "arm", "replicate", "study_environment")
 
 def place_row(priced: Priced, studies: Collection[str]) -> Row:
     """Lineages that were picked out of a Study by name are no fair sample of it, so they stand alone."""
-    if (place := priced.experiment.spec.study) and place.name in studies:
+    if (place := priced.experiment.place) and place.name in studies:
         return dict(zip(_PLACE, (place.name, place.arm, place.replicate, place.environment), strict=True))
     return dict.fromkeys(_PLACE)
 
