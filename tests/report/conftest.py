@@ -1,6 +1,7 @@
 """Two made-up stores, and one report of each, serve every test here."""
 
 import asyncio
+import fcntl
 from dataclasses import dataclass, field
 
 import pytest
@@ -11,31 +12,40 @@ from tests.support.browser import chromium
 
 
 @pytest.fixture(scope="session")
-def store(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("store")
-    asyncio.run(write_store(folder))
-    return folder
+def written(tmp_path_factory, worker_id):
+    """Gives a folder that is written once for all of a run's workers. No test may change it."""
+    base = tmp_path_factory.getbasetemp()
+    base = base if worker_id == "master" else base.parent
+
+    def written(name, write):
+        with (base / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (base / name).exists():
+                write(unfinished := tmp_path_factory.mktemp("unfinished"))
+                unfinished.rename(base / name)
+        return base / name
+
+    return written
 
 
 @pytest.fixture(scope="session")
-def report(store, tmp_path_factory):
-    out = tmp_path_factory.mktemp("report")
-    run_report(store, *NAMES, "--out", out)
-    return out
+def store(written):
+    return written("made-up-lineages", lambda folder: asyncio.run(write_store(folder)))
 
 
 @pytest.fixture(scope="session")
-def study_store(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("studies")
-    asyncio.run(write_studies(folder))
-    return folder
+def report(store, written):
+    return written("report-of-lineages", lambda out: run_report(store, *NAMES, "--out", out))
 
 
 @pytest.fixture(scope="session")
-def study_report(study_store, tmp_path_factory):
-    out = tmp_path_factory.mktemp("report")
-    run_report(study_store, "trial", "--out", out)
-    return out
+def study_store(written):
+    return written("made-up-studies", lambda folder: asyncio.run(write_studies(folder)))
+
+
+@pytest.fixture(scope="session")
+def study_report(study_store, written):
+    return written("report-of-a-study", lambda out: run_report(study_store, "trial", "--out", out))
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,8 @@ from plasticity.models.ledger import LedgerLine, Phase, Role, Spend
 from plasticity.models.prices import PriceList
 
 if TYPE_CHECKING:
-    from plasticity.api.lineage import LineageSpec, Membership
+    from plasticity.api.lineage import LineageSpec
+    from plasticity.api.membership import Membership
 
 Forfeit = Literal[
     "calls-exhausted",
@@ -118,7 +119,7 @@ class Experiment(Struct, frozen=True):
         """The same as `spec.study`, at a small part of the cost."""
         if not (stored := self.stored_spec.get("study")):
             return None
-        from plasticity.api.lineage import Membership
+        from plasticity.api.membership import Membership
 
         return Membership.model_validate(stored)
 
