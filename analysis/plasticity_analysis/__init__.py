@@ -29,27 +29,38 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from plasticity_analysis.arms import compare_arms, contrasts
-    from plasticity_analysis.combined_curve import combine, combine_presets
-    from plasticity_analysis.csv_files import read_csv
-    from plasticity_analysis.curve import Curve, curves, normalised
-    from plasticity_analysis.differences import (
-        Difference,
-        ScoreDifference,
-        compare_plasticity,
-        compare_scores,
-    )
-    from plasticity_analysis.errors import AnalysisError, Unfittable
-    from plasticity_analysis.fits import Fit, Interval, fit
-    from plasticity_analysis.gains import average_plasticity, early_to_late_gain
-    from plasticity_analysis.games import with_games
-    from plasticity_analysis.replicates import pool_replicates
-    from plasticity_analysis.reuse import Grouping, coverage_in_words, reuse_against_gain, reuse_rates
-    from plasticity_analysis.saturation import Status
-    from plasticity_analysis.series import Scale, Unit
-    from plasticity_analysis.simulation import Power, simulate
-    from plasticity_analysis.tables import Table
-    from plasticity_analysis.verdicts import Contrast
+    from plasticity_analysis.arms import compare_arms as compare_arms
+    from plasticity_analysis.arms import contrasts as contrasts
+    from plasticity_analysis.combined_curve import combine as combine
+    from plasticity_analysis.combined_curve import combine_presets as combine_presets
+    from plasticity_analysis.csv_files import read_csv as read_csv
+    from plasticity_analysis.curve import Curve as Curve
+    from plasticity_analysis.curve import curves as curves
+    from plasticity_analysis.curve import normalised as normalised
+    from plasticity_analysis.differences import Difference as Difference
+    from plasticity_analysis.differences import ScoreDifference as ScoreDifference
+    from plasticity_analysis.differences import compare_plasticity as compare_plasticity
+    from plasticity_analysis.differences import compare_scores as compare_scores
+    from plasticity_analysis.errors import AnalysisError as AnalysisError
+    from plasticity_analysis.errors import Unfittable as Unfittable
+    from plasticity_analysis.fits import Fit as Fit
+    from plasticity_analysis.fits import Interval as Interval
+    from plasticity_analysis.fits import fit as fit
+    from plasticity_analysis.gains import average_plasticity as average_plasticity
+    from plasticity_analysis.gains import early_to_late_gain as early_to_late_gain
+    from plasticity_analysis.games import with_games as with_games
+    from plasticity_analysis.replicates import pool_replicates as pool_replicates
+    from plasticity_analysis.reuse import Grouping as Grouping
+    from plasticity_analysis.reuse import coverage_in_words as coverage_in_words
+    from plasticity_analysis.reuse import reuse_against_gain as reuse_against_gain
+    from plasticity_analysis.reuse import reuse_rates as reuse_rates
+    from plasticity_analysis.saturation import Status as Status
+    from plasticity_analysis.series import Scale as Scale
+    from plasticity_analysis.series import Unit as Unit
+    from plasticity_analysis.simulation import Power as Power
+    from plasticity_analysis.simulation import simulate as simulate
+    from plasticity_analysis.tables import Table as Table
+    from plasticity_analysis.verdicts import Contrast as Contrast
 
 # Each is loaded when first used, as the operator compares arms in an image that has no NumPy.
 _HOMES = {
@@ -70,42 +81,9 @@ _HOMES = {
     "tables": "Table",
     "verdicts": "Contrast",
 }
-__all__ = [
-    "AnalysisError",
-    "Contrast",
-    "Curve",
-    "Difference",
-    "Fit",
-    "Grouping",
-    "Interval",
-    "Power",
-    "Scale",
-    "ScoreDifference",
-    "Status",
-    "Table",
-    "Unfittable",
-    "Unit",
-    "average_plasticity",
-    "combine",
-    "combine_presets",
-    "compare_arms",
-    "compare_plasticity",
-    "compare_scores",
-    "contrasts",
-    "coverage_in_words",
-    "curves",
-    "early_to_late_gain",
-    "fit",
-    "normalised",
-    "pool_replicates",
-    "read_csv",
-    "reuse_against_gain",
-    "reuse_rates",
-    "simulate",
-    "with_games",
-]
 
 if not TYPE_CHECKING:
+    __all__ = sorted(" ".join(_HOMES.values()).split())
 
     def __getattr__(name: str) -> object:
         for module, names in _HOMES.items():

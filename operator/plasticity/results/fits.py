@@ -119,19 +119,14 @@ def combined(group: Sequence[Priced], fits: Sequence[Fitted], options: FitOption
 
 def pooled(together: Together, fits: Sequence[Fitted], resamples: int = 1000, seed: int = 0) -> list[Row]:
     """A row for each group of replicates of which two or more could be fitted."""
-    groups = [{priced.name for priced in group} for group in together.replicates]
-    return _pooled(
-        [[each for each in fits if each.curve.lineage in names] for names in groups], resamples, seed
-    )
+    by_name = {each.curve.lineage: each for each in fits}
+    return _pooled([[by_name[each.name] for each in group] for group in together.replicates], resamples, seed)
 
 
 def pooled_arms(fits: Sequence[Fitted], resamples: int, seed: int) -> list[Row]:
     """Likewise for a file, whose replicates are the lineages of one arm and environment."""
-    groups: dict[object, list[Fitted]] = {}
-    for each in fits:
-        if each.row["arm"]:
-            groups.setdefault((each.row["arm"], each.row["environment"]), []).append(each)
-    return _pooled(list(groups.values()), resamples, seed)
+    in_arms = (each for each in fits if each.row["arm"])
+    return _pooled(grouped(in_arms, lambda each: (each.row["arm"], each.row["environment"])), resamples, seed)
 
 
 @refusing_bad_tables()

@@ -1,6 +1,7 @@
 """A Study in a store: its lineages at shared prices, and its arms compared."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
+from operator import attrgetter
 
 from plasticity.api.membership import Membership
 from plasticity.errors import BadInput
@@ -37,13 +38,15 @@ class StudyResults:
         return cls(Together(found, prices))
 
     @refusing_bad_tables()
-    def contrasts(self, split: str | None = None, unit: Unit | None = None) -> list[Contrast]:
-        """Empty if it has one arm."""
+    def contrasts(
+        self, split: str | None = None, unit: Unit | None = None, billed: Mapping[str, list[Row]] = {}
+    ) -> list[Contrast]:
+        """Empty if it has one arm. `billed` has any results as billed that are at hand, by lineage."""
         entries = [
             Entry(
                 each.name,
                 place_of(each),
-                result_rows(each.lineage, each.prices),
+                (not each.prices and billed.get(each.name)) or result_rows(each.lineage, each.prices),
                 each.lineage.head.state == "complete",
             )
             for each in self.together.lineages
@@ -52,28 +55,25 @@ class StudyResults:
 
     def score_rows(self, split: str | None = None, checkpoint: int | None = None) -> list[Row]:
         """Each lineage against the control of its own replicate and environment."""
-        rivals = grouped(
-            self.together.lineages, lambda each: (place_of(each).environment, place_of(each).replicate)
-        )
+        rivals = self._grouped("environment", "replicate")
         return [row for group in rivals for row in comparison_rows(group, split, checkpoint)]
 
     def models(self) -> dict[str, str]:
         """Of each arm, so that a baseline is never taken for a language model."""
-        arms = grouped(self.together.lineages, lambda each: place_of(each).arm)
         return {
             place_of(arm[0]).arm: ", ".join(dict.fromkeys(each.experiment.model_label for each in arm))
-            for arm in arms
+            for arm in self._grouped("arm")
         }
 
     def rejections(self) -> Iterator[str]:
-        for arm in grouped(self.together.lineages, lambda each: place_of(each).arm):
+        for arm in self._grouped("arm"):
             if rejected := rejected_rounds([each.lineage.head for each in arm]):
                 yield f"{place_of(arm[0]).arm}: {rejected}"
 
     def unlike_replicates(self) -> Iterator[str]:
         """What changed within an arm, as when its manifest was edited between replicates."""
-        cells: Sequence[Sequence[Priced]] = grouped(
-            self.together.lineages, lambda each: (place_of(each).environment, place_of(each).arm)
-        )
-        for cell in cells:
+        for cell in self._grouped("environment", "arm"):
             yield from protocol_differences([each.lineage for each in cell])
+
+    def _grouped(self, *fields: str) -> list[list[Priced]]:
+        return grouped(self.together.lineages, lambda each: attrgetter(*fields)(place_of(each)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from plasticity.errors import BadInput
 from plasticity.results.kinship import protocol_differences, protocol_of
@@ -11,6 +11,8 @@ from plasticity.run.price_lists import Pricing, billed_prices, chosen_prices, sh
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import Experiment
 from plasticity_analysis.series import MAX_LINEAGES
+
+T = TypeVar("T")
 
 
 class Priced(NamedTuple):
@@ -44,10 +46,10 @@ def priced_at(lineage: StoredLineage, choice: str | None, beside: Sequence[Store
     return Priced(lineage, None if chosen.rates == billed.rates else chosen, chosen)
 
 
-def grouped(lineages: Iterable[Priced], key: Callable[[Priced], Hashable]) -> list[list[Priced]]:
-    groups: dict[Hashable, list[Priced]] = {}
-    for priced in lineages:
-        groups.setdefault(key(priced), []).append(priced)
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups: dict[Hashable, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
     return list(groups.values())
 
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from plasticity.errors import Stalled
 from plasticity.results.studies import StudyResults
 from plasticity.results.tables import Row
-from plasticity.results.together import Together
+from plasticity.results.together import Together, grouped
 from plasticity.store.studies import belongs
 from plasticity.web.roster import Standing
 from plasticity_analysis.report.blocks import COLOURS
@@ -26,9 +26,7 @@ class Cards:
         arms = list(dict.fromkeys(arm for place in places for arm in place.arms))
         least = max((len(arms) * place.environments * place.replicates.min for place in places), default=0)
         waiting = max(0, least - len(own))
-        tasks: dict[str, list[Standing]] = {}
-        for each in (each for each in own if each.lineage.head.rounds):
-            tasks.setdefault(each.lineage.head.experiment.task, []).append(each)
+        tasks = grouped((each for each in own if each.lineage.head.rounds), _task)
         legend = {_arm(each) if places else name: each for each in own}
         return {
             "name": name,
@@ -44,7 +42,7 @@ class Cards:
             "legend": [
                 (arm, each.lineage.head.experiment.model_label, _colour(each)) for arm, each in legend.items()
             ],
-            "charts": {task: chart(members) for task, members in tasks.items()},
+            "charts": {_task(members[0]): chart(members) for members in tasks},
             "verdicts": self._verdict(name, own, unread) if places else [],
         }
 
@@ -55,11 +53,17 @@ class Cards:
         if name not in self._verdicts or self._verdicts[name][0] != stage:
             try:
                 study = StudyResults(Together([each.lineage for each in own], self._prices))
-                said = [each.sentence for each in study.contrasts()] if study.learns else [_NO_ROUNDS]
+                billed = {each.name: each.results for each in own}
+                found = study.contrasts(billed=billed) if study.learns else None
+                said = [_NO_ROUNDS] if found is None else [each.sentence for each in found]
             except Stalled as problem:
                 said = [f"No verdict: {problem}"]
             self._verdicts[name] = stage, said
         return self._verdicts[name][1]
+
+
+def _task(standing: Standing) -> str:
+    return standing.lineage.head.experiment.task
 
 
 def _arm(standing: Standing) -> str:
@@ -72,11 +76,9 @@ def _colour(standing: Standing) -> str:
 
 def _forecast(own: Sequence[Standing], cells: int, least: int) -> Decimal | None:
     """A replicate that is yet to begin is taken to cost what its arm's others do in that environment."""
-    groups: dict[object, list[Standing]] = {}
-    for each in own:
-        groups.setdefault(each.place and (each.place.arm, each.place.environment), []).append(each)
+    groups = grouped(own, lambda each: each.place and (each.place.arm, each.place.environment))
     total = Decimal(0)
-    for group in groups.values():
+    for group in groups:
         if not (known := [each.forecast for each in group if each.forecast is not None]):
             return None
         total += sum(known) * max(len(group), least // cells) / Decimal(len(known))
