@@ -8,7 +8,7 @@ import pytest
 
 from tests.report.lineages import NAMES, run_report, write_store
 from tests.report.studies import write_studies
-from tests.support.browser import chromium
+from tests.support.browser import window
 
 
 @pytest.fixture(scope="session")
@@ -51,7 +51,7 @@ def study_report(study_store, written):
 @pytest.fixture(scope="module")
 def browser(report, study_report):
     """For one module, because Playwright keeps an event loop running, beside which no other test's can."""
-    with chromium() as browser:
+    with window() as browser:
         yield browser
 
 

@@ -15,7 +15,7 @@ from plasticity_analysis.report import write_report
 from plasticity_analysis.report.sections import tasks, viewer
 from tests.problems.sums import answer_to, problems, write_sums
 from tests.report.conftest import reading
-from tests.support.browser import barriers, chromium, chromium_path
+from tests.support.browser import barriers, chromium_path, window
 from tests.support.lab import Lab, scripted
 from tests.support.model_server import Answer
 
@@ -34,7 +34,7 @@ def read(tmp_path_factory):
         seen.add(number)
         return Answer(f"\\boxed{{{number if right else 1}}}")
 
-    with Lab(tmp_path_factory.mktemp("tasks")) as lab, chromium() as browser:
+    with Lab(tmp_path_factory.mktemp("tasks")) as lab, window() as browser:
         lab.serve(scripted([answer]))
         lab.run(environment=problems(write_sums(lab.folder / "sums.jsonl", 30), train=1, id=8), rounds=1)
 

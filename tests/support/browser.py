@@ -39,3 +39,12 @@ def chromium():
     _require(chromium_path(), "Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium_path(), args=_QUIET)
+
+
+@contextmanager
+def window():
+    """For several tests, each with a tab of its own, which costs a third of what a window does."""
+    with chromium() as browser:
+        context = browser.new_context()
+        context.new_page()  # The window would close with its last tab.
+        yield context

@@ -11,7 +11,7 @@ import pytest
 from plasticity.store.events import CallLost, CallSent, Exited, Graded
 from plasticity.store.records import Forfeit
 from tests.report.lineages import AWKWARD, HOSTILE
-from tests.support.browser import chromium
+from tests.support.browser import window
 from tests.support.lab import Lab, wait_until
 from tests.support.made_up import MadeUpGame, Said, inventory_of, priced_model, record_lineage
 
@@ -61,7 +61,7 @@ def served(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser(served):
-    with chromium() as browser:
+    with window() as browser:
         yield browser
 
 
