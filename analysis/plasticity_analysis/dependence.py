@@ -46,7 +46,8 @@ def dependence_of(
 
     Of the correlations that the scores allow, it takes the one that is worst for `contrast`.
     """
-    expected = variance[:, 1:] + variance[:, :-1] + 1e-18
+    # Rounding can put a fitted score just above 100, and so its variance below 0.
+    expected = (variance[:, 1:] + variance[:, :-1]).clip(0) + 1e-18
     copied = _copied(np.diff(observed) == 0, np.diff(fitted), expected, step[1:])
     moved = ((1 - copied) * np.diff(observed - fitted) ** 2).sum(axis=1, keepdims=True)
     fresh = ((1 - copied) * expected).sum(axis=1, keepdims=True) * (1 - _USED_BY_THE_FIT / observed.shape[1])

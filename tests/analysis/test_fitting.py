@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -107,6 +107,7 @@ def test_the_likelihood_is_as_good_as_scipys(seed):
     st.lists(st.tuples(st.floats(1e-6, 1e9), st.integers(0, 24)), min_size=4, max_size=12),
     st.sampled_from(["percent", "nethack", "points"]),
 )
+@example([(1, 24), (1, 24), (2, 24), (2, 24)], "percent")  # Its fit is 100 and a rounding error.
 def test_any_curve_is_fitted_within_the_bounds(steps, scale):
     cost, halves = np.transpose([(0, 3), *steps])
     cost = cost.cumsum()
