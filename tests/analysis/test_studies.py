@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from plasticity.api.model import ModelSpec
+from plasticity.cli.options import open_together
+from plasticity.results.report.assembly import gather
 from tests.support.lab import Lab
 from tests.support.made_up import MadeUpGame, Said, inventory_of, priced_model, record_lineage
 from tests.support.reports import reported
@@ -136,7 +138,7 @@ def test_replicates_share_their_presets_weight_in_the_combined_curve(study):
     assert "fast (25%), seeded (25%), chess (50%)" in combined["note"]
     fast, seeded, chess = (row["p_average"] for row in own)
     assert combined["p_average"] == pytest.approx((fast + seeded) / 4 + chess / 2)
-    tables, _, _ = reported(study, "fast", "seeded", "chess")
-    assert float(tables["fits"][-1]["p_sat"]) == combined["p_sat"]
+    of_report, _ = gather(open_together(study.store, ["fast", "seeded", "chess"], None))
+    assert of_report.tables["fits"][-1]["p_sat"] == combined["p_sat"]
     unlike = ["fast", "control", "chess", "--combine", "--allow-differences"]
     assert "are not replicates" in study.command("fit", *unlike, ends_with=2).stderr
