@@ -63,6 +63,7 @@ FAULTS = {
     "spec.budget.maxUsd: must be a plain number": TEXT.replace("500", "$500"),
     "budget.maxUsd is required": TEXT.replace("{maxUsd: 500}", ""),
     "spec.rounds: appears again on line 16": TEXT + "  rounds: 4",
+    "line 15 needs a space after": TEXT.replace('system: "Jouez', f'system:{KEY}, actor: "Jouez'),
     "kind: must be 'Lineage'": TEXT.replace("Lineage", "Linage"),
     "2 Lineages": f"{TEXT}---\n{TEXT}",
     "a stray ---": TEXT.replace("spec:", "---\nspec:"),

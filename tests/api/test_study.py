@@ -27,6 +27,13 @@ def test_arms_are_merged_over_the_template_and_share_each_replicates_seed():
     assert (later.spec.study.arm, later.spec.study.replicate, later.spec.design) == ("old", 2, "lean")
 
 
+def test_null_leaves_a_field_to_its_default():
+    template = {"model": MODEL, "environment": {"preset": "hex"}, "rounds": 3}
+    arm = {"name": "a", "rounds": None, "model": {"prices": None, "temperature": None}}
+    (lineage,), _ = expanded(template=template, arms=[arm])
+    assert (lineage.spec.rounds, lineage.spec.model.prices) == (8, None)
+
+
 def test_each_arm_plays_each_environment():
     first, _ = expanded(environments=[{"preset": "hex"}, {"preset": "go", "name": "small"}], design="paper")
     assert [each.metadata.name for each in first] == [
@@ -52,7 +59,11 @@ def test_each_arm_plays_each_environment():
         ({"replicates": {"min": 8, "max": 4}}, "^spec.replicates: min must not be above max.?$"),
         ({"replicates": {"max": 4}}, "^spec.replicates.min: is required.?$"),
         ({"replicates": "4-24"}, "^spec.replicates: must be a number from 1 to 200, or such as"),
-        ({"budget": None}, "budget.maxUsd is required"),
+        ({"budget": None}, "^spec.budget.maxUsd is required"),
+        ({"rounds": 3}, "^spec.rounds: unknown field.* under template"),
+        ({"arms": [{"name": "a", "model": {"pricse": None}}]}, "model.pricse: unknown field"),
+        ({"arms": [{"name": "a", "actor": {"maxCalls:5": None}}]}, "unknown field"),
+        ({"template": {"model": MODEL, "environment": {"preset": "hex"}, "rounds": None}}, "rounds: must be"),
     ],
 )
 def test_a_mistake_is_named(changes, words):

@@ -103,6 +103,8 @@ def _check_node(node: yaml.Node, location: Location, values: Iterator[int]) -> N
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarNode):
                 raise Fault(f"line {line} has no plain field name. Fill in any {{{{ template }}}} first")
+            if not key.style and value.tag.endswith(":null") and re.match(r"\w+:\S", key.value):
+                raise Fault(f"line {line} needs a space after a field's colon")
             if key.value in seen:
                 raise Fault(f"{field_name((*location, key.value))}: appears again on line {line}. Keep one")
             seen.add(key.value)
@@ -113,13 +115,16 @@ def _check_node(node: yaml.Node, location: Location, values: Iterator[int]) -> N
 
 
 def merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    """Mappings are merged, anything else is replaced, and null takes a field away."""
+    """Mappings are merged, anything else is replaced, and null takes a field away.
+
+    A null that takes nothing away stays, so that a mistyped field or a forgotten value is refused.
+    """
     whole = dict(under)
     for name, value in over.items():
         if isinstance(value, dict):
             whole[name] = merged(under[name] if isinstance(under.get(name), dict) else {}, value)
-        elif value is None:
-            whole.pop(name, None)
+        elif value is None and under.get(name) is not None:
+            del whole[name]
         else:
             whole[name] = value
     return whole

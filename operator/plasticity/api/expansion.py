@@ -84,7 +84,7 @@ def _cells(study: Study) -> Iterator[tuple[str, LineageSpec]]:
     """For each environment and arm: the stem of its lineages' names, and the first replicate's spec."""
     spec = study.spec
     _refuse_study_fields("spec.template", spec.template)
-    base = merged({"rounds": LEAN_ROUNDS} if spec.design == "lean" else {}, spec.template)
+    base, defaults = spec.template, {"rounds": LEAN_ROUNDS} if spec.design == "lean" else {}
     environments = [(each.name, each.model_extra or {}) for each in spec.environments or ()] or [(None, {})]
     for label, environment in environments:
         controls = None
@@ -94,11 +94,14 @@ def _cells(study: Study) -> Iterator[tuple[str, LineageSpec]]:
             _refuse_inherited_prices(at, base, own)
             _refuse_inherited_prices(f"{at}.reflection", base.get("reflection"), own.get("reflection"))
             shared = merged(base, {"environment": environment} if environment else {})
-            document = merged(shared, own) | spec.model_dump(include={"design", "budget", "suspend"})
+            common = spec.model_dump(include={"design", "budget", "suspend"})
+            document = defaults | merged(shared, own) | common
             try:
                 first = read_part(LineageSpec, document, ("spec",))
             except BadInput as error:
                 where = str(error).removeprefix("spec: ").replace("spec.", "")
+                if where.startswith("budget"):  # The Study's own field, which no arm may set.
+                    raise BadInput("InvalidSpec", f"spec.{where}") from None
                 raise _invalid(f"{at} ({arm.name}), merged over the template: {where.rstrip('.')}") from None
             played = label or re.sub("[^a-z0-9]+", "-", first.environment.preset.lower()).strip("-")
             if played != (controls := controls or played):
@@ -127,7 +130,7 @@ def _refuse_study_fields(at: str, part: Mapping[str, Any]) -> None:
 
 def _refuse_inherited_prices(at: str, template: object, arm: object) -> None:
     shared, own = (part.get("model") if isinstance(part, dict) else None for part in (template, arm))
-    if not (isinstance(shared, dict) and isinstance(own, dict) and "prices" in shared.keys() - own.keys()):
+    if not (isinstance(shared, dict) and isinstance(own, dict) and shared.get("prices")) or "prices" in own:
         return
     if "name" in shared and own.get("name", shared["name"]) != shared["name"]:
         raise _invalid(f"{at}.model.prices: is required, as the template's prices are those of another model")

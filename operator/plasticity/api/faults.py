@@ -109,7 +109,8 @@ def _advice(error: ErrorDetails, meant: Location | None, fields: dict[Location, 
         if meant:
             return f"unknown field. Use {field_name(meant)}, if that is what you meant"
         known = ", ".join(str(field[-1]) for field in fields if field[:-1] == location[:-1])
-        return f"unknown field. The fields here are {known}"
+        where = ". A Lineage's fields go under template" * ((*location[:-1], "template") in fields)
+        return f"unknown field. The fields here are {known}{where}"
     if kind == "model_type" and last == "apiKeySecretRef":
         return "must be {name: SECRET, key: ENTRY}, naming a Secret; keys never go in a manifest"
     if kind == "string_pattern_mismatch" and error["ctx"]["pattern"] == LABEL_PATTERN:
