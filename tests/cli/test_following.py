@@ -45,6 +45,7 @@ def test_watch_follows_a_game_and_a_lineage_to_their_ends(midgame):
     assert "first-42" not in rest
     assert "── played" in rest
     assert rest.rstrip().endswith(f"score {midgame.read('games')[0]['score']:g}")
+    assert midgame.command("transcript", "trial", GAME).stdout.endswith(rest[rest.index("── result") :])
     assert "checkpoint  1   train" in progress
 
 

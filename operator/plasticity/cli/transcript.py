@@ -26,7 +26,7 @@ STOPPED = {
 def _passages(events: Sequence["Event"]) -> Iterator[tuple[str, str]]:
     """Titles and texts. More events only ever add to them, unless the episode begins again."""
     from plasticity.store.events import Ended
-    from plasticity.store.records import ReflectionResult
+    from plasticity.store.records import GameResult
     from plasticity.store.transcript import printed_in, transcript_of
 
     for number, turn in enumerate(transcript_of(events).turns, 1):
@@ -40,8 +40,12 @@ def _passages(events: Sequence["Event"]) -> Iterator[tuple[str, str]]:
                 break
             yield "output", step.ran.output.text
     yield from printed_in(events)
-    if events and isinstance(last := events[-1], Ended) and isinstance(last.result, ReflectionResult):
-        yield "rejected", last.result.error or ""
+    if events and isinstance(last := events[-1], Ended):
+        if isinstance(result := last.result, GameResult):
+            score = f", score {result.score:g}" if result.graded else ""
+            yield "result", f"{result.forfeit or result.ending}{score}"
+        else:
+            yield ("rejected", result.error) if result.error else ("result", "The inventory is accepted.")
 
 
 def _print(passages: Sequence[tuple[str, str]]) -> None:
@@ -122,7 +126,6 @@ def _watch_lineage(follower: "Follower") -> Iterator[None]:
 def _watch_episode(follower: "Follower", episode: str) -> Iterator[None]:
     from plasticity.results.tables import events_of
     from plasticity.store.events import Ended
-    from plasticity.store.records import GameResult
 
     shown: list[tuple[str, str]] = []
     while True:
@@ -132,12 +135,6 @@ def _watch_episode(follower: "Follower", episode: str) -> Iterator[None]:
             shown = []
         _print(passages[len(shown) :])
         shown = passages
-        if isinstance(last := events[-1], Ended):
-            result = last.result
-            if isinstance(result, GameResult):
-                score = f", score {result.score:g}" if result.graded else ""
-                _print([("result", f"{result.forfeit or result.ending}{score}")])
-            else:
-                _print([("result", result.error or "The inventory is accepted.")])
+        if isinstance(events[-1], Ended):
             return
         yield

@@ -60,7 +60,8 @@ def output_limit(spec: ModelSpec) -> int:
     if limit is None:
         raise BadInput(
             "UnknownOutputLimit",
-            f"spec.model.maxOutputTokens is required: the output limit of {spec.name!r} is not known.",
+            f"spec.model.maxOutputTokens is required: the output limit of {spec.name!r} is not known. "
+            "Give it, unless that name is mistyped.",
         )
     return limit
 

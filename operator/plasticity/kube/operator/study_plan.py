@@ -179,8 +179,8 @@ def _standing(view: StudyView, state: shares.State, states: Mapping[str, Standin
         )
         return Standing("BudgetReached", "BudgetReached", message)
     stalled = [(name, each) for name, each in unfinished.items() if each.state == "Stalled"]
-    others = f" {len(stalled) - 1} more are stalled." if len(stalled) > 1 else ""
-    trouble = f"{stalled[0][0]} is stalled: {stalled[0][1].message}{others}" if stalled else ""
+    others = f", with {len(stalled) - 1} more" if len(stalled) > 1 else ""
+    trouble = f"{stalled[0][0]} is stalled{others}: {stalled[0][1].message}" if stalled else ""
     if state == "stalled":
         return Standing("Stalled", "LineageStalled", trouble)
     going = [each for each in unfinished.values() if each.state not in ("Stalled", "BudgetReached")]
