@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from plasticity.errors import BadInput
-from plasticity.files import Files, cache_folder
+from plasticity.files import Files, cache_folder, write_file
 from plasticity.local import leftovers
 from plasticity.sandbox import parcels, root
 from plasticity.sandbox.agents import RELEASES
@@ -92,10 +92,7 @@ class SandboxFolders:
     def place_inventory(self, files: Files) -> Path:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         for name, file in parcels.below(str(folder), files).items():
-            path = Path(name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(file.data)
-            path.chmod(0o755 if file.executable else 0o644)
+            write_file(Path(name), file)
         for below, _, _ in os.walk(folder):
             os.chmod(below, 0o755)
         return folder

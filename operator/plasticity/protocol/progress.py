@@ -66,13 +66,11 @@ class Progress(Struct, frozen=True):
         return self.more_games.get(checkpoint, {}).get(split, self.games[split])
 
     def is_finished(self, checkpoint: CheckpointSummary, split: Split) -> bool:
-        tally = checkpoint.splits.get(split, Tally())
-        return tally.games + tally.ungraded >= self.planned(checkpoint.index, split)
+        return checkpoint.splits.get(split, Tally()).played >= self.planned(checkpoint.index, split)
 
     @property
     def played(self) -> int:
-        tallies = (tally for checkpoint in self.checkpoints for tally in checkpoint.splits.values())
-        return sum(tally.games + tally.ungraded for tally in tallies)
+        return sum(tally.played for checkpoint in self.checkpoints for tally in checkpoint.splits.values())
 
     @property
     def all_planned(self) -> int:

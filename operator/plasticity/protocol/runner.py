@@ -87,7 +87,7 @@ class Runner:
         self._store, self._sandboxes, self._keys = PatientStore(store), sandboxes, keys
         self._recorder = Recorder(self._store, lineage.metadata.name, seat, add_record)
         self._shelves = Shelves(self._store, lineage.metadata.name)
-        self._slots = slots
+        self._seat, self._slots = seat, slots
         self._most_rounds = math.inf
         self._working: tuple[Scheduler, list[Caller]] | None = None
 
