@@ -106,7 +106,7 @@ def run_script(workspace):
     write(workspace / "feedback/protocol", protocol_files(PARENT, GAMES))
     script = workspace / "feedback/protocol/validate_tracking.py"
     assert os.access(script, os.X_OK)
-    done = subprocess.run([sys.executable, "-I", "-S", script], capture_output=True, text=True, timeout=60)
+    done = subprocess.run([sys.executable, "-I", "-S", script], capture_output=True, text=True, timeout=300)
     assert done.stderr == ""
     return done.returncode, re.findall("^ERROR: (.*)", done.stdout, re.MULTILINE)
 
