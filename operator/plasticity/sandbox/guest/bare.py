@@ -13,15 +13,17 @@ else:
 
 
 class _Parsing:
-    strict, object_hook, object_pairs_hook = True, None, None
-    parse_int, parse_float, parse_constant = int, float, float
+    strict, parse_int, parse_float, parse_constant = True, int, float, float
+
+    def __getattr__(self, hook: str) -> None:
+        """Each version of Python asks for its own set of hooks."""
 
 
 def _refuse(value: object) -> None:
     raise TypeError(f"JSON cannot hold a {type(value).__name__}")
 
 
-_scan = _json.make_scanner(_Parsing)  # type: ignore[arg-type]
+_scan = _json.make_scanner(_Parsing())  # type: ignore[arg-type]
 _encode = _json.make_encoder(None, _refuse, _json.encode_basestring_ascii, None, ":", ",", False, False, True)
 
 
