@@ -19,8 +19,9 @@ from plasticity.models.prices import PriceList, freeze_prices
 from plasticity.money import caller as callers
 from plasticity.money.budget import Budget
 from plasticity.money.pace import Pace
+from plasticity.store.bookings import ledger_of
 from plasticity.store.records import EpisodeKey
-from plasticity.store.transcript import ledger_of, transcript_of
+from plasticity.store.transcript import transcript_of
 from tests.support.model_server import Answer, Call
 from tests.support.model_server.billing import Tokens
 from tests.support.model_server.mishaps import empty_reply, events_of, mishap, sse

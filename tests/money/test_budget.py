@@ -9,8 +9,8 @@ from plasticity.models.interface import CallFailed, Reply, Usage
 from plasticity.models.ledger import book, committed_usd, confirmed_usd, learning
 from plasticity.money.budget import Budget, OutOfBudget
 from plasticity.money.pace import Pace
+from plasticity.store.bookings import ledger_of
 from plasticity.store.events import CallLost, CallSent, Discarded, Replied
-from plasticity.store.transcript import ledger_of
 
 quick = settings(derandomize=True, deadline=None, max_examples=200)
 calls = st.tuples(

@@ -7,6 +7,7 @@ from decimal import Decimal
 import pytest
 
 from plasticity.models.interface import Reply, Usage
+from plasticity.store.bookings import is_in_flight, ledger_of
 from plasticity.store.events import CallLost, CallSent, Moved, Replied
 from plasticity.store.interface import Conflict, Stored
 from plasticity.store.journal import Journal
@@ -15,7 +16,6 @@ from plasticity.store.patient_store import PatientStore
 from plasticity.store.records import EpisodeKey
 from plasticity.store.salvage import salvage
 from plasticity.store.stored_journal import StoredJournal
-from plasticity.store.transcript import is_in_flight, ledger_of
 
 KEYS = Keys("trial")
 EPISODES = [EpisodeKey(0, "train", number) for number in range(4)]

@@ -15,9 +15,10 @@ from plasticity.models.prices import freeze_prices
 from plasticity.models.relay.forwarder import Relay
 from plasticity.money.budget import Budget
 from plasticity.money.caller import Caller
+from plasticity.store.bookings import ledger_of
 from plasticity.store.events import Event
 from plasticity.store.records import EpisodeKey
-from plasticity.store.transcript import ledger_of, transcript_of
+from plasticity.store.transcript import transcript_of
 
 
 class Relayed:

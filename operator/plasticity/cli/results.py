@@ -73,7 +73,7 @@ def _rows(
 @_priced_command
 def results(names: Sequence[str], store: str, form: str, prices: str) -> None:
     """Score and learning cost for each checkpoint and split."""
-    from plasticity.results.tables import departures
+    from plasticity.results.description import departures
     from plasticity.run.price_lists import chosen_prices
 
     found = open_lineages(store, *names)
@@ -151,6 +151,6 @@ def list_(names: Sequence[str], store: str, form: str) -> None:
 @format_option
 def describe(name: str, store: str, form: str) -> None:
     """The frozen experiment: prices, versions, prompt hashes and departures from the paper."""
-    from plasticity.results.tables import description
+    from plasticity.results.description import description
 
     print_object(description(open_lineage(store, name)), form)

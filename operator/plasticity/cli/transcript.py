@@ -112,7 +112,7 @@ def watch(name: str, game: str | None, store: str) -> None:
 def _watch_lineage(follower: "Follower") -> Iterator[None]:
     from plasticity.cli.live_status import watching
     from plasticity.protocol.progress import progress_of
-    from plasticity.store.transcript import accounts_so_far
+    from plasticity.store.bookings import accounts_so_far
 
     if follower.unfinished:
         click.echo(f"Under way: {', '.join(sorted(key.id for key in follower.unfinished))}", err=True)

@@ -8,12 +8,13 @@ from plasticity.diagnosis.stages import Labelling
 from plasticity.errors import Damaged
 from plasticity.models.interface import ContextOverflow, Reply, Request
 from plasticity.protocol.settlements import faults, lost_by_judges
+from plasticity.store.bookings import as_priced, ledger_of
 from plasticity.store.diagnoses.records import DiagnosisRecord
 from plasticity.store.diagnoses.stored import StoredDiagnosis, read_diagnoses, read_settlements
 from plasticity.store.events import Replied
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeRecord
-from plasticity.store.transcript import as_priced, attributed, ledger_of
+from plasticity.store.transcript import attributed
 
 
 async def diagnosis_problems(lineage: StoredLineage) -> list[str]:

@@ -22,13 +22,14 @@ from plasticity.protocol.gate import summarise
 from plasticity.protocol.presets import preset_of
 from plasticity.protocol.settlements import faults, lost_calls
 from plasticity.protocol.setups import setup_of
+from plasticity.store.bookings import as_priced, record_of
 from plasticity.store.decisions import reuse_in
 from plasticity.store.events import Event, Replied
 from plasticity.store.objects import READERS
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult, ReflectionResult, TrialGame
 from plasticity.store.shelf import damaged_parts
-from plasticity.store.transcript import as_priced, record_of, trials_in
+from plasticity.store.transcript import trials_in
 
 
 @dataclass

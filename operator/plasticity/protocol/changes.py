@@ -12,12 +12,13 @@ from plasticity.models.ledger import FIELDS, Role
 from plasticity.models.prices import PriceList, completed, unpriced_cache
 from plasticity.protocol.experiment import freeze_terms
 from plasticity.store.amendments import SERVED_MODEL, Change
+from plasticity.store.bookings import as_priced
 from plasticity.store.events import Event, Priced, Replied
 from plasticity.store.journal import Journal
 from plasticity.store.layout import Head
 from plasticity.store.recorder import Recorder
 from plasticity.store.records import EpisodeKey, Experiment
-from plasticity.store.transcript import as_priced, has_spent
+from plasticity.store.transcript import has_spent
 
 LEARNERS_IMAGE = "reflection-image"
 

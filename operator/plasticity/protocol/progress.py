@@ -9,9 +9,9 @@ from msgspec import Struct
 from plasticity.api.splits import Split
 from plasticity.models.ledger import Accounts, committed_usd, confirmed_usd
 from plasticity.protocol.work import forecast
+from plasticity.store.bookings import recorded_accounts
 from plasticity.store.layout import Head
 from plasticity.store.summary import CheckpointSummary, Tally
-from plasticity.store.transcript import recorded_accounts
 
 Ending = Literal["complete", "budget", "suspended"]
 

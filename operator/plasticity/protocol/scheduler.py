@@ -26,8 +26,9 @@ from plasticity.protocol.plateau import has_saturated
 from plasticity.protocol.progress import Ending
 from plasticity.protocol.settlements import advice, settle
 from plasticity.protocol.work import LEAD, Work, due, forecast, game_costs
+from plasticity.store.bookings import ledger_of, unpriced_replies
 from plasticity.store.records import EpisodeKey, GameResult, ReflectionResult
-from plasticity.store.transcript import ledger_of, trials_of, unpriced_replies
+from plasticity.store.transcript import trials_of
 
 CROWDED_SECONDS = 120.0
 """How long trial games wait for a sandbox before their reflection gives up its own."""

@@ -9,6 +9,7 @@ from plasticity.api.funds import SettlementSpec
 from plasticity.errors import BadInput
 from plasticity.models.ledger import committed_usd
 from plasticity.store.amendments import LostCall, Settlement, in_force
+from plasticity.store.bookings import is_in_flight, ledger_of, unpriced_replies
 from plasticity.store.diagnoses.records import settlements_key
 from plasticity.store.diagnoses.stored import StoredDiagnosis, read_settlements
 from plasticity.store.events import CallLost, Event
@@ -17,7 +18,6 @@ from plasticity.store.objects import overwrite
 from plasticity.store.reader import StoredLineage
 from plasticity.store.recorder import Recorder
 from plasticity.store.records import EpisodeKey, EpisodeRecord
-from plasticity.store.transcript import is_in_flight, ledger_of, unpriced_replies
 
 TIME = "%Y-%m-%dT%H:%M:%SZ"
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from plasticity.models.interface import Usage
 from plasticity.results.tables import Row, events_of
+from plasticity.store.bookings import as_priced, ledger_of
 from plasticity.store.events import Ended, Event, Replied
 from plasticity.store.follower import Follower
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import GameResult
-from plasticity.store.transcript import Turn, as_priced, ledger_of, printed_in, transcript_of
+from plasticity.store.transcript import Turn, printed_in, transcript_of
 
 SCHEMA_VERSION = "ATIF-v1.7"
 NOTES = (

@@ -11,7 +11,7 @@ from plasticity.api.lineage import ADJUSTABLE
 from plasticity.api.program import ProgramSpec
 from plasticity.api.resource import Resource
 from plasticity.api.splits import SPLITS
-from plasticity.results.tables import prompt_hashes
+from plasticity.results.description import prompt_hashes
 from plasticity.run.price_lists import model_of
 from plasticity.store.reader import StoredLineage
 from plasticity.store.studies import study_of

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from plasticity.errors import BadInput, Stalled
 from plasticity.models.ledger import confirmed_usd
 from plasticity.results.tables import Row, identity
+from plasticity.store.bookings import recorded_accounts
 from plasticity.store.interface import Store
 from plasticity.store.layout import HEAD, Head
 from plasticity.store.reader import unknown_lineage
 from plasticity.store.studies import Heads, heads_named, matching
-from plasticity.store.transcript import recorded_accounts
 
 _COLUMNS = "lineage", "model", "environment", "seed", "state", "checkpoint", "rounds", "spend_usd", "started"
 

@@ -1,20 +1,19 @@
 """A stored lineage as rows, in the shapes that the commands print."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from statistics import median
 from typing import Any
 
-from msgspec import to_builtins
 from msgspec.structs import asdict, replace
 
 from plasticity.api.splits import SPLITS
 from plasticity.errors import BadInput
-from plasticity.models.ledger import Accounts, LedgerLine, Phase, Role, account_of, confirmed_usd, merge
+from plasticity.models.ledger import Accounts, LedgerLine, Phase, account_of, confirmed_usd, merge
 from plasticity.run.price_lists import Pricing, priced_checkpoints, repriced
 from plasticity.run.verdict import membership_columns
-from plasticity.store.amendments import in_words, shares
+from plasticity.store.amendments import shares
+from plasticity.store.bookings import accounts_so_far, ledger_of
 from plasticity.store.diagnoses.stored import judges_accounts, read_diagnoses, read_settlements
 from plasticity.store.events import Event
 from plasticity.store.follower import Follower
@@ -22,7 +21,7 @@ from plasticity.store.layout import Head
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeKey, EpisodeRecord, Experiment, GameResult, Reuse
 from plasticity.store.summary import CheckpointSummary, learning_costs, repeats, score_spreads
-from plasticity.store.transcript import accounts_so_far, ledger_of, printed_in, transcript_of, turn_row
+from plasticity.store.transcript import printed_in, transcript_of, turn_row
 
 Row = dict[str, Any]
 
@@ -231,58 +230,3 @@ def transcript_rows(lineage: StoredLineage, episode: str) -> list[Row]:
         if text
     ]
     return [row | identity(lineage.head.experiment) for row in calls + printed]
-
-
-def departures(head: Head) -> list[str]:
-    """Those that were frozen at the start, after those that came later."""
-    experiment = head.experiment
-    later = [
-        f"Checkpoint {checkpoint} was given {games} {split} games in all, perhaps in view of its score."
-        for checkpoint, splits in sorted(experiment.more_games.items())
-        for split, games in splits.items()
-        if checkpoint < len(head.checkpoints)
-    ]
-    later += [f"The store was repaired: {note}" for note in head.repairs]
-    if head.saturated:
-        later.append(
-            f"The lineage stopped at checkpoint {head.rounds}, as its training scores had saturated."
-        )
-    return in_words(head.changes, head.settlements) + later + experiment.departures
-
-
-def prompt_hashes(experiment: Experiment) -> dict[str, str]:
-    return {name: hashlib.sha256(text.encode()).hexdigest() for name, text in experiment.prompts.items()}
-
-
-def _frozen_model(head: Head, role: Role) -> Row:
-    terms, model = head.experiment.terms(role), head.experiment.spec.model_of(role)
-    return {
-        "served_model": head.served_models.get(role),
-        "max_output_tokens": terms.max_output_tokens,
-        "reasoning_effort": model.reasoning_effort,
-        "settings": model.settings,
-        "prices": to_builtins(terms.prices, builtin_types=[Decimal]),
-    }
-
-
-def description(lineage: StoredLineage) -> Row:
-    head, experiment = lineage.head, lineage.head.experiment
-    origin = to_builtins(experiment.origin, builtin_types=[Decimal])
-    return identity(experiment) | {
-        "served_model": head.served_model,
-        "state": head.state,
-        "rounds": head.rounds,
-        "started": experiment.started,
-        "release": experiment.release,
-        "origin": origin
-        and {name: value for name, value in origin.items() if name not in ("sequences", "deals")},
-        "splits": to_builtins(experiment.splits),
-        "limits": to_builtins(experiment.limits),
-        **_frozen_model(head, "actor"),
-        "reflection_model": experiment.reflector
-        and {"name": experiment.reflector.model, **_frozen_model(head, "reflection")},
-        "programs": {role: program.summary for role, program in experiment.spec.programs.items()},
-        "versions": experiment.versions,
-        "prompt_sha256": prompt_hashes(experiment),
-        "departures": departures(head),
-    }

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from plasticity.protocol.gauge import curve_rows
 from plasticity.protocol.progress import progress_of
 from plasticity.run.price_lists import billed_prices, priced_checkpoints, shared_prices
+from plasticity.store.bookings import recorded_accounts
 from plasticity.store.interface import Store
 from plasticity.store.layout import Head, Keys
 from plasticity.store.reader import StoredLineage
 from plasticity.store.studies import matching, study_of
-from plasticity.store.transcript import recorded_accounts
 
 
 def curve_among(lineage: StoredLineage, study: Sequence[StoredLineage]) -> list[dict[str, Any]]:

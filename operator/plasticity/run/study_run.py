@@ -17,12 +17,12 @@ from plasticity.protocol.progress import Ending, Progress, progress_of
 from plasticity.run.shares import Standing, allot, pooled
 from plasticity.run.study_curves import curve_among
 from plasticity.run.verdict import Entry, check_places, contrasts_of, is_decided
+from plasticity.store.bookings import accounts_so_far, ledger_of, recorded_accounts
 from plasticity.store.interface import Store
 from plasticity.store.lease import Lease
 from plasticity.store.patient_store import PatientStore
 from plasticity.store.reader import StoredLineage
 from plasticity.store.studies import members, study_lease
-from plasticity.store.transcript import accounts_so_far, ledger_of, recorded_accounts
 from plasticity_analysis.verdicts import Contrast
 
 LOOK_SECONDS = 1

@@ -15,6 +15,7 @@ from functools import partial
 from msgspec import json
 
 from plasticity.models.ledger import Payer
+from plasticity.store.bookings import is_in_flight, ledger_of
 from plasticity.store.events import CallLost, Event
 from plasticity.store.interface import Conflict
 from plasticity.store.layout import Index, Keys, OpenEpisode, Segment, seal
@@ -23,7 +24,7 @@ from plasticity.store.objects import overwrite
 from plasticity.store.patient_store import PatientStore
 from plasticity.store.records import EpisodeKey
 from plasticity.store.stored_journal import StoredJournal, read_index, segment_numbers
-from plasticity.store.transcript import attributed, is_in_flight, ledger_of
+from plasticity.store.transcript import attributed
 
 PAUSE_SECONDS_PER_EPISODE, LONGEST_PAUSE_SECONDS = 0.002, 0.03
 """Between two writes, so that more episodes share the second. A write costs half as much CPU as a call."""

@@ -6,6 +6,7 @@ from msgspec import json
 
 from plasticity.errors import Damaged, Stalled
 from plasticity.models.ledger import merge
+from plasticity.store.bookings import record_of
 from plasticity.store.events import Discarded, Event
 from plasticity.store.interface import Store
 from plasticity.store.layout import FORMAT, Head, Keys
@@ -15,7 +16,7 @@ from plasticity.store.recorder import Recorder
 from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult
 from plasticity.store.salvage import salvage, set_aside
 from plasticity.store.summary import CheckpointSummary
-from plasticity.store.transcript import attributed, record_of
+from plasticity.store.transcript import attributed
 
 
 class Mender(Recorder):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from plasticity.files import Files
 from plasticity.inventory import contents
 from plasticity.models.ledger import Accounts, Role
+from plasticity.store.bookings import accounts_so_far, ledger_of, record_of
 from plasticity.store.events import Ended, Event
 from plasticity.store.interface import Conflict
 from plasticity.store.journal import Journal
@@ -19,7 +20,7 @@ from plasticity.store.patient_store import PatientStore
 from plasticity.store.reader import StoredLineage, decode_head, refuse_if_headless
 from plasticity.store.records import EpisodeKey, EpisodeRecord, Experiment, GameResult, ReflectionResult
 from plasticity.store.summary import CheckpointSummary
-from plasticity.store.transcript import accounts_so_far, ledger_of, models_served, record_of
+from plasticity.store.transcript import models_served
 
 BATCH_RECORDS = 32
 RECENT_BYTES = 1 << 19

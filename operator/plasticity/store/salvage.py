@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from plasticity.models.interface import Reply
 from plasticity.models.ledger import LedgerLine
+from plasticity.store.bookings import is_in_flight, ledger_of
 from plasticity.store.events import CallLost, CallSent, Event, Priced, Replied
 from plasticity.store.layout import OpenEpisode
 from plasticity.store.records import EpisodeKey
 from plasticity.store.stored_journal import StoredJournal
-from plasticity.store.transcript import is_in_flight, ledger_of
 
 _LOST = CallLost("journal-damaged", maybe_billed=True)
 

@@ -11,13 +11,13 @@ from plasticity.errors import Stalled
 from plasticity.models.ledger import confirmed_usd
 from plasticity.protocol.progress import progress_of
 from plasticity.results.tables import Row, result_rows
+from plasticity.store.bookings import recorded_accounts
 from plasticity.store.follower import Follower
 from plasticity.store.interface import Store
 from plasticity.store.layout import Head, Keys
 from plasticity.store.objects import READERS
 from plasticity.store.reader import NAME, StoredLineage
 from plasticity.store.studies import head_or_problem
-from plasticity.store.transcript import recorded_accounts
 
 FRESH_SECONDS = {"running": 1, "complete": 60}
 PAUSED_SECONDS = 10

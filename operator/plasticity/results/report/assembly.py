@@ -10,6 +10,7 @@ from itertools import groupby
 from plasticity.errors import BadInput
 from plasticity.games.interface import Display
 from plasticity.results import label_tables
+from plasticity.results.description import departures
 from plasticity.results.fits import FitOptions, combined, fit_lineage, pooled
 from plasticity.results.report import inventories, rows
 from plasticity.results.report.ablations import artifact_rows
@@ -20,7 +21,7 @@ from plasticity.results.report.evidence import Evidence, evidence_in, inherited_
 from plasticity.results.report.games import PackedGame, display_of, pack_episode
 from plasticity.results.report.labels import pack_decisions, reviewed_marks
 from plasticity.results.report.listing import episode_rows, lineage_entry
-from plasticity.results.tables import Row, costs_row, departures, game_rows, identity, in_order, result_rows
+from plasticity.results.tables import Row, costs_row, game_rows, identity, in_order, result_rows
 from plasticity.results.together import Priced, Together
 from plasticity.run.price_lists import billed_prices
 from plasticity.store.diagnoses.stored import chosen_diagnosis, read_diagnoses

@@ -7,11 +7,12 @@ from plasticity.excerpts import shortened
 from plasticity.models.ledger import LedgerLine
 from plasticity.results.report.rows import REASON_CHARACTERS, rejection_of
 from plasticity.results.tables import Row, in_order
+from plasticity.store.bookings import landed_calls
 from plasticity.store.events import Event
 from plasticity.store.layout import Head
 from plasticity.store.recorder import BATCH_RECORDS
 from plasticity.store.records import EpisodeKey, EpisodeRecord, GameResult, ReflectionResult
-from plasticity.store.transcript import landed_calls, result_in
+from plasticity.store.transcript import result_in
 
 Unfinished = Mapping[EpisodeKey, Sequence[Event]]
 

@@ -8,7 +8,8 @@ from msgspec.structs import asdict
 
 from plasticity.excerpts import shortened
 from plasticity.models.prices import PriceList
-from plasticity.results.tables import Row, description, origin_row
+from plasticity.results.description import description
+from plasticity.results.tables import Row, origin_row
 from plasticity.run.price_lists import Pricing, repriced
 from plasticity.store.layout import Head
 from plasticity.store.reader import StoredLineage

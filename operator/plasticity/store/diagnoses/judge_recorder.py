@@ -1,6 +1,7 @@
 """The one writer of a judge's records. It needs no head, as a record is written once."""
 
 from plasticity.models.ledger import Accounts, book, merge
+from plasticity.store.bookings import landed_calls, ledger_of
 from plasticity.store.diagnoses.records import (
     DiagnosisRecord,
     Judge,
@@ -15,7 +16,7 @@ from plasticity.store.layout import seal
 from plasticity.store.patient_store import PatientStore
 from plasticity.store.reader import StoredLineage
 from plasticity.store.records import EpisodeKey
-from plasticity.store.transcript import landed_calls, ledger_of, models_served
+from plasticity.store.transcript import models_served
 
 
 class DiagnosisRecorder(Journal):

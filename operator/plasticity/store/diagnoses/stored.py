@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from plasticity.errors import BadInput, Damaged
 from plasticity.models.ledger import Accounts, LedgerLine, book, merge
 from plasticity.store.amendments import Settlement, settled
+from plasticity.store.bookings import ledger_of
 from plasticity.store.diagnoses.records import (
     DiagnosisRecord,
     Judge,
@@ -30,7 +31,7 @@ from plasticity.store.objects import READERS, read_object
 from plasticity.store.reader import StoredLineage, transcript_names
 from plasticity.store.records import EpisodeKey
 from plasticity.store.stored_journal import StoredJournal
-from plasticity.store.transcript import attributed, ledger_of
+from plasticity.store.transcript import attributed
 
 T = TypeVar("T")
 
