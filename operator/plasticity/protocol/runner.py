@@ -161,9 +161,10 @@ class Runner:
         if trial := asyncio.create_task(self._sandboxes.prepare()) if lacks is None else None:
             stack.push_async_callback(lambda: asyncio.gather(trial, return_exceptions=True))
             stack.callback(trial.cancel)
-        asyncio.get_running_loop().run_in_executor(None, _warm_up, spec)
+        warming = asyncio.get_running_loop().run_in_executor(None, _warm_up, spec)
         with noting(lacks):
             versions |= await episodes.environment.prepare(largest_splits(spec, preset))
+        await warming  # Two threads that import one package can each see half of it.
         if trial:
             versions |= await trial
             versions |= await episodes.prepare(spec, self._sandboxes)
