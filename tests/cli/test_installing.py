@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
@@ -16,16 +15,6 @@ SPEC = {
     "environment": {"train": {"games": 1, "levels": [1]}, "id": {"games": 0}, "ood": {"games": 0}},
     "rounds": 1,
 }
-
-
-def lend_bytecode(site):
-    """Or the libraries are compiled again. Python uses a file only beside a source that it matches."""
-    ours = Path(sysconfig.get_path("purelib"))
-    for folder in ours.rglob("__pycache__"):
-        if (theirs := site / folder.relative_to(ours)).parent.is_dir() and not theirs.exists():
-            theirs.mkdir()
-            for file in folder.iterdir():
-                (theirs / file.name).symlink_to(file)
 
 
 @pytest.mark.parametrize(("source", "preset"), [("wheel", "hex"), ("git", "chess-easy")])
@@ -41,7 +30,6 @@ def test_an_installed_copy_is_whole_and_runs_a_lineage(tmp_path, source, preset)
     call(UV, "venv", "--quiet", "--python", sys.executable, "venv")
     call(UV, "pip", "install", "--quiet", "--python", "venv", "-c", CHECKOUT / "constraints.txt", package)
     (site,) = tmp_path.glob("venv/lib/*/site-packages")
-    lend_bytecode(site)
     listing = ("ls-files",) if source == "wheel" else ("ls-tree", "-r", "--name-only", "HEAD")
     for folder in ("operator", "analysis"):
         tracked = call("git", "-C", CHECKOUT / folder, *listing).splitlines()
