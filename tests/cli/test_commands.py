@@ -84,6 +84,7 @@ def test_inventories_can_be_listed_shown_compared_and_exported(learned, tmp_path
     ("arguments", "message"),
     [
         (["results", "trail"], "It has: trial"),
+        (["compare", "examples/trial.yaml"], "metadata.name, and not its file"),
         (["games", "../trial"], "has no lineage"),
         (["inventory", "diff", "trial", 0, 7], "checkpoints 0 to 2"),
         (["inventory", "show", "trial", "nothing.md"], "notes.md"),
@@ -99,7 +100,7 @@ def test_a_wrong_store_does_not_offer_its_folders_as_lineages(learned, monkeypat
     monkeypatch.setattr(learned, "store", f"{store}/trial")
     assert "the store is the folder above it" in learned.command("results", "trial", ends_with=2).stderr
     monkeypatch.setattr(learned, "store", str(learned.folder))
-    assert "It has: none" in learned.command("results", "trial", ends_with=2).stderr
+    assert "Nothing has run there" in learned.command("results", "trial", ends_with=2).stderr
 
 
 def test_the_random_baseline_never_learns(lab):

@@ -66,7 +66,8 @@ def _listening(process):
 
 
 def test_a_wrong_name_is_said_to_be_one(served):
-    assert ask(served, "absent/")[:2] == (404, f"{served.store} has no lineage 'absent'. It has: odd")
+    status, said = ask(served, "absent/")[:2]
+    assert status == 404 and said.startswith(f"{served.store} has no lineage 'absent'.")
     assert ask(served, "..%2Fstore%2Fodd/")[0] == 404
     for name in "game:odd/x", "game:odd/checkpoint_009_id_000", "episodes:odd/-1", "lineage:..", "x", "":
         assert ask(served, f"odd/pack?name={name}")[:2] == (200, "")

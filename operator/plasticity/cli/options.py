@@ -124,4 +124,6 @@ def is_one(names: Sequence[str], found: Sequence["StoredLineage"]) -> bool:
 
 
 def is_file(source: str) -> bool:
-    return "/" in source or source.lower().endswith((".csv", ".tsv")) or os.path.isfile(source)
+    """Whether it names a file of curves."""
+    found = "/" in source or source.lower().endswith((".csv", ".tsv")) or os.path.isfile(source)
+    return found and not source.endswith((".yaml", ".yml"))

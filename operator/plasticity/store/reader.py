@@ -72,9 +72,12 @@ def unknown_lineage(store: Store, name: str) -> BadInput:
     """What to tell someone who has named the wrong lineage, or the wrong store."""
     if store.get(HEAD):
         hint = "It is one lineage's own folder: the store is the folder above it."
+    elif name.endswith((".yaml", ".yml")):
+        hint = "Give the manifest's metadata.name, and not its file."
+    elif held := ", ".join(islice((each for each in store.folders()[:100] if _stored_head(store, each)), 20)):
+        hint = f"No Study of that name has begun either. It has: {held}"
     else:
-        lineages = islice((name for name in store.folders()[:100] if _stored_head(store, name)), 20)
-        hint = f"It has: {', '.join(lineages) or 'none'}"
+        hint = "Nothing has run there. Go to the folder in which you ran it, or give --store or -n."
     return BadInput("UnknownLineage", f"{store.location} has no lineage {name!r}. {hint}")
 
 
