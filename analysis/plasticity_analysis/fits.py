@@ -28,6 +28,8 @@ Interval = Literal["parametric", "games"]
 
 MAX_RESAMPLES = 20_000
 PERCENTILES = (2.5, 97.5)
+_ROUNDING = 1e-6
+"""A fitted rise below this is only the error of the search."""
 COLUMNS = ("status", "p_sat", "p_to_date", "s0", "a", "c50", "h", "c_star", "p_value", "ci_low", "ci_high")
 
 
@@ -101,7 +103,7 @@ def fit(curve: Curve, *, resamples: int = 1000, seed: int = 0, interval: Interva
         curve,
         status,
         p_sat=None if status == "to-date" else point.plasticity.item(),
-        p_to_date=point.p_to_date.item(),
+        p_to_date=point.p_to_date.item() if np.ptp(hills.at(curve.cost)) > _ROUNDING else 0.0,
         s0=hills.s0.item(),
         a=hills.a.item(),
         c50=hills.c50.item(),

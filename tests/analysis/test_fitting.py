@@ -47,6 +47,7 @@ def test_known_curves_give_their_known_plasticity(truth, status, c_star, p_sat):
 def test_flat_and_falling_curves_have_no_rise(score, scale):
     found = fit(curve_of(COST, score, scale=scale), resamples=20)
     assert (found.status, found.p_sat, found.p_value) == ("no-rise", 0, pytest.approx(1, abs=0.01))
+    assert found.p_to_date == 0
 
 
 def test_a_large_rise_needs_enough_games():

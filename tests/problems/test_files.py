@@ -88,6 +88,14 @@ def test_a_fault_names_its_line_and_no_answer(content, message, read):
     assert "711" not in str(refusal.value).rpartition("/file:")[2]
 
 
+@pytest.mark.parametrize("answer", ["1.23457E+11", "-5E+20", "03-Feb", "Jan-64"])
+def test_a_value_that_a_spreadsheet_has_altered_is_refused(answer, read):
+    for checker in "math", "number":
+        with pytest.raises(BadInput, match="line 3 has an answer that a spreadsheet"):
+            read(f"problem,answer\nA,6.02e23\nB,{answer}\n", checker)
+    assert read(f"problem,answer\nB,{answer}\n", "text")[0].answers == (answer,)
+
+
 def test_a_problem_keeps_its_split_when_the_file_grows_and_the_order_of_rows_means_nothing(tmp_path):
     def preset():
         return find_preset("problems", {"file": str(file)})

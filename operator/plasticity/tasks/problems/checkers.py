@@ -30,6 +30,9 @@ _SPELLINGS = [
 ]
 _UNIT = re.compile(r"\\(?:text|mbox)\{[A-Za-z .]+\}$|(?<=\d) +[A-Za-z]{4}[A-Za-z ]*$")
 _FORMULA = re.compile(r"(?<![\\\w])\$\$?([^$]*[^$\s\\])\$(?!\d)|\\[(\[](.+?)\\[)\]]")
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_ALTERED = re.compile(rf"-?\d(?:\.\d+)?E\+\d\d+|\d\d?-{_MONTH}|{_MONTH}-\d\d")
+"""What a spreadsheet saves for a long number, and for a fraction that it takes for a date."""
 _PROSE = re.compile(r"(?<![\\{\w])[A-Za-z]{2,},? +[\w$\\]|\d +[A-Za-z]{4,}")
 
 
@@ -60,6 +63,10 @@ class Checker:
     expects = "a short text, whose case and spacing do not count"
 
     @classmethod
+    def is_altered(cls, answer: str) -> bool:
+        return False
+
+    @classmethod
     def accepts(cls, answer: str) -> bool:
         return 0 < len(answer) <= ANSWER_CHARACTERS and answer.encode(errors="replace").decode() == answer
 
@@ -82,7 +89,13 @@ class Checker:
         pass
 
 
-class NumberChecker(Checker):
+class _OfValues(Checker):
+    @classmethod
+    def is_altered(cls, answer: str) -> bool:
+        return bool(_ALTERED.fullmatch(answer))
+
+
+class NumberChecker(_OfValues):
     expects = "one exact number, such as 42, -0.5 or 2/3"
 
     @classmethod
@@ -96,7 +109,7 @@ class NumberChecker(Checker):
         return "right" if _number(right) == _number(given) else "wrong"
 
 
-class MathChecker(Checker):
+class MathChecker(_OfValues):
     expects = "a number or an exact expression, in LaTeX"
 
     def __init__(self) -> None:

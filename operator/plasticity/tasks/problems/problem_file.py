@@ -99,6 +99,11 @@ def _answers(row: Row, column: str, checker: type[Checker]) -> tuple[str, ...]:
         raise Fault(f"line {row.line} has a worked {column} that marks no result with \\boxed{{}} or ####")
     if row.decimal_commas and re.fullmatch(r"-?[\d.]+,\d+", answer):
         raise Fault(f"line {row.line} has an answer whose comma may be a decimal one. Write it with a point")
+    if checker.is_altered(answer):
+        raise Fault(
+            f"line {row.line} has an answer that a spreadsheet seems to have rounded, or turned into a date. "
+            "Write it out again, in a column of text"
+        )
     answers = either.groups() if (either := _EITHER.fullmatch(answer)) else (answer,)
     if not all(map(checker.accepts, answers)):
         raise Fault(
