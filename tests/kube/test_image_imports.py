@@ -13,7 +13,8 @@ EXTRA = {"kopf", "kubernetes", "prometheus_client"}
 
 
 def left_out_of(part):
-    names = re.search(r"\\n' (.*) >unused.txt", (ROOT / "images" / part / "Containerfile").read_text())[1]
+    recipe = (ROOT / "images" / part / "Containerfile").read_text().replace("\\\n", "")
+    names = re.search(r"\\n' (.*) >unused.txt", recipe)[1]
     return {name.removesuffix("-slim").replace("-", "_") for name in names.split()}
 
 

@@ -5,6 +5,8 @@ import socket
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 
+from plasticity.shielding import task_to_shield
+
 MAX_WORDS = 16
 MAX_WORD_BYTES = 1 << 17
 
@@ -50,7 +52,7 @@ class CommandPort:
     async def _in_turn(self, words: Sequence[str]) -> tuple[int, str]:
         async with self._one_at_a_time:
             await self.settle()
-            self._under_way = asyncio.create_task(self._obey(words))
+            self._under_way = task_to_shield(self._obey(words))
             return await asyncio.shield(self._under_way)
 
 

@@ -30,6 +30,7 @@ from plasticity.money.inquiry import Ask, Use, confirm, inquire, is_used, recoun
 from plasticity.money.pace import Pace
 from plasticity.money.patience import Patience
 from plasticity.sandbox import awake
+from plasticity.shielding import task_to_shield
 from plasticity.store.amendments import SERVED_MODEL
 from plasticity.store.events import CallLost, CallSent, Event, Replied
 from plasticity.store.records import EpisodeKey
@@ -146,7 +147,7 @@ class Caller:
             try:
                 async with self._pace.slot():
                     worst, allowed = await self._reserve(key, bounds)
-                    sending = asyncio.create_task(self._send(key, prompt, bounds, worst, allowed, send))
+                    sending = task_to_shield(self._send(key, prompt, bounds, worst, allowed, send))
                     self._in_flight[sending] = key
                     sending.add_done_callback(self._in_flight.pop)
                     replied = await asyncio.shield(sending)

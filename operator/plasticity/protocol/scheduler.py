@@ -26,6 +26,7 @@ from plasticity.protocol.plateau import has_saturated
 from plasticity.protocol.progress import Ending
 from plasticity.protocol.settlements import advice, settle
 from plasticity.protocol.work import LEAD, Work, due, forecast, game_costs
+from plasticity.shielding import task_to_shield
 from plasticity.store.bookings import ledger_of, unpriced_replies
 from plasticity.store.records import EpisodeKey, GameResult, ReflectionResult
 from plasticity.store.transcript import trials_of
@@ -262,7 +263,7 @@ class Scheduler:
             await self._finish(key, result)
 
     async def _finish(self, key: EpisodeKey, result: GameResult | ReflectionResult) -> None:
-        finishing = asyncio.create_task(self._recorder.finish(key, result))
+        finishing = task_to_shield(self._recorder.finish(key, result))
         self._finishing.add(finishing)
         finishing.add_done_callback(self._finishing.discard)
         await asyncio.shield(finishing)

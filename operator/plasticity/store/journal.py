@@ -15,6 +15,7 @@ from functools import partial
 from msgspec import json
 
 from plasticity.models.ledger import Payer
+from plasticity.shielding import task_to_shield
 from plasticity.store.bookings import is_in_flight, ledger_of
 from plasticity.store.events import CallLost, Event
 from plasticity.store.interface import Conflict
@@ -63,7 +64,7 @@ class Journal:
         while self._durable < target:
             if len(dict(self._unwritten)) >= ENOUGH_COMPANY * len(self.unfinished):
                 self._has_company.set()
-            self._writing = self._writing or asyncio.create_task(self._commit())
+            self._writing = self._writing or task_to_shield(self._commit())
             await asyncio.shield(self._writing)
 
     @property

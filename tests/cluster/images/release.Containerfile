@@ -3,10 +3,12 @@ ARG BASE
 FROM localhost/plasticity-base:test AS code
 COPY operator/plasticity /code/plasticity
 COPY analysis/plasticity_analysis /code/plasticity_analysis
-RUN touch -d @1000000000 /code/plasticity/games/hex/search.py && python3 -m compileall -q /code
+RUN python3 -m compileall -q /code
 
 FROM ${BASE}
 USER 0
-RUN rm -r /opt/venv/lib/python3.11/site-packages/plasticity /opt/venv/lib/python3.11/site-packages/plasticity_analysis
+RUN rm -r /opt/venv/lib/python3.11/site-packages/plasticity /opt/venv/lib/python3.11/site-packages/plasticity_analysis \
+ && mkdir /opt/numba-cache
+ENV NUMBA_CACHE_DIR=/tmp/numba-cache
 COPY --from=code /code /opt/venv/lib/python3.11/site-packages
 USER 10001:10001
